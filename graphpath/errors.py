@@ -1,0 +1,24 @@
+"""The error for a user's mistake, and the wording that its messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import islice
+
+
+class InputError(ValueError):
+    """A mistake that the user can mend. The message names the file, the place and the mend."""
+
+
+def examples(values: Iterable[object], count: int = 3) -> str:
+    """The first few values, quoted, for a message."""
+    shown = [repr(str(value)) for value in islice(values, count + 1)]
+    return ", ".join(shown[:count]) + (", ..." if len(shown) > count else "")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists the known ones."""
+    known = list(known)
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    if close := get_close_matches(name.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[close[0]]!r}?"
+    return f"Choose from {examples(known, 20)}."

@@ -1,0 +1,47 @@
+"""What a fitted GraphPath model says about some samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """An exact split of the model's logits.
+
+    ``constant + contributions.sum(1) + covariate_contributions.sum(1) == logits``, and every
+    contribution has mean zero over the training samples. The last axis is the output: one for
+    each class of a multiclass outcome, otherwise just one.
+
+    Attributes
+    ----------
+    nodes : ``pathway, name, size, degree, auxiliary``
+        The network's pathways in order, then any auxiliary node of the model (such as burden).
+        ``size`` counts the pathway's genes that were measured in training.
+    contributions, own : (samples, nodes, outputs)
+        ``own`` is what remains with the neighbours' messages silenced; the rest is theirs.
+    features : ``layer, gene``
+    attributions : (samples, features, outputs)
+        Integrated gradients from the training mean.
+    embedding : (samples, nodes)
+        The paper's ``p``.
+    output_weights : (nodes, outputs)
+        The paper's ``w_y``.
+    attention : ``source, target, head, weight``
+        The mean over the samples; a target's weights sum to 1 in each head.
+    """
+
+    samples: pd.Index
+    nodes: pd.DataFrame
+    logits: np.ndarray
+    constant: np.ndarray
+    contributions: np.ndarray
+    own: np.ndarray
+    covariates: tuple[str, ...]
+    covariate_contributions: np.ndarray
+    features: pd.DataFrame
+    attributions: np.ndarray
+    embedding: np.ndarray
+    output_weights: np.ndarray
+    attention: pd.DataFrame

@@ -1,0 +1,68 @@
+"""Mini-batch training with early stopping."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from graphpath.errors import InputError
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long to train. ``exact_epochs`` switches early stopping off and keeps the last weights."""
+
+    batch_size: int
+    max_epochs: int
+    min_epochs: int = 0
+    patience: int = 25
+    exact_epochs: int | None = None
+
+
+def train(
+    module: torch.nn.Module,
+    optimiser: torch.optim.Optimizer,
+    samples: int,
+    batch_loss: Callable[[Tensor], Tensor],
+    validation_loss: Callable[[], Tensor],
+    schedule: Schedule,
+    after_epoch: Callable[[], object] = lambda: None,
+) -> pd.DataFrame:
+    """Train on shuffled batches of row numbers, and leave ``module`` at its best, in eval mode.
+
+    Randomness comes from torch's global generator. Returns ``epoch, train_loss, validation_loss``.
+    """
+    history = []
+    best_loss, best_epoch = math.inf, 0
+    state = module.state_dict()
+    best_state = {name: value.clone() for name, value in state.items()}
+    for epoch in range(1, (schedule.exact_epochs or schedule.max_epochs) + 1):
+        module.train()
+        total = 0.0
+        for rows in torch.randperm(samples).split(schedule.batch_size):
+            optimiser.zero_grad()
+            loss = batch_loss(rows)
+            loss.backward()
+            optimiser.step()
+            total += loss.item() * len(rows)
+        after_epoch()
+        module.eval()
+        with torch.no_grad():
+            held_out = float(validation_loss())
+        if not math.isfinite(total):
+            raise InputError(f"Training diverged in epoch {epoch}. Lower the learning rate.")
+        history.append((epoch, total / samples, held_out))
+        if schedule.exact_epochs:
+            continue
+        if held_out < best_loss:
+            best_loss, best_epoch = held_out, epoch
+            for name, value in state.items():
+                best_state[name].copy_(value)
+        elif epoch >= schedule.min_epochs and epoch - best_epoch >= schedule.patience:
+            break
+    if best_epoch:
+        module.load_state_dict(best_state)
+    return pd.DataFrame(history, columns=["epoch", "train_loss", "validation_loss"])

@@ -1,0 +1,75 @@
+"""The loss of each kind of outcome, and the scores that its logits stand for."""
+
+from typing import Self
+
+import numpy as np
+import torch
+from pydantic import BaseModel
+from torch import Tensor
+from torch.nn import functional
+
+from graphpath.data import Outcome, Task
+
+
+class Objective(BaseModel):
+    """Cross-entropy, squared error of the standardised target, or Cox's partial likelihood."""
+
+    task: Task
+    classes: tuple[str, ...] = ()
+    class_weights: tuple[float, ...] = ()
+    centre: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def fit(cls, outcome: Outcome, class_weights: tuple[float, ...] = ()) -> Self:
+        if outcome.task == "regression":
+            centre, scale = float(outcome.values.mean()), float(outcome.values.std()) or 1.0
+            return cls(task="regression", centre=centre, scale=scale)
+        return cls(task=outcome.task, classes=outcome.classes, class_weights=class_weights)
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes) if self.task == "multiclass" else 1
+
+    def targets(self, outcome: Outcome) -> Tensor:
+        """A tensor with a row for each sample, as ``loss`` takes it."""
+        if self.classes:
+            return torch.tensor(outcome.values, dtype=torch.long)
+        if outcome.events is not None:
+            # Ranks keep the order and the ties of times that float32 could not tell apart.
+            ranks = np.unique(outcome.values, return_inverse=True)[1]
+            return torch.tensor(np.column_stack([ranks, outcome.events]), dtype=torch.long)
+        return torch.tensor((outcome.values - self.centre) / self.scale, dtype=torch.float32)
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """The mean loss of (samples, outputs) logits."""
+        weights = logits.new_tensor(self.class_weights) if self.class_weights else None
+        match self.task:
+            case "binary":
+                each = None if weights is None else weights[targets]
+                labels = targets.to(logits.dtype)
+                return functional.binary_cross_entropy_with_logits(logits[:, 0], labels, each)
+            case "multiclass":
+                return functional.cross_entropy(logits, targets, weights)
+            case "regression":
+                return functional.mse_loss(logits[:, 0], targets.to(logits.dtype)) / 2
+            case "survival":
+                return _cox_loss(logits[:, 0], targets[:, 0], targets[:, 1])
+
+    def scores(self, logits: Tensor) -> np.ndarray:
+        """Logits as a model's ``predict`` returns them."""
+        logits = logits.detach().cpu().double()
+        if self.task == "multiclass":
+            return logits.softmax(dim=1).numpy()
+        if self.task == "binary":
+            return logits[:, 0].sigmoid().numpy()
+        return logits[:, 0].numpy() * self.scale + self.centre
+
+
+def _cox_loss(risks: Tensor, times: Tensor, events: Tensor) -> Tensor:
+    """Breslow's form: samples with tied times share one risk set."""
+    negated, order = (-times).sort(stable=True)
+    risks, events = risks[order], events[order]
+    last_at_risk = torch.searchsorted(negated, negated, right=True) - 1
+    log_likelihood = (risks - risks.logcumsumexp(0)[last_at_risk]) * events
+    return -log_likelihood.sum() / events.sum().clamp(min=1)

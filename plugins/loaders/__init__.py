@@ -1,0 +1,1 @@
+"""Omics and cohort loaders."""
