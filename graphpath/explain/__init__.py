@@ -1,0 +1,1 @@
+"""From fitted models to rankings, patients' explanations, controls and their verdicts."""
