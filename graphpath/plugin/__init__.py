@@ -1,7 +1,8 @@
 """What a plugin imports."""
 
 from graphpath.plugin.context import Context
-from graphpath.plugin.hooks import hookimpl
+from graphpath.plugin.downloads import Download, cache_folder, is_url, reject_web_page
+from graphpath.plugin.hooks import Register, hookimpl
 from graphpath.plugin.specs import (
     CohortLoader,
     Fitted,
@@ -15,11 +16,16 @@ from graphpath.plugin.specs import (
 __all__ = [
     "CohortLoader",
     "Context",
+    "Download",
     "Fitted",
     "Model",
     "OmicsLoader",
     "Options",
     "PathwaySource",
+    "Register",
     "Training",
+    "cache_folder",
     "hookimpl",
+    "is_url",
+    "reject_web_page",
 ]

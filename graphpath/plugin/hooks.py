@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 import pluggy
 
-from graphpath.plugin.specs import CohortLoader, Model, OmicsLoader, PathwaySource
+from graphpath.plugin.specs import CohortLoader, Model, OmicsLoader, PathwaySource, Spec
+
+Register = Callable[[Spec], None]
 
 hookspec = pluggy.HookspecMarker("graphpath")
 hookimpl = pluggy.HookimplMarker("graphpath")

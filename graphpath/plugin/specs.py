@@ -21,7 +21,13 @@ Backend = Literal["auto", "native", "torch"]
 class Options(BaseModel):
     """Subclass this with typed fields; each becomes ``--set NAME.field=VALUE``."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        use_attribute_docstrings=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+    )
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ class OmicsLoader:
 
 @dataclass(frozen=True)
 class CohortLoader:
-    """``load(location, options, context)``, for a ``--cohort`` value that ``recognises`` accepts."""
+    """``load(location, options, context)``, for a ``--cohort`` that ``recognises`` accepts."""
 
     name: str
     summary: str
@@ -102,3 +108,6 @@ class Model:
     options: type[Options] = Options
     tasks: tuple[Task, ...] = TASKS
     prepare: Callable[[Any, Context], Any] | None = None
+
+
+Spec = PathwaySource | OmicsLoader | CohortLoader | Model
