@@ -1,0 +1,24 @@
+"""Reading users' tables and archives as they come. Every failure is an InputError."""
+
+from graphpath.files.archives import is_archive, unpacked
+from graphpath.files.limits import check_shape
+from graphpath.files.matrices import NumberTable, read_matrix
+from graphpath.files.numbers import is_missing, to_numbers
+from graphpath.files.tables import find_column, read_header, read_table, require_columns
+from graphpath.files.text import iter_lines, read_lines
+
+__all__ = [
+    "NumberTable",
+    "check_shape",
+    "find_column",
+    "is_archive",
+    "is_missing",
+    "iter_lines",
+    "read_header",
+    "read_lines",
+    "read_matrix",
+    "read_table",
+    "require_columns",
+    "to_numbers",
+    "unpacked",
+]

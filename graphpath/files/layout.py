@@ -1,0 +1,121 @@
+"""Finding a text table's delimiter and header below any comments and titles."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median_high
+
+from graphpath.errors import InputError
+from graphpath.files import limits
+from graphpath.files.text import iter_lines
+
+_DELIMITERS = "\t;,|"
+_LINES_INSPECTED, _CHARACTERS_INSPECTED = 40, 2**19
+_QUOTED = re.compile(r'"[^"]*"')
+_FILLER = ' \t;,"\xa0'
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """``header`` is on line ``line``, counting from 1; ``rows`` are the first few below it.
+
+    Lines end in up to ``padding`` empty cells.
+    """
+
+    delimiter: str
+    padding: int
+    line: int
+    header: list[str]
+    rows: list[list[str]]
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    """The cells of one line."""
+    if '"' not in line:
+        return line.split(delimiter)
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:  # an unclosed quote, which then shows up in the caller's message
+        return line.split(delimiter)
+
+
+def is_blank(line: str) -> bool:
+    return not line.lstrip(_FILLER)
+
+
+def is_comment(line: str) -> bool:
+    return line.startswith(("#", '"#'))
+
+
+def find_layout(path: Path, *, header: bool = True) -> Layout:
+    comments, lines = _head(path)
+    if not lines:
+        raise InputError(f"{path} is empty. Give a table with a header and rows.")
+    delimiter = _delimiter(list(lines.values()))
+    rows = {number: _cells(line, delimiter) for number, line in lines.items()}
+    width = median_high(map(len, rows.values()))
+    limits.check_shape(path, 1, width)
+    first = next(number for number in rows if _starts_table(rows, number, width))
+    padding = max(lines[number].count(delimiter) + 1 - len(row) for number, row in rows.items())
+    if header and (marked := _marked_header(comments, rows[first], delimiter)):
+        return Layout(delimiter, padding, max(comments), marked, list(rows.values()))
+    names, below = rows[first], [row for number, row in rows.items() if number > first]
+    if header and below and all(len(row) == len(names) + 1 for row in below):
+        names = ["", *names]  # R leaves the column of row names out of the header
+    return Layout(delimiter, padding, first, names, below)
+
+
+def _head(path: Path) -> tuple[dict[int, str], dict[int, str]]:
+    """The leading comments and the first other lines, each by line number."""
+    comments: dict[int, str] = {}
+    lines: dict[int, str] = {}
+    for number, line in enumerate(iter_lines(path, whole=False), 1):
+        if is_blank(line):
+            continue
+        if not is_comment(line):
+            lines[number] = line
+        elif not lines:
+            comments[number] = line
+        enough = len(lines) > 8 and sum(map(len, lines.values())) > _CHARACTERS_INSPECTED
+        if enough or len(lines) == _LINES_INSPECTED:
+            break
+    return comments, lines
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The delimiter that splits the most lines into equally many cells."""
+    lines = [_QUOTED.sub("q", line) for line in lines]
+
+    def agreement(delimiter: str) -> int:
+        counts = Counter(line.count(delimiter) for line in lines)
+        return 0 if counts.pop(0, 0) > len(lines) / 2 else max(counts.values())
+
+    best = max(_DELIMITERS, key=agreement)
+    return " " if not agreement(best) and agreement(" ") >= len(lines) - 1 > 0 else best
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    cells = [cell.strip() for cell in split(line, delimiter)]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _starts_table(rows: dict[int, list[str]], number: int, width: int) -> bool:
+    """Titles and notes are narrower than the table; so, by one cell, is a header from R."""
+    row = rows[number]
+    if len(row) >= width:
+        return True
+    return len(row) == width - 1 > 1 and number + 1 in rows and not row[0].endswith(":")
+
+
+def _marked_header(comments: dict[int, str], row: list[str], delimiter: str) -> list[str] | None:
+    """A header written as ``#id<tab>name``, as STRING and BioGRID do."""
+    candidates = [_cells(line[1:], delimiter) for line in comments.values()]
+    fitting = [cells for cells in candidates if len(cells) == len(row) > 1 and all(cells)]
+    if len(fitting) != 1 or fitting[0] is not candidates[-1] or comments[max(comments)][1] == " ":
+        return None
+    return fitting[0] if delimiter == "\t" or any(map(_NUMBER.fullmatch, row)) else None

@@ -1,0 +1,105 @@
+"""Numbers and missing values as people spell them."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+
+from graphpath.errors import InputError
+
+_NO_NUMBER = ["", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "."]
+_NO_VALUE = r"|na|#?n/a|nan|<na>|null|\.|\?|'?--|unknown|not (available|reported)|\[[a-z ]+\]"
+_ONLY_A_DECIMAL_COMMA = re.compile(r",(?!\d{3}(?!\d))|(?<!\d)0,|\d{4},")
+
+
+def is_missing(cells: pd.Series) -> pd.Series:
+    """Which cells of a clinical table say that there is no value."""
+    return cells.isna() | cells.astype(str).str.fullmatch(f"(?:{_NO_VALUE})", case=False)
+
+
+def to_numbers(cells: pd.Series, path: Path | str, row: str = "line") -> np.ndarray:
+    """A column of text as numbers, NaN where missing. Errors name the ``row`` by its index."""
+    parser = NumberParser(np.float64)
+    text = cells.astype(str).mask(is_missing(cells), "").str.replace("\n", " ")
+
+    def place(position: int) -> str:
+        return f"{path}, {row} {cells.index[position]}, column {cells.name!r}"
+
+    values = parser.parse("".join(f"{cell}\n" for cell in text), place)
+    parser.finish()
+    return values
+
+
+class NumberParser:
+    """Parses the numbers of one file in pieces, and holds them all to one decimal mark."""
+
+    def __init__(self, dtype: type, comma_is_decimal: bool = False) -> None:
+        self._dtype = dtype
+        self._comma_is_decimal = comma_is_decimal
+        self._has_point = False
+        self._first_comma: str | None = None
+
+    def parse(self, cells: str, place: Callable[[int], str]) -> np.ndarray:
+        """Cells that each end in a newline. ``place`` describes the position of one of them."""
+        if not cells:
+            return np.zeros(0, self._dtype)
+        text = cells.replace("\N{MINUS SIGN}", "-").replace("\xa0", " ")
+        if "," in text:
+            self._note_commas(text, place)
+            text = text.replace(",", ".")
+        self._has_point = self._has_point or ("." in cells and bool(re.search(r"\.\d", cells)))
+        if " " in text:
+            text = re.sub(r"(?m)^ +| +$", "", text)
+        values = self._convert(text)
+        if values is None:
+            position = self._first_bad(text.split("\n")[:-1])
+            cell = cells.split("\n")[position].strip()
+            raise InputError(
+                f"{place(position)}: {cell[:40]!r} is not a finite number. "
+                "Correct it, or leave the cell empty if the value is unknown."
+            )
+        return values
+
+    def finish(self) -> None:
+        if self._first_comma and (self._has_point or not self._comma_is_decimal):
+            raise InputError(
+                f"{self._first_comma} could have a decimal comma or a thousands separator. "
+                "Write all numbers with a decimal point and no separator."
+            )
+
+    def _note_commas(self, text: str, place: Callable[[int], str]) -> None:
+        if self._first_comma is None:
+            position = text.count("\n", 0, text.index(","))
+            cell = text.split("\n", position + 1)[position]
+            self._first_comma = f"{place(position)}: {cell!r}"
+        self._comma_is_decimal = self._comma_is_decimal or bool(_ONLY_A_DECIMAL_COMMA.search(text))
+
+    def _convert(self, text: str) -> np.ndarray | None:
+        # Arrow's parser is fastest on one long column, whatever the shape of the table.
+        try:
+            table = csv.read_csv(
+                pa.py_buffer(text.encode()),
+                csv.ReadOptions(column_names=["cell"], use_threads=False),
+                csv.ParseOptions(delimiter="\x1f", quote_char=False, ignore_empty_lines=False),
+                csv.ConvertOptions(
+                    column_types={"cell": pa.from_numpy_dtype(self._dtype)}, null_values=_NO_NUMBER
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        values = np.require(table["cell"].to_numpy(), requirements="W")
+        return None if np.isinf(values).any() else values
+
+    def _first_bad(self, cells: list[str]) -> int:
+        low, high = 0, len(cells)
+        while high - low > 1:
+            middle = (low + high) // 2
+            if self._convert("\n".join(cells[low:middle]) + "\n") is None:
+                high = middle
+            else:
+                low = middle
+        return low

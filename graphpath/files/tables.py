@@ -1,0 +1,112 @@
+"""Tables of text."""
+
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from graphpath.errors import InputError, examples, suggestion
+from graphpath.files import limits
+from graphpath.files.layout import Layout, find_layout
+from graphpath.files.parquet import as_text, is_parquet, read_parquet
+from graphpath.files.text import open_text
+
+_DECIMAL_COMMA = r"^([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)$"
+
+
+def read_table(
+    path: Path | str, *, header: bool = True, columns: Collection[str] | None = None
+) -> pd.DataFrame:
+    """A table of stripped text, indexed by line number. A missing cell is ``""``.
+
+    Without ``header`` the columns are numbered from 0. ``columns`` keeps only those of the named
+    ones that exist, in any letter case, which saves time and memory on a wide file.
+    """
+    path = Path(path)
+    if is_parquet(path):
+        table = as_text(read_parquet(path))
+        return table if header else table.set_axis(range(table.shape[1]), axis=1)
+    layout = find_layout(path, header=header)
+    names = layout.header
+    if not header:
+        return _read_rows(path, layout, layout.line, max(map(len, [names, *layout.rows])), None)
+    wanted = None if columns is None else {name.casefold() for name in columns}
+    kept = [i for i, name in enumerate(names) if wanted is None or name.casefold() in wanted]
+    table = _read_rows(path, layout, layout.line + 1, len(names), None if wanted is None else kept)
+    table.columns = pd.Index([names[i] for i in kept])
+    table = table.loc[:, (table.columns != "") | (table != "").any()]
+    if table.columns.has_duplicates:
+        twice = examples(table.columns[table.columns.duplicated()])
+        raise InputError(f"{path}, line {layout.line}: column {twice} appears twice. Rename one.")
+    return table
+
+
+def read_header(path: Path | str) -> list[str]:
+    """The column names alone, for telling formats apart."""
+    path = Path(path)
+    return list(read_parquet(path, rows=False)) if is_parquet(path) else find_layout(path).header
+
+
+def find_column(table: pd.DataFrame, name: str, path: Path | str) -> str:
+    """The column called ``name``, or else the only one that differs from it just in letter case."""
+    if name in table.columns:
+        return name
+    alike = [column for column in table.columns if str(column).casefold() == name.casefold()]
+    if len(alike) != 1:
+        raise InputError(f"{path} has no column {name!r}. {suggestion(name, map(str, table))}")
+    return alike[0]
+
+
+def require_columns(table: pd.DataFrame, names: Iterable[str], path: Path | str) -> None:
+    """Make sure of these columns. One that differs only in letter case is renamed in place."""
+    table.rename(columns={find_column(table, name, path): name for name in names}, inplace=True)
+
+
+def _read_rows(
+    path: Path, layout: Layout, start: int, width: int, kept: list[int] | None
+) -> pd.DataFrame:
+    # Spare columns let rows end in extra delimiters, and show which rows hold too much.
+    room = width + layout.padding + 1
+    with open_text(path) as text:
+        for _ in range(start - 1):
+            text.readline()
+        try:
+            table = pd.read_csv(
+                text,
+                sep=layout.delimiter,
+                names=range(room if kept is None else width),
+                usecols=kept,
+                index_col=False,
+                dtype=str,
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+        except pd.errors.ParserError as error:
+            reason = re.sub(r"(?<=line )\d+", lambda m: str(int(m[0]) + start - 1), str(error))
+            raise InputError(
+                f"{path}: a row does not fit the header ({reason.split('error: ')[-1].strip()}). "
+                "Look for a stray delimiter or an unclosed quote."
+            ) from error
+    limits.check_shape(path, *table.shape)
+    table.index = pd.RangeIndex(start, start + len(table))
+    return _tidy(path, table, width, layout.delimiter)
+
+
+def _tidy(path: Path, table: pd.DataFrame, width: int, delimiter: str) -> pd.DataFrame:
+    table = pd.DataFrame({number: cells.str.strip() for number, cells in table.items()})
+    filled = table != ""
+    is_row = filled.any(axis=1)
+    if 0 in table:
+        is_row &= ~table[0].str.match(r"#(\s|$)")
+    overflowing = is_row & filled.loc[:, table.columns >= width].any(axis=1)
+    if overflowing.any():
+        raise InputError(
+            f"{path}, line {overflowing.idxmax()}: more cells than the header's {width}. "
+            f"Put quotes around any cell that holds {delimiter!r}."
+        )
+    table = table.loc[is_row, table.columns < width]
+    if delimiter == ";":  # where semicolons part the cells, commas are decimal marks
+        table = table.replace(_DECIMAL_COMMA, r"\1.\2", regex=True)
+    return table

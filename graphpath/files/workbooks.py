@@ -1,0 +1,53 @@
+"""The one table in an Excel workbook, as tab-separated text."""
+
+import csv
+import io
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from graphpath.errors import InputError, examples
+from graphpath.files import limits
+
+_ZIP_SIGNATURE = b"PK\x03\x04"
+WORKBOOK_SIGNATURES = (_ZIP_SIGNATURE, b"\xd0\xcf\x11\xe0")
+_LAST_CELL = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+
+
+def workbook_text(path: Path) -> str:
+    try:
+        if zipfile.is_zipfile(path):
+            _check_size(path)
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path} is not a readable Excel workbook ({error}). Save it again, or unzip it."
+        ) from error
+    tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1]
+    if len(tables) > 1:
+        names = examples(sheet.name for sheet in tables)
+        raise InputError(f"{path} has several tables ({names}). Save the one you mean on its own.")
+    rows = (tables or sheets)[0].to_python(skip_empty_area=False)
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _check_size(path: Path) -> None:
+    """A sheet is held as a full rectangle, so one far-off cell can take all the memory."""
+    with zipfile.ZipFile(path) as archive:
+        limits.check_expansion(path, sum(entry.file_size for entry in archive.infolist()))
+        for name in archive.namelist():
+            with archive.open(name) as part:
+                if last := _LAST_CELL.search(part.read(4096)):
+                    columns = sum((c - 64) * 26**i for i, c in enumerate(reversed(last[1])))
+                    limits.check(path, columns * int(last[2]), limits.SHEET_CELLS, "sheet cells")
