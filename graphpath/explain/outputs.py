@@ -1,0 +1,105 @@
+"""The files of explanations that a run and ``predict --explain`` write."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from pydantic import NonNegativeInt
+
+from graphpath.data import Cohort, Dataset, PathwayNetwork
+from graphpath.explain import rankings
+from graphpath.explain.embedding import tsne_table
+from graphpath.explain.patients import MeanOverRepeats, gene_table, logit_terms, pathway_table
+from graphpath.explain.spreadsheet import write_csv
+from graphpath.explain.summary import Summary
+from graphpath.plugin import Options
+
+if TYPE_CHECKING:
+    from graphpath.model import GraphPathModel
+
+_PATHWAYS_PER_HELD_OUT_PATIENT = 25
+_SAMPLES_AT_ONCE = 512
+
+
+class ExplainOptions(Options):
+    genes: NonNegativeInt = 100
+    """How many of each patient's largest gene attributions to write; 0 writes all."""
+
+
+def write_explanations(
+    folder: Path,
+    dataset: Dataset,
+    network: PathwayNetwork,
+    summaries: Iterable[Summary],
+    nulls: Iterable[Summary] = (),
+    first_model: GraphPathModel | None = None,
+) -> None:
+    """Write a run's rankings, attention, patients' tables and t-SNE. ``summaries`` may be empty."""
+    summaries = list(summaries)
+    held_out = pd.Index(summaries[0]["samples"] if summaries else [])
+    tables = {"tsne": tsne_table(dataset, first_model, held_out)}
+    if summaries:
+        slopes = rankings.gene_slopes(summaries)
+        pathways = rankings.rank_pathways(summaries, list(nulls), network, dataset, slopes)
+        genes = [each["patient_genes"].assign(repeat=r) for r, each in enumerate(summaries)]
+        tables |= {
+            "pathways": pathways,
+            "genes": rankings.rank_genes(summaries, network, dataset.outcome, slopes, pathways),
+            "auxiliary": rankings.rank_auxiliary(summaries),
+            "attention": rankings.mean_attention(summaries, network),
+            "edges": network.edges,
+            "patient_pathways": _held_out_patients(summaries, dataset.outcome.classes, pathways),
+            "patient_genes": pd.concat(genes),
+        }
+    for name, table in tables.items():
+        write_csv(table, folder / f"{name}.csv")
+
+
+def write_patient_explanations(
+    models: Sequence[GraphPathModel], cohort: Cohort, out: Path, top_genes: int = 100
+) -> list[Path]:
+    """Explain new patients by the mean of ``models``, in two files named after ``out``."""
+    chunks = np.array_split(np.arange(len(cohort)), -(-len(cohort) // _SAMPLES_AT_ONCE))
+    tables = [_explain_new(models, cohort.take(rows), top_genes) for rows in chunks]
+    paths = [out.with_name(f"{out.stem}.{kind}.csv") for kind in ("pathways", "genes")]
+    for path, parts in zip(paths, zip(*tables, strict=True), strict=True):
+        write_csv(pd.concat(parts), path)
+    return paths
+
+
+def _held_out_patients(
+    summaries: Sequence[Summary], classes: Sequence[str], pathways: pd.DataFrame
+) -> pd.DataFrame:
+    samples = np.unique(np.concatenate([each["samples"] for each in summaries]))
+    terms = MeanOverRepeats(pd.Index(samples))
+    for each in summaries:
+        terms.add(each["samples"], each["terms"], each["term_values"])
+    unmeasured = pd.Index(pathways.loc[pathways["no_measured_gene"], "pathway"])
+    return pathway_table(terms, classes, unmeasured, _PATHWAYS_PER_HELD_OUT_PATIENT)
+
+
+def _explain_new(
+    models: Sequence[GraphPathModel], cohort: Cohort, top_genes: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    terms, genes = MeanOverRepeats(cohort.samples), MeanOverRepeats(cohort.samples)
+    for model in models:
+        explanation = model.explain(cohort)
+        terms.add(explanation.samples, *logit_terms(explanation))
+        genes.add(explanation.samples, explanation.features, explanation.attributions)
+    network, classes = models[0].network, models[0].objective.classes
+    measured = [
+        gene
+        for name, layer in cohort.layers.items()
+        for gene in layer.genes.intersection(
+            genes.columns.loc[genes.columns["layer"] == name, "gene"]
+        )
+    ]
+    unmeasured = network.ids[network.incidence(measured).sum(axis=0) == 0]
+    return (
+        pathway_table(terms, classes, unmeasured),
+        gene_table(cohort.samples, genes.columns, genes.mean(), classes, top_genes),
+    )
