@@ -1,0 +1,1 @@
+"""The baselines' implementations, imported only when one is fitted."""

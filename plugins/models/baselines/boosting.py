@@ -1,0 +1,101 @@
+"""LightGBM, with its shape and its number of trees chosen on the validation part."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import lightgbm
+import numpy as np
+import torch
+from scipy import sparse
+
+from graphpath.data import Cohort, Dataset
+from graphpath.plugin import Training
+from graphpath.training import Objective
+from graphpath_plugins.models.baselines.features import DistinctGenes
+from graphpath_plugins.models.baselines.loss import Loss, fit_objective
+
+_GRID = ({"num_leaves": 3}, {"num_leaves": 10})
+_MOST_ROUNDS = 1000
+_PATIENCE = 30
+_SETTINGS = {
+    "learning_rate": 0.08,
+    "feature_fraction": 0.3,
+    "bagging_fraction": 0.8,
+    "bagging_freq": 1,
+    "lambda_l2": 1.0,
+    "max_bin": 31,
+    "enable_bundle": False,
+    "force_col_wise": True,
+    "deterministic": True,
+    "verbosity": -1,
+}
+
+
+@dataclass(frozen=True)
+class BoostedTrees:
+    features: DistinctGenes
+    objective: Objective
+    booster: lightgbm.Booster
+    threads: int
+
+    def predict(self, cohort: Cohort) -> np.ndarray:
+        matrix = _matrix(self.features, cohort)
+        logits = self.booster.predict(matrix, raw_score=True, num_threads=self.threads)
+        return self.objective.scores(torch.tensor(logits).reshape(len(cohort), -1))
+
+
+def fit(training: Training) -> BoostedTrees:
+    features = DistinctGenes(training.train.cohort, by_level=False)
+    objective = fit_objective(training.train.outcome)
+    settings = _SETTINGS | {
+        "min_data_in_leaf": int(np.clip(len(training.train) // 15, 1, 10)),
+        "seed": training.seed % 2**31,
+        "num_threads": training.threads,
+    }
+
+    def table(part: Dataset, bins: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
+        labels = (part.outcome.values - objective.centre) / objective.scale
+        weights = np.take(objective.class_weights, labels.astype(int)) if weighted else None
+        return lightgbm.Dataset(_matrix(features, part.cohort), labels, bins, weights)
+
+    weighted = bool(objective.class_weights)
+    train = table(training.train)
+    validation = table(training.validation, train)
+    task_settings, evaluate = _task_settings(training, objective)
+    boosters = [
+        lightgbm.train(
+            settings | task_settings | shape,
+            train,
+            _MOST_ROUNDS,
+            valid_sets=[validation],
+            feval=evaluate,
+            callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
+        )
+        for shape in _GRID
+    ]
+    best = min(boosters, key=lambda booster: min(booster.best_score["valid_0"].values()))
+    return BoostedTrees(features, objective, best, training.threads)
+
+
+def _task_settings(training: Training, objective: Objective) -> tuple[dict[str, Any], Any]:
+    """LightGBM's own objectives, and for survival Cox's, with its validation loss."""
+    events = training.train.outcome.events
+    if events is None:
+        return {"objective": objective.task, "num_class": objective.outputs}, None
+    train_loss = Loss(objective, training.train.outcome)
+    validation_loss = Loss(objective, training.validation.outcome)
+
+    def derivatives(risks: np.ndarray, _: lightgbm.Dataset) -> tuple[np.ndarray, np.ndarray]:
+        gradient = train_loss.with_gradient(risks[:, None])[1][:, 0] * events.sum()
+        # The gradient is expected minus observed events, and the expected bound the curvature.
+        return gradient, gradient + events
+
+    def evaluate(risks: np.ndarray, _: lightgbm.Dataset) -> tuple[str, float, bool]:
+        return "cox", validation_loss(risks[:, None]), False
+
+    return {"objective": derivatives, "metric": "None"}, evaluate
+
+
+def _matrix(features: DistinctGenes, cohort: Cohort) -> np.ndarray | sparse.csr_matrix:
+    matrix = features(cohort)
+    return matrix if isinstance(matrix, np.ndarray) else sparse.csr_matrix(matrix)

@@ -1,0 +1,88 @@
+"""A perceptron whose first layer is dense, or joins each gene to its own pathways only."""
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+
+from graphpath.data import Cohort, Encoding
+from graphpath.data.cohort import Matrix
+from graphpath.errors import InputError
+from graphpath.plugin import Training
+from graphpath.training import Schedule
+from graphpath_plugins.models.baselines.loss import fit_objective
+from graphpath_plugins.models.baselines.masked import MaskedLinear
+from graphpath_plugins.models.baselines.neural import FittedNetwork, Network, fit_network, seeded
+
+_WIDTH = 32
+_DROPOUT = 0.2
+_BATCH = 64
+_RATE = 0.004
+#: How far each step pulls the first layer's weights to zero, as a share of the learning rate.
+_GRID = (0.2, 0.5)
+_PATIENCE = 8
+
+
+class Perceptron(Network):
+    def __init__(
+        self, features: int, mask: sparse.csr_array | None, covariates: int, outputs: int
+    ) -> None:
+        super().__init__()
+        self.first: nn.Linear | MaskedLinear
+        if mask is None:
+            self.first = nn.Linear(features, _WIDTH)
+        else:
+            self.first = MaskedLinear(mask, 0.1 / np.sqrt(np.maximum(mask.sum(axis=0), 1)))
+        self.hidden = nn.Sequential(
+            nn.Tanh(),
+            nn.Dropout(_DROPOUT),
+            nn.Linear(len(self.first.bias), _WIDTH),
+            nn.ELU(),
+        )
+        self.output = nn.Linear(_WIDTH + covariates, outputs)
+
+    def forward(self, features: Matrix, covariates: np.ndarray) -> Tensor:
+        if isinstance(self.first, MaskedLinear):
+            units = self.first(self.tensor(_dense(features.T))).T
+        else:
+            units = self.first(self.tensor(_dense(features)))
+        return self.output(torch.cat([self.hidden(units), self.tensor(covariates)], dim=1))[None]
+
+    def shrink(self, amount: float) -> None:
+        """The proximal step of an L1 penalty on the first layer."""
+        weight = self.first.weight.detach()
+        weight.sub_(weight.clamp(-amount, amount))
+
+
+def fit(training: Training, *, masked: bool) -> FittedNetwork:
+    encoding = Encoding.fit(training.train.cohort)
+    objective = fit_objective(training.train.outcome)
+    columns = np.arange(len(encoding.features))
+    mask = None
+    if masked:
+        incidence = training.network.incidence(encoding.features["gene"])
+        columns = np.flatnonzero(incidence.sum(axis=1))
+        mask = incidence[columns]
+    if not len(columns):
+        raise InputError("No gene that the model can use varies among the training samples.")
+
+    def encode(cohort: Cohort) -> tuple[Matrix, np.ndarray]:
+        encoded = encoding.transform(cohort)
+        return encoded.matrix()[:, columns], encoded.covariates
+
+    def fit_with(penalty: float) -> FittedNetwork:
+        network = Perceptron(len(columns), mask, len(encoding.covariates), objective.outputs)
+        network.to(training.device)
+        optimiser = torch.optim.Adam(network.parameters(), _RATE, fused=True)
+        optimiser.register_step_post_hook(lambda *_: network.shrink(_RATE * penalty))
+        schedule = Schedule(_BATCH, 100, patience=_PATIENCE, exact_epochs=training.epochs)
+        return fit_network(network, optimiser, encode, objective, training, schedule)
+
+    with seeded(training):
+        fits = [fit_with(penalty) for penalty in _GRID]
+    losses = [fitted.history["validation_loss"] for fitted in fits]
+    return fits[np.argmin([loss.iloc[-1] if training.epochs else loss.min() for loss in losses])]
+
+
+def _dense(matrix: Matrix) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray(order="C")
