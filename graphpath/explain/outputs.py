@@ -40,7 +40,7 @@ def write_explanations(
 ) -> None:
     """Write a run's rankings, attention, patients' tables and t-SNE. ``summaries`` may be empty."""
     summaries = list(summaries)
-    held_out = pd.Index(summaries[0]["samples"] if summaries else [])
+    held_out = pd.Index(summaries[0]["samples"]["sample"] if summaries else [])
     tables = {"tsne": tsne_table(dataset, first_model, held_out)}
     if summaries:
         slopes = rankings.gene_slopes(summaries)
@@ -74,10 +74,11 @@ def write_patient_explanations(
 def _held_out_patients(
     summaries: Sequence[Summary], classes: Sequence[str], pathways: pd.DataFrame
 ) -> pd.DataFrame:
-    samples = np.unique(np.concatenate([each["samples"] for each in summaries]))
-    terms = MeanOverRepeats(pd.Index(samples))
-    for each in summaries:
-        terms.add(each["samples"], each["terms"], each["term_values"])
+    tests = [each["samples"]["sample"] for each in summaries]
+    terms = MeanOverRepeats(pd.Index(pd.concat(tests)).unique().sort_values())
+    for test, each in zip(tests, summaries, strict=True):
+        values = each["term_values"].to_numpy().reshape(len(test), len(each["terms"]), -1, 2)
+        terms.add(test, each["terms"], values)
     unmeasured = pd.Index(pathways.loc[pathways["no_measured_gene"], "pathway"])
     return pathway_table(terms, classes, unmeasured, _PATHWAYS_PER_HELD_OUT_PATIENT)
 

@@ -42,8 +42,9 @@ def rank_pathways(
         paper_rank=_ranks(weights),
     )
     if nulls:
-        null = np.concatenate([each["association"] for each in nulls])
-        correlation = repeat_correlation([each["samples"] for each in summaries], len(dataset))
+        null = np.concatenate([each["null"] for each in nulls]).reshape(-1, len(table))
+        tests = [each["samples"]["sample"] for each in summaries]
+        correlation = repeat_correlation(tests, len(dataset))
         table = table.join(significance(by_repeat("association"), null, sizes, correlation))
     return table.sort_values("rank", ignore_index=True)
 

@@ -10,13 +10,13 @@ _PATHWAYS_PER_POOL = 50
 _MOST_POOLS = 5
 
 
-def repeat_correlation(tests: Sequence[np.ndarray], samples: int) -> float:
+def repeat_correlation(tests: Sequence[pd.Series], samples: int) -> float:
     """A bound on how alike chance makes two repeats' statistics, from each one's test samples.
 
     Two repeats share some test samples, and each also trains on the other's test samples.
     """
     size = float(np.mean([len(test) for test in tests]))
-    _, times = np.unique(np.concatenate(tests), return_counts=True)
+    times = pd.concat(tests).value_counts()
     shared = (times * (times - 1)).sum() / max(len(tests) * (len(tests) - 1), 1)
     return min(1.0, shared / size + size / max(samples - size, 1))
 

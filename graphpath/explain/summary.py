@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,7 @@ from graphpath.explain.patients import gene_table, logit_terms
 if TYPE_CHECKING:
     from graphpath.model import GraphPathModel
 
-#: Arrays and data frames by name, which can be stored without a pickle.
-Summary = dict[str, Any]
+Summary = dict[str, pd.DataFrame]
 
 _GENES_PER_PATIENT = 10
 _SHUFFLES_PER_NULL_FIT = 50
@@ -28,6 +27,7 @@ def summarise(fitted: GraphPathModel, test: Dataset) -> Summary:
     explanation = fitted.explain(test.cohort)
     total, own = _between_classes(explanation.contributions), _between_classes(explanation.own)
     attributions = _between_classes(explanation.attributions)
+    slopes = _slopes(attributions, explanation.features, test.cohort)
     terms, values = logit_terms(explanation)
     return {
         "nodes": explanation.nodes.assign(
@@ -38,11 +38,11 @@ def summarise(fitted: GraphPathModel, test: Dataset) -> Summary:
             association=association(own, test.cohort, [test.outcome])[0],
         ),
         "features": explanation.features.assign(importance=_magnitude(attributions)),
-        "slopes": _slopes(attributions, explanation.features, test.cohort),
+        "slopes": pd.DataFrame(slopes).rename(columns=str),
         "attention": explanation.attention,
-        "samples": explanation.samples.to_numpy(str),
+        "samples": pd.DataFrame({"sample": explanation.samples}),
         "terms": terms,
-        "term_values": values,
+        "term_values": pd.DataFrame(values.reshape(-1, 2), columns=["contribution", "own"]),
         "patient_genes": gene_table(
             explanation.samples,
             explanation.features,
@@ -63,7 +63,7 @@ def summarise_null(fitted: GraphPathModel, test: Dataset, seed: int) -> Summary:
     shuffles = [shuffled_rows(test.groups, rng) for _ in range(_SHUFFLES_PER_NULL_FIT)]
     outcomes = [test.outcome.take(rows) for rows in shuffles]
     draws = association(_between_classes(own), test.cohort, outcomes)
-    return {"association": draws.astype(np.float32)}
+    return {"null": pd.DataFrame({"association": draws.ravel()}, dtype=np.float32)}
 
 
 def _between_classes(values: np.ndarray) -> np.ndarray:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Task
+from graphpath.explain.metric_names import HEADLINE_METRIC, metric_name
 from graphpath.explain.spreadsheet import read_csv, write_csv
 from graphpath.explain.statistics import Difference, corrected_test
-from graphpath.report.metrics import HEADLINE_METRIC, metric_name
 
 #: For each rival of the real model: the question that it answers, and its name in a sentence.
 _QUESTIONS = {

@@ -1,11 +1,5 @@
 """A run folder's report.html and its figures."""
 
-from pathlib import Path
+from graphpath.report.page import write_report
 
-
-def write_report(folder: Path) -> Path:
-    """Write report.html and figures/ from the files in ``folder``."""
-    # Imported here so that the names of metrics can be had without matplotlib.
-    from graphpath.report.page import write_page
-
-    return write_page(Path(folder))
+__all__ = ["write_report"]
