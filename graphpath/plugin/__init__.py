@@ -1,8 +1,9 @@
 """What a plugin imports."""
 
 from graphpath.plugin.context import Context
-from graphpath.plugin.downloads import Download, cache_folder, is_url, reject_web_page
+from graphpath.plugin.downloads import Download, cache_folder, is_url
 from graphpath.plugin.hooks import Register, hookimpl
+from graphpath.plugin.scikit import scikit_model
 from graphpath.plugin.specs import (
     CohortLoader,
     Fitted,
@@ -27,5 +28,5 @@ __all__ = [
     "cache_folder",
     "hookimpl",
     "is_url",
-    "reject_web_page",
+    "scikit_model",
 ]

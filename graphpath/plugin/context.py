@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -33,12 +33,13 @@ class Context:
     """Settings, the account of what was kept and lost, downloads, and other plugins.
 
     ``settings`` maps ``--set`` keys such as ``kegg.families`` to values. ``network`` is set once
-    the pathway source has loaded. ``show`` and ``track`` are how a front end displays things.
-    ``downloads`` maps each address used to its date of retrieval.
+    the pathway source has loaded, and ``samples`` once the labels have. ``show`` and ``track`` are
+    how a front end displays things. ``downloads`` maps each address to its date of retrieval.
     """
 
     settings: Mapping[str, Any] = field(default_factory=dict)
     network: PathwayNetwork | None = None
+    samples: Collection[str] = ()
     notes: list[Note] = field(default_factory=list)
     show: Callable[[Note], None] = lambda note: None
     track: Track = lambda items, description: items
@@ -106,8 +107,15 @@ class Context:
             raise InputError(f"{path} {problem}. Check the path.")
         return self.record(path)
 
-    def resolve_genes(self, names: Iterable[str], targets: Iterable[str]) -> Any:
-        """Match ``names`` to ``targets`` by the rules that join a cohort to a network."""
+    def locate_if_present(self, location: str, name: str, **requirements: Any) -> Path | None:
+        """As ``locate``, but None if the folder or the server has no such file."""
+        if not is_url(location) and not Path(location, name).expanduser().is_file():
+            return None
+        path = self.locate(location, name, missing_ok=True, **requirements)
+        return path if path.stat().st_size else None
+
+    def resolve_genes(self, names: Iterable[str], targets: Iterable[str]) -> dict[str, str]:
+        """The target that each name means, if any, by the rules that join cohort and network."""
         from graphpath.inputs import resolve_genes
 
         return resolve_genes(names, targets, self)

@@ -38,7 +38,7 @@ def is_url(location: str) -> bool:
     return location.lower().startswith(("http://", "https://"))
 
 
-def reject_web_page(path: Path) -> None:
+def _reject_web_page(path: Path) -> None:
     """The default check: a proxy's login page or a server's error page is not data."""
     with path.open("rb") as file:
         start = file.read(1024)
@@ -60,12 +60,13 @@ class Download:
 
     ``check`` raises ``ValueError`` for a file that is not what was asked for. ``pause`` is the
     least time between calls to the host, kept across processes that share the cache. With
-    ``missing_ok`` a 404 is cached as an empty file. ``local`` says how to pass a local copy.
+    ``missing_ok`` a 404 is cached as an empty file, which counts only while the server cannot be
+    asked again. ``local`` says how to pass a local copy.
     """
 
     url: str
     sha256: str | None = None
-    check: Callable[[Path], object] = reject_web_page
+    check: Callable[[Path], object] = _reject_web_page
     max_bytes: int = 1 << 30
     pause: float = 0
     missing_ok: bool = False
@@ -96,15 +97,18 @@ class Download:
 
     def ensure(self, track: Track) -> str:
         """Download unless cached, and return the date of retrieval. A hit writes nothing."""
-        if date := self.retrieved():
+        date = self.retrieved()
+        if date and self.path.stat().st_size:
             return date
         from filelock import FileLock
 
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self.path.parent / ".lock"):
-                return self.retrieved() or self._store(track)
+                return self._store(track) if date else self.retrieved() or self._store(track)
         except (_Failed, OSError) as error:
+            if date:
+                return date
             raise InputError(
                 f"Could not download {self.url} into {cache_folder()}: {error}. On a machine with "
                 "a network, `graphpath fetch` with the same --plugin, --pathways and --cohort "

@@ -42,21 +42,19 @@ def read_edges(path: Path, ids: pd.Index) -> pd.DataFrame:
 
 
 def _read_columns(path: Path, columns: list[str], filled: list[str]) -> pd.DataFrame:
-    table = read_table(path).rename(columns=str.casefold)
+    table = read_table(path)
     require_columns(table, columns, path)
     table = table[columns].drop_duplicates()
     for column in filled:
-        if len(gaps := table[table[column] == ""]):
-            raise InputError(
-                f"{path}: the row {examples(gaps.iloc[0])} has no {column}. Fill or remove it."
-            )
+        if len(gaps := table.index[table[column] == ""]):
+            raise InputError(f"{path}, line {gaps[0]}: the {column} is missing. Fill it in.")
     return table
 
 
 def _require_known(values: pd.Series, ids: pd.Index, path: Path) -> None:
-    if len(unknown := values[~values.isin(ids)].unique()):
+    if len(unknown := values[~values.isin(ids)].drop_duplicates()):
         raise InputError(
-            f"{path}: the column {values.name!r} names unknown pathways ({examples(unknown)}); "
+            f"{path}, line {unknown.index[0]}: unknown pathway {examples(unknown)}; "
             f"known ids look like {examples(ids)}. Correct or remove those rows."
         )
 

@@ -1,0 +1,82 @@
+"""Protein interaction files: two columns of genes, STRING's links, or BioGRID's tab3."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from graphpath.errors import InputError
+from graphpath.files import read_header, read_table, require_columns, to_numbers
+from graphpath.plugin import Context
+
+_STRING_ID = re.compile(r"\d+\.ENSP\d+")
+_STRING_SCORE = "combined_score"
+_STRING_TOP_SCORE = 1000
+_BIOGRID_GENES = ["Official Symbol Interactor A", "Official Symbol Interactor B"]
+_BIOGRID_KEPT = {
+    "Organism ID Interactor A": "9606",
+    "Organism ID Interactor B": "9606",
+    "Experimental System Type": "physical",
+}
+
+
+def read_interactions(
+    location: str, names: str | None, min_score: int, context: Context
+) -> pd.DataFrame:
+    """Two columns of interacting genes. ``names`` is STRING's table of protein names."""
+    path = context.locate(location, local="--set ppi.interactions=FILE")
+    header = read_header(path)
+    if _BIOGRID_GENES[0] in header:
+        return _read_biogrid(path, context)
+    if len(header) < 2:
+        raise InputError(f"{path} has one column. Give two columns of interacting genes.")
+    if _STRING_SCORE in header:
+        pairs = _read_scored(path, header[:2], min_score, context)
+    else:
+        # A header, if there is one, is just a pair that matches no gene.
+        pairs = read_table(path, header=False)[[0, 1]]
+    if any(_STRING_ID.fullmatch(cell) for cell in pairs.iloc[-1:, 0]):
+        symbols = _read_string_names(names or _string_names_beside(location), context)
+        return pairs.apply(lambda ids: ids.map(symbols)).dropna()
+    return pairs
+
+
+def _read_biogrid(path: Path, context: Context) -> pd.DataFrame:
+    columns = [*_BIOGRID_GENES, *_BIOGRID_KEPT]
+    table = read_table(path, columns=columns)
+    require_columns(table, columns, path)
+    kept = (table[list(_BIOGRID_KEPT)] == list(_BIOGRID_KEPT.values())).all(axis=1)
+    context.tell(f"BioGRID: kept the {kept.sum():,} human physical rows of {len(table):,}.")
+    return table.loc[kept, _BIOGRID_GENES]
+
+
+def _read_scored(path: Path, ends: list[str], min_score: int, context: Context) -> pd.DataFrame:
+    table = read_table(path, columns=[*ends, _STRING_SCORE])
+    # The scores are few and the rows are millions, so each spelling is parsed once.
+    spellings = table[_STRING_SCORE].drop_duplicates()
+    scores = to_numbers(spellings, path)
+    if not (scores > 1).any():  # STRING's web site exports fractions
+        scores = (scores * _STRING_TOP_SCORE).round(6)
+    kept = table[_STRING_SCORE].isin(spellings[scores >= min_score])
+    context.tell(
+        f"STRING: kept {kept.sum():,} rows of {len(table):,}, by ppi.min_score={min_score}."
+    )
+    return table.loc[kept, ends]
+
+
+def _string_names_beside(links: str) -> str:
+    return re.sub(r"protein\.(physical\.)?links(\.detailed|\.full)?", "protein.info", links)
+
+
+def _read_string_names(location: str, context: Context) -> dict[str, str]:
+    columns = ["string_protein_id", "preferred_name"]
+    try:
+        path = context.locate(location, local="--set ppi.names=FILE")
+        table = read_table(path, columns=columns)
+        require_columns(table, columns, path)
+    except InputError as error:
+        raise InputError(
+            "STRING's protein ids need its table of names, such as "
+            f"9606.protein.info.v12.0.txt.gz: add --set ppi.names=FILE. {error}"
+        ) from error
+    return dict(table[columns].itertuples(index=False))
