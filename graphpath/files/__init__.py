@@ -3,11 +3,13 @@
 from graphpath.files.archives import is_archive, unpacked
 from graphpath.files.limits import check_shape
 from graphpath.files.matrices import NumberTable, read_matrix
+from graphpath.files.mutations import MutationLayer
 from graphpath.files.numbers import is_missing, to_numbers
 from graphpath.files.tables import find_column, read_header, read_table, require_columns
 from graphpath.files.text import iter_lines, read_lines
 
 __all__ = [
+    "MutationLayer",
     "NumberTable",
     "check_shape",
     "find_column",

@@ -1,5 +1,6 @@
 """Tables of text."""
 
+import csv
 import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -33,6 +34,8 @@ def read_table(
         return _read_rows(path, layout, layout.line, max(map(len, [names, *layout.rows])), None)
     wanted = None if columns is None else {name.casefold() for name in columns}
     kept = [i for i, name in enumerate(names) if wanted is None or name.casefold() in wanted]
+    if not kept:
+        return pd.DataFrame(columns=names)
     table = _read_rows(path, layout, layout.line + 1, len(names), None if wanted is None else kept)
     table.columns = pd.Index([names[i] for i in kept])
     table = table.loc[:, (table.columns != "") | (table != "").any()]
@@ -68,6 +71,8 @@ def _read_rows(
 ) -> pd.DataFrame:
     # Spare columns let rows end in extra delimiters, and show which rows hold too much.
     room = width + layout.padding + 1
+    # Wide exports such as MAFs hold lone quote marks in free text, which would swallow rows.
+    literal = kept is not None and layout.delimiter == "\t"
     with open_text(path) as text:
         for _ in range(start - 1):
             text.readline()
@@ -82,6 +87,7 @@ def _read_rows(
                 na_filter=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
+                quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
             )
         except pd.errors.ParserError as error:
             reason = re.sub(r"(?<=line )\d+", lambda m: str(int(m[0]) + start - 1), str(error))
@@ -91,6 +97,8 @@ def _read_rows(
             ) from error
     limits.check_shape(path, *table.shape)
     table.index = pd.RangeIndex(start, start + len(table))
+    if literal:
+        table = table.apply(lambda cells: cells.str.strip('"'))
     return _tidy(path, table, width, layout.delimiter)
 
 

@@ -1,8 +1,11 @@
 """What a user says about a cohort."""
 
-from typing import Literal
+import os
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+Location = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, os.PathLike) else v)]
 
 
 class CohortRequest(BaseModel):
@@ -10,9 +13,9 @@ class CohortRequest(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-    cohort: str | None = None
-    omics: dict[str, str] = {}
-    labels: str | None = None
+    cohort: Location | None = None
+    omics: dict[str, Location] = {}
+    labels: Location | None = None
     target: str | None = None
     positive: str | None = None
     task: Literal["binary", "multiclass", "regression", "survival"] | None = None

@@ -1,0 +1,103 @@
+"""The table of labels: its columns, covariates and patients."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from graphpath.errors import InputError
+from graphpath.files import find_column, is_missing, read_table, to_numbers
+from graphpath.inputs.samples import patient_of
+from graphpath.plugin import Context
+
+_PATIENT_COLUMN = re.compile(r"patient([ _.]?(id|identifier))?", re.IGNORECASE)
+_NUMBER = "[-+\N{MINUS SIGN}]?[0-9.,]*[0-9]([eE][-+]?[0-9]+)?"
+_MOST_LEVELS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Clinical:
+    """Text indexed by sample id, with the ``source`` that messages name.
+
+    The first ``own`` columns are the user's labels file, if a study's columns follow them.
+    """
+
+    table: pd.DataFrame
+    source: str
+    own: int | None = None
+
+    @classmethod
+    def read(cls, path: Path) -> "Clinical":
+        table = read_table(path).drop_duplicates()
+        if table.empty:
+            raise InputError(f"{path} has a header but no rows. Add a row for each sample.")
+        # cBioPortal's table of samples may put the patient first.
+        is_portal = table.columns[0] == "PATIENT_ID" and "SAMPLE_ID" in table
+        ids = table.pop("SAMPLE_ID" if is_portal else table.columns[0])
+        if (ids == "").any():
+            raise InputError(f"{path}, line {(ids == '').idxmax()}: no sample id. Add one.")
+        if ids.duplicated().any():
+            sample = ids[ids.duplicated()].iloc[0]
+            lines = " and ".join(map(str, ids.index[ids == sample][:2]))
+            raise InputError(
+                f"{path}, lines {lines}: sample {sample!r} appears twice with different values. "
+                "Keep one row for each sample, with its id in the first column."
+            )
+        return cls(table.set_axis(pd.Index(ids.tolist(), dtype=str)), str(path))
+
+    def of(self, samples: pd.Index) -> "Clinical":
+        return replace(self, table=self.table.reindex(samples, fill_value=""))
+
+    def column(self, name: str) -> pd.Series:
+        """The cells, with ``""`` for every spelling of a missing value."""
+        cells = self.table[find_column(self.table, name, self.source)]
+        return cells.mask(is_missing(cells), "")
+
+    def numbers(self, name: str) -> np.ndarray:
+        return to_numbers(self.column(name), self.source, row="sample")
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether most values are numbers, so that a word among them is a mistake."""
+        cells = self.column(name)
+        return bool(cells[cells != ""].str.fullmatch(_NUMBER).mean() > 0.5)
+
+    def covariates(self, names: tuple[str, ...], context: Context) -> pd.DataFrame:
+        frame = pd.DataFrame(index=self.table.index)
+        for name in names:
+            cells = self.column(name)
+            frame[name] = self.numbers(name) if self.is_numeric(name) else cells.mask(cells == "")
+            if not self.is_numeric(name) and cells.nunique() > _MOST_LEVELS:
+                raise InputError(
+                    f"{self.source}, column {name!r}: {cells.nunique()} different words are too "
+                    f"many for a covariate. Group them into at most {_MOST_LEVELS}."
+                )
+            gaps = frame[name].isna().sum()
+            context.tell(
+                f"Covariate {name!r}: {'numbers' if self.is_numeric(name) else 'categories'}"
+                + (f"; {gaps:,} missing values enter as the training mean." if gaps else ".")
+            )
+        return frame
+
+    def groups(self, named: list[str | None], context: Context) -> np.ndarray:
+        """Samples linked by a ``named`` or patient column, or by TCGA barcode, are one group."""
+        samples = self.table.index
+        columns = [*filter(None, named), *filter(_PATIENT_COLUMN.fullmatch, self.table.columns)]
+        keys = {name: self.column(name) for name in columns}
+        keys["TCGA barcode"] = pd.Series([patient_of(sample) for sample in samples])
+        links, used = sparse.eye_array(len(samples), format="csr"), []
+        for name, cells in keys.items():
+            rows = np.flatnonzero(cells != "")
+            _, first, codes = np.unique(cells.to_numpy()[rows], True, True)
+            links += sparse.csr_array((np.ones(len(rows)), (rows, rows[first[codes]])), links.shape)
+            used += [name] if len(first) < len(rows) else []
+        count, components = connected_components(links, directed=False)
+        if used:
+            context.tell(
+                f"The {len(samples):,} samples form {count:,} groups by {' and '.join(used)}; "
+                "a group never straddles a split."
+            )
+        return samples.to_numpy(str)[np.unique(components, return_index=True)[1][components]]

@@ -1,0 +1,184 @@
+"""The entry points: a network, a dataset to train on, and a cohort to score."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from graphpath.data import Cohort, Dataset, Layer, Outcome, PathwayNetwork, Task
+from graphpath.errors import InputError, examples
+from graphpath.inputs.classes import require_enough
+from graphpath.inputs.clinical import Clinical
+from graphpath.inputs.joining import Join, match_genes
+from graphpath.inputs.outcomes import Target, summary
+from graphpath.inputs.reading import Files, read_files
+from graphpath.inputs.request import CohortRequest
+from graphpath.plugin import Context
+
+
+def load_network(
+    source: str = "simulated", location: str | Path | None = None, context: Context | None = None
+) -> PathwayNetwork:
+    """The network of a pathway source, from ``location`` in place of its public address."""
+    context = context or Context()
+    spec = context.registry.source(source)
+    where = None if location is None else str(location)
+    network = context.network = spec.load(where, context.options(spec.name, spec.options), context)
+    context.tell(
+        f"Network {spec.name}: {len(network.ids):,} pathways, {network.edge_index.shape[1]:,} "
+        f"edges, {len(network.genes):,} genes."
+    )
+    return network
+
+
+def load_dataset(network: PathwayNetwork, context: Context | None = None, **fields: Any) -> Dataset:
+    """The samples that have an outcome and data in any layer, sorted by id.
+
+    ``fields`` are those of ``CohortRequest``. Genes carry the network's names where they match,
+    and the others are kept. What was kept and lost is told through ``context``.
+    """
+    request, files, context = _read(network, context, fields)
+    target = _require_target(Target.find(request, files.study, files.clinical), files.clinical)
+    if leaked := {name.casefold() for name in request.covariates}.intersection(
+        name.casefold() for name in target.columns
+    ):
+        raise InputError(f"{examples(leaked)} is the outcome. Remove it from --covariate.")
+    join = Join(files, context)
+    clinical = files.clinical.of(join.listed_samples())
+    clinical = _with_outcome(clinical, target, context)
+    outcome = target.read(clinical, context)
+    groups = clinical.groups([request.group, files.study.group], context)
+    require_enough(outcome, groups, target.place(clinical))
+    layers = match_genes(join.layers(clinical.table.index), files.sources, network, (), context)
+    layers = {n: _without_labels(n, each, clinical, network, context) for n, each in layers.items()}
+    cohort = Cohort(layers, clinical.covariates(request.covariates, context))
+    context.tell(
+        f"Outcome {' and '.join(target.columns)}: {len(cohort):,} samples; {summary(outcome)}."
+    )
+    return Dataset(cohort, outcome, groups, clinical.table, tuple(context.files))
+
+
+def load_cohort(
+    network: PathwayNetwork,
+    context: Context | None = None,
+    known_genes: Iterable[str] = (),
+    **fields: Any,
+) -> Cohort:
+    """Every sample that has data, for a model that uses ``known_genes`` to score.
+
+    A gene counts as measured where it has a column, the sample was assayed and the value is not
+    NaN. An exome-wide list of mutations gets a column of zeros for each known gene that it lacks.
+    """
+    request, files, context = _read(network, context, fields)
+    return _whole_cohort(request, files, network, known_genes, context)
+
+
+def load_labelled(
+    network: PathwayNetwork,
+    context: Context | None,
+    known_genes: Iterable[str],
+    task: Task,
+    classes: Iterable[str] = (),
+    **fields: Any,
+) -> tuple[Cohort, np.ndarray, Outcome | None]:
+    """As ``load_cohort``, with the rows that have an outcome and that outcome in a model's terms.
+
+    There is no outcome unless ``fields`` name its columns or a labels file that has one.
+    """
+    request, files, context = _read(network, context, fields)
+    cohort = _whole_cohort(request, files, network, known_genes, context)
+    named = request.target or request.time or request.event
+    is_for_covariates = request.covariates and task == "survival"
+    target = None
+    if named or (request.labels and not is_for_covariates):
+        target = Target.find(request.model_copy(update={"task": task}), files.study, files.clinical)
+    if target is None:
+        return cohort, np.zeros(0, np.intp), None
+    clinical = files.clinical.of(cohort.samples)
+    rows = np.flatnonzero(target.known(clinical, context))
+    if not len(rows):
+        return cohort, rows, None
+    return cohort, rows, target.read(clinical.of(cohort.samples[rows]), context, tuple(classes))
+
+
+def load_external(
+    network: PathwayNetwork,
+    context: Context | None,
+    known_genes: Iterable[str],
+    task: Task,
+    classes: Iterable[str] = (),
+    **fields: Any,
+) -> Dataset:
+    """The labelled samples of a second cohort, in the classes of a model of the first."""
+    request, files, context = _read(network, context, fields | {"task": task})
+    target = _require_target(Target.find(request, files.study, files.clinical), files.clinical)
+    cohort = _whole_cohort(request, files, network, known_genes, context)
+    clinical = _with_outcome(files.clinical.of(cohort.samples), target, context)
+    outcome = target.read(clinical, context, tuple(classes))
+    context.tell(f"External outcome: {len(outcome):,} samples; {summary(outcome)}.")
+    groups = clinical.groups([request.group, files.study.group], context)
+    cohort = cohort.take(cohort.samples.get_indexer(clinical.table.index))
+    return Dataset(cohort, outcome, groups, clinical.table, tuple(context.files))
+
+
+def _read(
+    network: PathwayNetwork, context: Context | None, fields: dict[str, Any]
+) -> tuple[CohortRequest, Files, Context]:
+    try:
+        request = CohortRequest(**fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"The option {problem['loc'][0]!r} is wrong: {problem['msg']}.") from error
+    context = context or Context()
+    context.network = network
+    return request, read_files(request, context), context
+
+
+def _whole_cohort(
+    request: CohortRequest,
+    files: Files,
+    network: PathwayNetwork,
+    known_genes: Iterable[str],
+    context: Context,
+) -> Cohort:
+    join = Join(files, context)
+    samples = join.all_samples()
+    layers = match_genes(join.layers(samples), files.sources, network, known_genes, context)
+    return Cohort(layers, files.clinical.of(samples).covariates(request.covariates, context))
+
+
+def _require_target(target: Target | None, clinical: Clinical) -> Target:
+    if clinical.table.empty:
+        raise InputError(
+            "There are no labels. Give --labels FILE, with the sample id in its first column and "
+            "the outcome in another."
+        )
+    if target is None:
+        raise InputError(
+            f"Say which column of {clinical.source} to predict with --target (or --time and "
+            f"--event). It has {examples(clinical.table, 20)}."
+        )
+    return target
+
+
+def _with_outcome(clinical: Clinical, target: Target, context: Context) -> Clinical:
+    known = target.known(clinical, context)
+    if not known.any():
+        raise InputError(f"{target.place(clinical)}: no sample has a value. Choose another column.")
+    return clinical.of(clinical.table.index[known])
+
+
+def _without_labels(
+    name: str, layer: Layer, clinical: Clinical, network: PathwayNetwork, context: Context
+) -> Layer:
+    """A clinical column left inside a matrix would hand models the answer."""
+    headers = pd.Index(clinical.table.columns).str.upper().difference(network.genes)
+    if not (leaked := layer.genes.isin(headers)).any():
+        return layer
+    context.tell(f"{name}: left out columns that are labels too: {examples(layer.genes[leaked])}.")
+    kept = np.flatnonzero(~leaked)
+    return replace(layer, values=layer.values[:, kept], genes=layer.genes[kept])

@@ -1,0 +1,63 @@
+"""Matching sample ids across files."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+_BARCODE = re.compile(r"(TCGA[-._]\w\w[-._]\w{4})(?:[-._](\d\d)[A-Z]?(?:[-._].*)?)?", re.IGNORECASE)
+_FIRST_NORMAL_CODE = "10"
+
+
+def _barcode(sample: str) -> tuple[str, str] | None:
+    """A TCGA barcode's patient and its sample type code, which may be empty."""
+    found = _BARCODE.fullmatch(sample)
+    return (re.sub("[._]", "-", found[1].upper()), found[2] or "") if found else None
+
+
+def patient_of(sample: str) -> str:
+    """The patient that a TCGA barcode names; any other id stands for itself."""
+    return (_barcode(sample) or (sample,))[0]
+
+
+def is_normal(sample: str) -> bool:
+    return (_barcode(sample) or ("", ""))[1] >= _FIRST_NORMAL_CODE
+
+
+def sample_key(sample: str) -> str:
+    """What is equal when two cohorts share a sample. A TCGA patient's tumours are all one."""
+    return patient_of(sample) + ("-normal" if is_normal(sample) else "")
+
+
+class Joiner:
+    """Equal ids match, and so do TCGA barcodes of the same patient and sample type.
+
+    A patient's bare barcode stands for their tumour with the lowest type code in any of the
+    files, which is the primary if there is one, and never for a normal.
+    """
+
+    def __init__(self, files: Iterable[Iterable[str]]) -> None:
+        barcodes = filter(None, (_barcode(sample) for samples in files for sample in samples))
+        tumours = sorted(pair for pair in barcodes if "" < pair[1] < _FIRST_NORMAL_CODE)
+        self._first_tumour = dict(reversed(tumours))
+
+    def key(self, sample: str) -> str:
+        if not (barcode := _barcode(sample)):
+            return sample
+        patient, code = barcode
+        return f"{patient}-{code or self._first_tumour.get(patient, '01')}"
+
+    def pairs(self, wanted: pd.Index, offered: pd.Index) -> np.ndarray:
+        """Positions in ``wanted`` above the positions in ``offered`` that they match."""
+        exact, alike = defaultdict(list), defaultdict(list)
+        for position, sample in enumerate(offered):
+            exact[sample].append(position)
+            alike[self.key(sample)].append(position)
+        found = [
+            (row, position)
+            for row, sample in enumerate(wanted)
+            for position in exact.get(sample) or alike.get(self.key(sample), ())
+        ]
+        return np.array(found, dtype=np.intp).reshape(-1, 2).T

@@ -1,0 +1,135 @@
+"""The paper's prostate cohorts, from the archive that Elmarakeby et al. (2021) published."""
+
+import hashlib
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from graphpath.data import Layer, Study
+from graphpath.errors import InputError
+from graphpath.files import read_matrix, read_table, unpacked
+from graphpath.plugin import CohortLoader, Context, Options, Register, hookimpl
+
+_CNA = "_database/prostate/processed/P1000_data_CNA_paper.csv"
+_MUTATION = "_database/prostate/processed/P1000_final_analysis_set_cross_important_only.csv"
+_LABELS = "_database/prostate/processed/response_paper.csv"
+HASHES = {
+    _CNA: "c69e0641bd93d370232174d67ca7425dd776d8e30c2902214d6c1b36b8ce7f33",
+    _MUTATION: "99a8d1acfb9dfe21f6bb85fbda442b0e3ac0f74ff19f35546a232225e4f6798f",
+    _LABELS: "29aa064cdf20418610d5b8a29b656b688bcc6daa3faf5949add68b2b93be806d",
+}
+_EXPRESSED = "_database/genes/tcga_prostate_expressed_genes_and_cancer_genes.csv"
+_CODING = "_database/genes/HUGO_genes/protein-coding_gene_with_coordinate_minimal.txt"
+_EXTERNAL = "_database/prostate/external_validation"
+#: The metastatic cohort's table and then the primary cohort's, for each layer.
+_EXTERNAL_TABLES = {
+    "cna": (f"{_EXTERNAL}/Met500/Met500_cnv.txt", f"{_EXTERNAL}/PRAD/cnv_matrix.csv"),
+    "mutation": (f"{_EXTERNAL}/Met500/Met500_mut_matrix.csv", f"{_EXTERNAL}/PRAD/mut_matrix.csv"),
+}
+
+
+class ArchiveOptions(Options):
+    archive: str = "https://zenodo.org/records/10775529/files/_database.zip?download=1"
+    """The address of _database.zip, or the path of a copy."""
+
+
+def is_p1000(location: str) -> bool:
+    return location == "p1000" or _holds(Path(location).expanduser(), _LABELS)
+
+
+def load_p1000(location: str, options: ArchiveOptions, context: Context) -> Study:
+    archive = _locate(options.archive if location == "p1000" else location, context)
+    with unpacked(archive, HASHES.__contains__) as folder:
+        _verify(folder)
+        layers = {"cna": _layer(folder / _CNA), "mutation": _layer(folder / _MUTATION)}
+        labels = read_table(folder / _LABELS).set_index("id")
+    return Study(layers, labels, target="response", positive="1")
+
+
+def load_external(location: str, options: Options, context: Context) -> Study:
+    """Met500's samples are metastatic and PRAD's primary. Each needs both of its layers."""
+    archive = _locate(context.options("p1000", ArchiveOptions).archive, context)
+    names = [name for pair in _EXTERNAL_TABLES.values() for name in pair]
+    if absent := [name for name in names if not _holds(archive, name)]:
+        raise InputError(
+            f"{archive} lacks {absent[0]}. The external cohorts are only in the full archive; "
+            "pass that with --set p1000.archive=path/to/_database.zip."
+        )
+    with unpacked(archive, names.__contains__) as folder:
+        met_cna, cna, met_mutation, mutation = (_frame(folder / name) for name in names)
+    met_mutation.index = met_mutation.index.str.split(".").str[0]
+    met_mutation = met_mutation.groupby(level=0).max()
+    metastatic = met_cna.columns.intersection(met_mutation.index)
+    cna = cna if cna.index.isin(mutation.index).any() else cna.T
+    primary = cna.index.intersection(mutation.index)
+    tables = {
+        "cna": _stack(met_cna.T.loc[metastatic], cna.loc[primary], np.nan),
+        "mutation": _stack(met_mutation.loc[metastatic], mutation.loc[primary], 0),
+    }
+    layers = {name: Layer.of(table, table.index, table.columns) for name, table in tables.items()}
+    response = ["1"] * len(metastatic) + ["0"] * len(primary)
+    labels = pd.DataFrame({"response": response}, metastatic.append(primary))
+    return Study(layers, labels, target="response", positive="1")
+
+
+def gene_lists(context: Context) -> tuple[set[str], set[str]] | None:
+    """The archive's expressed and protein-coding genes, if the cohort came from that archive."""
+    for archive in context.files:
+        if _holds(archive, _EXPRESSED) and _holds(archive, _CODING):
+            with unpacked(archive, (_EXPRESSED, _CODING).__contains__) as folder:
+                expressed = read_table(folder / _EXPRESSED).iloc[:, 0]
+                return set(expressed), set(read_table(folder / _CODING, header=False)[3])
+    return None
+
+
+def _holds(path: Path, name: str) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return name in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
+def _locate(location: str, context: Context) -> Path:
+    def check(download: Path) -> None:
+        with unpacked(download, HASHES.__contains__) as folder:
+            _verify(folder)
+
+    return context.locate(location, check=check, local="--cohort path/to/_database.zip")
+
+
+def _verify(folder: Path) -> None:
+    for name, expected in HASHES.items():
+        path = folder / name
+        if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != expected:
+            raise InputError(
+                f"{path} is missing or lacks the published SHA-256 hash, {expected}. Download the "
+                "archive again, or pass tables of your own with --omics."
+            )
+
+
+def _layer(path: Path) -> Layer:
+    table = read_matrix(path)
+    return Layer.of(table.values, table.labels.iloc[:, 0].tolist(), table.columns)
+
+
+def _frame(path: Path) -> pd.DataFrame:
+    layer = _layer(path)
+    return pd.DataFrame(layer.dense(), layer.samples, layer.genes)
+
+
+def _stack(upper: pd.DataFrame, lower: pd.DataFrame, absent: float) -> pd.DataFrame:
+    """Both cohorts' rows, with ``absent`` for a gene that only the other one lists."""
+    parts = [part.loc[:, ~part.columns.duplicated(keep=False)] for part in (upper, lower)]
+    genes = parts[0].columns.union(parts[1].columns)
+    return pd.concat([part.reindex(columns=genes, fill_value=absent) for part in parts])
+
+
+@hookimpl
+def register_loaders(register: Register) -> None:
+    summary = "The paper's 1,013 prostate tumours: p1000 to download them, or path/to/_database.zip"
+    register(CohortLoader("p1000", summary, is_p1000, load_p1000, ArchiveOptions))
+    summary = "The paper's external cohort, Met500 and PRAD, from the same archive"
+    register(CohortLoader("p1000-external", summary, "p1000-external".__eq__, load_external))
