@@ -28,7 +28,11 @@ def unescape(text: str) -> str:
 def write_csv(frame: pd.DataFrame, path: Path | str) -> None:
     """Write the columns, without the index. A reader never sees half a file."""
     partial = Path(f"{path}.partial")
-    _map_text(frame, escape).to_csv(partial, index=False)
+    texts = (column.astype(str) for _, column in frame.select_dtypes(exclude="number").items())
+    # Python quotes a carriage return only if the line ending has one; bare, it would start a row.
+    has_return = any(text.str.contains("\r", regex=False).any() for text in texts)
+    ending = "\r\n" if has_return else "\n"
+    _map_text(frame, escape).to_csv(partial, index=False, lineterminator=ending)
     partial.replace(path)
 
 
@@ -39,7 +43,6 @@ def read_csv(path: Path | str, text: Iterable[str] = ()) -> pd.DataFrame:
         dtype=dict.fromkeys((*_TEXT_COLUMNS, *text), str),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
     return _map_text(frame, unescape)
 
