@@ -14,7 +14,7 @@ from graphpath.data.cohort import Matrix
 from graphpath.errors import InputError
 from graphpath.files import limits
 from graphpath.files.layout import Layout, find_layout, is_blank, is_comment, split
-from graphpath.files.numbers import NumberParser, is_missing
+from graphpath.files.numbers import NumberParser, is_missing, to_numbers
 from graphpath.files.parquet import as_text, is_parquet, read_parquet
 from graphpath.files.text import iter_lines
 
@@ -132,12 +132,12 @@ def _from_parquet(path: Path) -> NumberTable:
     if not is_label.any():
         raise InputError(f"{path} has no column of names. Save the sample or gene ids with it.")
     labels = as_text(table.loc[:, is_label])
-    parser = NumberParser(np.float32)
     for name, cells in labels.iloc[:, 1:].items():
-        if not _ANNOTATION.fullmatch(name) and cells.str.match(r"-?[\d.]+$").any():
-            place = f"{path}, column {name!r}"
-            parser.parse("\n".join(cells) + "\n", lambda row, at=place: f"{at}, row {row + 1}")
-            raise InputError(f"{place}: numbers are stored as text. Save them as numbers.")
+        if not _ANNOTATION.fullmatch(name) and cells.str.fullmatch(r"-?[\d.]+").any():
+            to_numbers(cells, path, row="row")  # names the word that made the column text
+            raise InputError(
+                f"{path}, column {name!r} holds numbers as text. Save them as numbers."
+            )
     values = table.loc[:, ~is_label].to_numpy(np.float32, na_value=np.nan)
     if np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0]

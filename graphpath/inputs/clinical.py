@@ -68,7 +68,7 @@ class Clinical:
     def covariates(self, names: tuple[str, ...], context: Context) -> pd.DataFrame:
         frame = pd.DataFrame(index=self.table.index)
         for name in names:
-            cells = self.column(name)
+            cells = self.column(name).str.lower()
             frame[name] = self.numbers(name) if self.is_numeric(name) else cells.mask(cells == "")
             if not self.is_numeric(name) and cells.nunique() > _MOST_LEVELS:
                 raise InputError(
@@ -86,7 +86,7 @@ class Clinical:
         """Samples linked by a ``named`` or patient column, or by TCGA barcode, are one group."""
         samples = self.table.index
         columns = [*filter(None, named), *filter(_PATIENT_COLUMN.fullmatch, self.table.columns)]
-        keys = {name: self.column(name) for name in columns}
+        keys = {name: self.column(name).str.lower() for name in columns}
         keys["TCGA barcode"] = pd.Series([patient_of(sample) for sample in samples])
         links, used = sparse.eye_array(len(samples), format="csr"), []
         for name, cells in keys.items():

@@ -82,15 +82,17 @@ class GeneNames:
             by_gene[self.gene(target)].append(target)
 
         def find(name: str, parts: list[str]) -> str | None:
-            for spelling in [*parts, name] if parts else ():
+            for spelling in ["|".join(parts), *parts, name] if parts else ():
                 if spelling in targets:
                     return spelling
             approved = [part for part in parts[:1] if part in self._approved]
             # An id is surer than a symbol that is no longer approved.
-            gene = next(filter(None, map(self.gene, approved or parts[::-1])), None)
+            gene = next(
+                (found for part in approved or parts[::-1] if (found := self.gene(part))), ""
+            )
             if gene in targets:
                 return gene
-            candidates = by_gene.get(gene, []) if gene else []
+            candidates = by_gene.get(gene, [])
             return candidates[0] if len(candidates) == 1 else None
 
         return {name: target for name, parts in spelled.items() if (target := find(name, parts))}

@@ -39,7 +39,8 @@ def gather(values: Matrix, pairs: np.ndarray, size: int, rule: Rule, axis: int) 
 
 def _merge(lines: np.ndarray, rule: Rule) -> np.ndarray:
     """Unmeasured values are passed over. Of a gain and a loss equally strong, the loss is kept."""
-    low, high = np.fmin.reduce(lines), np.fmax.reduce(lines)
+    low: np.ndarray = np.fmin.reduce(lines)
+    high: np.ndarray = np.fmax.reduce(lines)
     if rule == "strongest call":
         return np.where(high > -low, high, low)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all unmeasured

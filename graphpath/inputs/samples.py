@@ -58,6 +58,6 @@ class Joiner:
         found = [
             (row, position)
             for row, sample in enumerate(wanted)
-            for position in exact.get(sample) or alike.get(self.key(sample), ())
+            for position in exact.get(sample) or alike[self.key(sample)]
         ]
         return np.array(found, dtype=np.intp).reshape(-1, 2).T

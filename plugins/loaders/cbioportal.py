@@ -45,7 +45,7 @@ def is_study(location: str) -> bool:
     path = Path(location).expanduser()
     if path.is_dir():
         return bool(_meta_files(path))
-    return location.startswith(_PREFIX) or (is_archive(path) and path.suffix.lower() != ".zip")
+    return location.startswith(_PREFIX) or is_archive(path)
 
 
 def load_study(location: str, options: PortalOptions, context: Context) -> Study:

@@ -76,12 +76,18 @@ def load_external(location: str, options: Options, context: Context) -> Study:
 
 def gene_lists(context: Context) -> tuple[set[str], set[str]] | None:
     """The archive's expressed and protein-coding genes, if the cohort came from that archive."""
-    for archive in context.files:
-        if _holds(archive, _EXPRESSED) and _holds(archive, _CODING):
-            with unpacked(archive, (_EXPRESSED, _CODING).__contains__) as folder:
-                expressed = read_table(folder / _EXPRESSED).iloc[:, 0]
-                return set(expressed), set(read_table(folder / _CODING, header=False)[3])
-    return None
+    archives = [path for path in context.files if _holds(path, _EXPRESSED)]
+    return read_gene_lists(archives[0]) if archives else None
+
+
+def read_gene_lists(path: Path) -> tuple[set[str], set[str]]:
+    """The two lists, from the archive or from the `_database` folder that it unpacks to."""
+    if not path.is_dir():
+        with unpacked(path, (_EXPRESSED, _CODING).__contains__) as folder:
+            return read_gene_lists(folder)
+    folder = path.parent if path.name == "_database" else path
+    expressed = read_table(folder / _EXPRESSED).iloc[:, 0]
+    return set(expressed), set(read_table(folder / _CODING, header=False).iloc[:, -1])
 
 
 def _holds(path: Path, name: str) -> bool:
