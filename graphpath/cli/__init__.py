@@ -1,0 +1,71 @@
+"""The ``graphpath`` command. Commands import what they need as they run, so help is quick."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from graphpath import __version__
+from graphpath.cli.display import complain
+from graphpath.cli.fetch import fetch
+from graphpath.cli.plugins import plugins
+from graphpath.cli.predict import predict
+from graphpath.cli.run import run
+from graphpath.errors import InputError
+
+COMMANDS: list[Callable[..., None]] = [
+    run,
+    predict,
+    fetch,
+    plugins,
+]
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"graphpath {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _graphpath(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Stratify patients from multi-omics data with graph attention over pathways."""
+
+
+def _without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def guarded(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except InputError as error:
+            complain(str(error))
+            raise typer.Exit(2) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            complain(
+                f"{place}{error.strerror or error}. Check the path, its permissions and the free "
+                "space, then repeat the command: finished work is kept."
+            )
+            raise typer.Exit(2) from None
+        except KeyboardInterrupt:
+            complain("Interrupted. Repeat the command to carry on.")
+            raise typer.Exit(130) from None
+
+    return guarded
+
+
+for _command in COMMANDS:
+    app.command()(_without_tracebacks(_command))
+
+
+def main() -> None:
+    app(prog_name="graphpath")

@@ -1,0 +1,55 @@
+from typing import TYPE_CHECKING, Any
+
+from graphpath.cli.display import say
+from graphpath.cli.options import Plugin
+
+if TYPE_CHECKING:
+    from graphpath.plugin import Options
+
+
+def plugins(plugin: Plugin = None) -> None:
+    """List pathway sources, loaders and models, with their settings."""
+    from graphpath.experiment.settings import CORE_SECTIONS
+    from graphpath.plugin.registry import Registry
+
+    registry = Registry()
+    registry.source(*plugin or ())
+    kinds: dict[str, dict[str, Any]] = {
+        "Pathway sources (--plugin)": registry.sources,
+        "Omics loaders (--omics)": registry.omics_loaders,
+        "Cohort loaders (--cohort)": registry.cohort_loaders,
+        "Models (--model)": registry.models,
+    }
+    for title, specs in kinds.items():
+        say(title, "bold")
+        for spec in specs.values():
+            say(f"  {spec.name:<17} {spec.summary}")
+            _show_settings(spec.name, spec.options)
+        say("")
+    say("Other settings (--set)", "bold")
+    for section, options in CORE_SECTIONS.items():
+        _show_settings(section, options)
+    for failure in registry.failures:
+        say(f"Warning: {failure}", "yellow")
+
+
+def _show_settings(section: str, options: "type[Options]") -> None:
+    from typing import Literal, get_args, get_origin
+
+    def describe(kind: Any) -> str:
+        inner = [part for part in get_args(kind) if part not in (type(None), ...)]
+        if get_origin(kind) is Literal:
+            return "|".join(map(str, inner))
+        if get_origin(kind) in (list, tuple, set, frozenset):
+            return f"list of {describe(inner[0])}"
+        return "|".join(map(describe, inner)) or getattr(kind, "__name__", str(kind))
+
+    for name, field in options.model_fields.items():
+        key = f"{section}.{name}" if section else name
+        default = (
+            "required"
+            if field.is_required()
+            else f"default {field.get_default(call_default_factory=True)}"
+        )
+        text = " ".join((field.description or "").split())
+        say(f"      {key} ({describe(field.annotation)}, {default}) {text}", "dim")

@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from graphpath.cli.display import say, show_table, terminal_context
+from graphpath.cli.options import takes_config
+
+if TYPE_CHECKING:
+    from graphpath.experiment import RunConfig
+
+_COHORT = ("cohort", "omics", "labels", "target", "positive", "time", "event")
+
+
+@takes_config(only=(*_COHORT, "plugin", "backend", "device", "settings"))
+def predict(
+    config: "RunConfig",
+    run_dir: Annotated[Path, typer.Argument(help="The folder of a finished run.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Where to write the scores.")],
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Also split each score among pathways and genes.")
+    ] = False,
+) -> None:
+    """Score new samples with the models that a run saved."""
+    from graphpath import experiment
+
+    context = terminal_context(config.settings)
+    result = experiment.predict(run_dir, out, explain=explain, context=context, **dict(config))
+    if len(result.metrics):
+        show_table(result.metrics, "Metrics of the labelled samples")
+    say(f"Scored {len(result.table)} samples: {', '.join(map(str, result.files))}")

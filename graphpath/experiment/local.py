@@ -1,0 +1,63 @@
+"""Running tasks on this machine."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Generator, Sequence
+from concurrent.futures import BrokenExecutor
+
+import joblib
+from joblib.externals.loky import get_reusable_executor
+
+from graphpath.errors import InputError
+from graphpath.experiment.tasks import Plan, TaskKey, run_task
+
+
+def share_cores(jobs: int | None, tasks: int) -> tuple[int, int]:
+    """Processes, and threads for each, within the CPU affinity and any container limit."""
+    cores = joblib.cpu_count()
+    processes = max(1, min(jobs or cores, cores, tasks))
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    limit = int(asked) if asked.isdigit() else cores
+    return processes, max(1, min(cores // processes, limit))
+
+
+def run_locally(
+    plan: Plan, keys: Sequence[TaskKey], jobs: int | None
+) -> Generator[tuple[TaskKey, bytes], None, None]:
+    processes, threads = share_cores(jobs, len(keys))
+    if processes == 1:
+        yield from (run_task(plan, key, threads) for key in keys)
+        return
+    with joblib.parallel_config("loky", inner_max_num_threads=threads):
+        # Large arrays reach the workers as one shared, copy-on-write memory map.
+        parallel = joblib.Parallel(
+            processes,
+            return_as="generator_unordered",
+            batch_size=1,
+            mmap_mode="c",
+            initializer=_follow_parent,
+            initargs=(os.getpid(),),
+        )
+    try:
+        yield from parallel(joblib.delayed(run_task)(plan, key, threads) for key in keys)
+    except BrokenExecutor as error:
+        raise InputError(
+            "A worker process died, most often for lack of memory. Finished tasks are kept: "
+            "repeat the command, with a lower --jobs."
+        ) from error
+    # The workers' memory is freed before the report is made.
+    get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and stop when it is gone, even if it was killed outright."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,46 @@
+"""One task's result: a zip of JSON, Parquet and safetensors files, and never a pickle."""
+
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import pandas as pd
+
+
+def pack_result(sections: Mapping[str, Mapping[str, Any]]) -> bytes:
+    """Each section maps names to data frames or bytes."""
+    buffer = BytesIO()
+    with ZipFile(buffer, "w") as archive:
+        for section, items in sections.items():
+            for name, item in items.items():
+                content = item if isinstance(item, bytes) else item.to_parquet()
+                archive.writestr(f"{section}/{name}", content)
+    return buffer.getvalue()
+
+
+class StoredResult:
+    """Read section by section, so that the weights of many repeats are never in memory together."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        return json.loads(self._files("task")["record.json"])
+
+    def section(self, section: str) -> dict[str, pd.DataFrame]:
+        return {name: pd.read_parquet(BytesIO(data)) for name, data in self._files(section).items()}
+
+    def extract_model(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        for name, content in self._files("model").items():
+            (folder / name).write_bytes(content)
+
+    def _files(self, section: str) -> dict[str, bytes]:
+        with ZipFile(self.path) as archive:
+            names = (name for name in archive.namelist() if name.startswith(f"{section}/"))
+            return {Path(name).name: archive.read(name) for name in names}
