@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from graphpath.data.outcome import Task
+
 Matrix = np.ndarray | sparse.csr_array
 #: Alteration calls (0 is unaltered), continuous values, or raw RNA-seq abundances.
 Kind = Literal["calls", "continuous", "counts"]
@@ -62,8 +64,8 @@ class Layer:
 class Study:
     """What a cohort loader returns: layers and a clinical table, not yet joined or renamed.
 
-    ``clinical`` is indexed by sample id. ``target``, ``positive`` and ``group`` are the defaults
-    of the options of those names, and ``files`` are the files that were read.
+    ``clinical`` is indexed by sample id. The fields from ``target`` to ``event`` are the
+    defaults of the options of those names, and ``files`` are the files that were read.
     """
 
     layers: Mapping[str, Layer]
@@ -71,6 +73,9 @@ class Study:
     target: str | None = None
     positive: str | None = None
     group: str | None = None
+    task: Task | None = None
+    time: str | None = None
+    event: str | None = None
     files: tuple[Path, ...] = ()
 
 

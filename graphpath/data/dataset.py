@@ -15,7 +15,8 @@ class Dataset:
     """Samples with their outcome.
 
     Samples that share a value of ``groups`` (a patient) stay on one side of a split. ``clinical``
-    is the whole labels table, as text, which models never see; ``files`` were read to make it.
+    is the whole labels table, as text, which models never see; ``files`` were read to make it,
+    and ``target`` names the columns that hold the outcome.
     """
 
     cohort: Cohort
@@ -23,6 +24,7 @@ class Dataset:
     groups: np.ndarray
     clinical: pd.DataFrame = field(default_factory=pd.DataFrame)
     files: tuple[Path, ...] = ()
+    target: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.cohort)

@@ -36,13 +36,15 @@ def train(
     Randomness comes from torch's global generator. Returns ``epoch, train_loss, validation_loss``.
     """
     history = []
+    # Equal batches near the asked size: a last batch of one patient would be a step of pure noise.
+    batches = max(1, round(samples / schedule.batch_size))
     best_loss, best_epoch = math.inf, 0
     state = module.state_dict()
     best_state = {name: value.clone() for name, value in state.items()}
     for epoch in range(1, (schedule.exact_epochs or schedule.max_epochs) + 1):
         module.train()
         total = 0.0
-        for rows in torch.randperm(samples).split(schedule.batch_size):
+        for rows in torch.randperm(samples).tensor_split(batches):
             optimiser.zero_grad()
             loss = batch_loss(rows)
             loss.backward()

@@ -1,0 +1,147 @@
+// Lanes for the CPU: one patient in each lane of a vector of GP_LANES floats.
+//
+// This is compiled once for each instruction set. It has internal linkage and uses no library
+// template, so the linker can never hand AVX-512 code to a machine without it.
+#pragma once
+
+#include "units.h"
+
+#if GP_LANES > 4
+#include <immintrin.h>
+#endif
+
+#if GP_LANES == 16
+#define GP_ZIP(s)                                                                              \
+  s, s + 16, s + 1, s + 17, s + 2, s + 18, s + 3, s + 19, s + 4, s + 20, s + 5, s + 21, s + 6, \
+      s + 22, s + 7, s + 23
+#elif GP_LANES == 8
+#define GP_ZIP(s) s, s + 8, s + 1, s + 9, s + 2, s + 10, s + 3, s + 11
+#else
+#define GP_ZIP(s) s, s + 4, s + 1, s + 5
+#endif
+
+#ifdef __clang__
+#define GP_SHUFFLE(left, right, ...) __builtin_shufflevector(left, right, __VA_ARGS__)
+#else
+#define GP_SHUFFLE(left, right, ...) __builtin_shuffle(left, right, Ints{__VA_ARGS__})
+#endif
+
+namespace graphpath {
+namespace {
+
+constexpr int L = GP_LANES;
+typedef float Vector __attribute__((vector_size(4 * L)));
+typedef std::int32_t Ints __attribute__((vector_size(4 * L)));
+typedef std::uint32_t Words __attribute__((vector_size(4 * L)));
+
+GP_INLINE Size least(Size left, Size right) { return left < right ? left : right; }
+
+GP_INLINE void transpose(Vector (&block)[L]) {
+  GP_EACH(stage, L == 16 ? 4 : L == 8 ? 3 : 2) {
+    Vector zipped[L];
+    GP_EACH(k, L / 2) {
+      zipped[2 * k] = GP_SHUFFLE(block[k], block[k + L / 2], GP_ZIP(0));
+      zipped[2 * k + 1] = GP_SHUFFLE(block[k], block[k + L / 2], GP_ZIP(L / 2));
+    }
+    GP_EACH(k, L) block[k] = zipped[k];
+  }
+}
+
+struct Simd {
+  using Real = float;
+  using Value = Vector;
+  using Bits = Words;
+  static constexpr Size kStride = 1, kTile = L;
+
+  static GP_INLINE Vector* at(const float* base, Size index, Size) {
+    return reinterpret_cast<Vector*>(const_cast<float*>(base)) + index;
+  }
+
+  static GP_INLINE Words count_from(Size first) {
+    Words count{};
+    GP_EACH(k, L) count[k] = k;
+    return count + static_cast<std::uint32_t>(first);
+  }
+
+  static GP_INLINE Ints to_signed(Words words) { return (Ints)words; }
+
+  // These two touch the first `count` floats only; `count` is at least 1 and may exceed L.
+  static GP_INLINE Vector load_some(const float* from, Size count) {
+#if GP_LANES == 16
+    return _mm512_maskz_loadu_ps((1u << least(count, L)) - 1, from);
+#elif GP_LANES == 8
+    return _mm256_maskload_ps(from, (__m256i)(to_signed(count_from(0)) < Index(least(count, L))));
+#else
+    Vector value{};
+    if (count >= L)
+      __builtin_memcpy(&value, from, sizeof value);
+    else
+      GP_EACH(k, L - 1) value[k] = k < count ? from[k] : 0;
+    return value;
+#endif
+  }
+
+  static GP_INLINE void store_some(float* to, Vector value, Size count) {
+#if GP_LANES == 16
+    _mm512_mask_storeu_ps(to, (1u << least(count, L)) - 1, value);
+#else
+    if (count >= L)
+      __builtin_memcpy(to, &value, sizeof value);
+    else
+      GP_EACH(k, L - 1) if (k < count) to[k] = value[k];
+#endif
+  }
+
+  // Between `count` rows of `columns` floats and one vector for each column.
+  static GP_INLINE void load_rows(const float* rows, Size row_length, Size count, Size columns,
+                                  Vector* to, Size step) {
+    for (Size column = 0; column < columns; column += L) {
+      const Size left = columns - column;
+      Vector block[L];
+      GP_EACH(k, L)
+      block[k] = k < count ? load_some(rows + k * row_length + column, left) : Vector{};
+      transpose(block);
+      GP_EACH(k, L) if (k < left) to[(column + k) * step] = block[k];
+    }
+  }
+
+  static GP_INLINE void store_rows(float* rows, Size row_length, Size count, Size columns,
+                                   const Vector* from) {
+    for (Size column = 0; column < columns; column += L) {
+      const Size left = columns - column;
+      Vector block[L];
+      GP_EACH(k, L) block[k] = k < left ? from[column + k] : Vector{};
+      transpose(block);
+      GP_EACH(k, L) if (k < count) store_some(rows + k * row_length + column, block[k], left);
+    }
+  }
+
+  // These two hold for x <= 0, which is all that softmax and ELU ask.
+  static GP_INLINE Vector exp(Vector x) {
+    Vector power;
+    const Vector rest = reduce(x, power);
+    return power * rest + power;
+  }
+
+  static GP_INLINE Vector expm1(Vector x) {
+    Vector power;
+    const Vector rest = reduce(x, power);
+    return power * rest + (power - 1);
+  }
+
+ private:
+  // exp(x) = power * (1 + result), where power is the nearest power of two.
+  static GP_INLINE Vector reduce(Vector x, Vector& power) {
+    // Adding 1.5 * 2^23 rounds to an integer in the low bits; 127 is the exponent's bias.
+    constexpr float kRound = 12582912.f + 127;
+    x = x < -80.f ? Vector{} - 80.f : x;
+    const Vector shifted = x * 1.44269504f + kRound;
+    power = (Vector)((Words)shifted << 23);
+    const Vector r = x - (shifted - kRound) * 0.693147181f;
+    const Vector series = ((r * (1.f / 720) + 1.f / 120) * r + 1.f / 24) * r + 1.f / 6;
+    return (series * r + 0.5f) * (r * r) + r;
+  }
+};
+
+}  // namespace
+}  // namespace graphpath

@@ -1,0 +1,7 @@
+"""The attention operators: a native kernel, and the PyTorch reference that stands in for it."""
+
+from graphpath.ops.backends import resolve_backend
+from graphpath.ops.batch import Batch, Samples
+from graphpath.ops.operators import masked_gat, pathway_gat
+
+__all__ = ["Batch", "Samples", "masked_gat", "pathway_gat", "resolve_backend"]

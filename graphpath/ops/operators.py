@@ -1,0 +1,188 @@
+"""The public operators, on either back end."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from graphpath.ops import native_masked, native_pathway, reference
+from graphpath.ops.backends import resolve_backend
+from graphpath.ops.batch import Batch
+from graphpath.ops.settings import Settings, check_heads, check_masked, check_pathway
+from graphpath.ops.structure import adjacency_of, membership_of
+
+Attended = tuple[Tensor, tuple[Tensor, Tensor]]
+
+
+def masked_gat(
+    z: Tensor,
+    edge_index: Tensor,
+    att_src: Tensor,
+    att_dst: Tensor,
+    *,
+    negative_slope: float = 0.2,
+    dropout: float = 0.0,
+    seed: int | None = None,
+    return_attention: bool = False,
+    backend: str = "auto",
+) -> Any:
+    """Graph attention over one adjacency, for a batch of patients.
+
+    ``out[i] = sum_j softmax_j(LeakyReLU(att_dst . z[i] + att_src . z[j])) z[j]`` in each head,
+    where j runs over the sources of i's incoming edges and i itself.
+
+    Parameters
+    ----------
+    z : (patients, nodes, heads, width)
+    edge_index : (2, edges) integers
+        Sources, then targets. Give both directions of an undirected edge. Self-loops are added,
+        and a repeated edge counts once.
+    att_src, att_dst : (heads, width)
+    dropout
+        The rate at which attention weights are dropped. Pass 0 outside training.
+    seed
+        Fixes the dropout mask, on every back end. By default it is drawn from torch's generator.
+    backend : {"auto", "native", "torch"}
+
+    Returns
+    -------
+    out : (patients, nodes, heads, width)
+    (edges, weights) : (2, edges) and (patients, edges, heads)
+        Only with ``return_attention``. The weights are before dropout and carry no gradient.
+    """
+    settings = Settings(negative_slope, 0.0, 1.0, dropout, 0.0, _seed(seed, dropout))
+    native = _is_native(backend, z)
+    result = run_masked(native, z, edge_index, att_src, att_dst, settings, return_attention)
+    return _with_attention(result) if return_attention else result[0]
+
+
+def pathway_gat(
+    x: Tensor | Batch,
+    weight: Tensor,
+    membership: Tensor,
+    edge_index: Tensor,
+    nodes: int,
+    att_src: Tensor,
+    att_dst: Tensor,
+    readout: Tensor,
+    *,
+    negative_slope: float = 0.2,
+    residual: float = 0.0,
+    neighbour_gain: float = 1.0,
+    edge_dropout: float = 0.0,
+    unit_dropout: float = 0.0,
+    seed: int | None = None,
+    return_attention: bool = False,
+    backend: str = "auto",
+) -> Any:
+    """The PAFE projection, attention, ELU, dropout and readout, fused.
+
+    ``z[i] = sum of x[f] weight[f]`` over node i's features, and in each head
+    ``out[i] = readout . dropout(ELU(masked_gat(z)[i] + residual z[i]))``.
+
+    Parameters
+    ----------
+    x : (patients, features)
+        Dense, sparse, or a `Batch`. Dense features can receive a gradient.
+    weight : (features, heads, width)
+        Multiply it by per-feature gates to gate the input.
+    membership : (2, pairs) integers
+        Features, then the nodes that they belong to.
+    att_src, att_dst, readout : (heads, width)
+    neighbour_gain
+        Scales the messages of other nodes, but not the attention weights.
+
+    The rest is as in `masked_gat`. Returns (patients, nodes, heads).
+    """
+    drawn = _seed(seed, edge_dropout or unit_dropout)
+    settings = Settings(negative_slope, residual, neighbour_gain, edge_dropout, unit_dropout, drawn)
+    check_heads(weight, ("features", "heads", "width"), edge_index, att_src, att_dst, readout)
+    vectors, native = torch.stack([att_src, att_dst, readout]), _is_native(backend, weight)
+    result = run_pathway(
+        native,
+        Batch.of(x),
+        weight,
+        vectors,
+        membership,
+        edge_index,
+        nodes,
+        settings,
+        return_attention,
+    )
+    return _with_attention(result) if return_attention else result[0]
+
+
+def run_masked(
+    native: bool,
+    z: Tensor,
+    edge_index: Tensor,
+    att_src: Tensor,
+    att_dst: Tensor,
+    settings: Settings,
+    with_weights: bool,
+) -> Attended:
+    check_masked(z, edge_index, att_src, att_dst)
+    edges = _edges(edge_index, z.shape[1], settings)
+    if native:
+        out, weights = native_masked.masked_gat(
+            z, edges, att_src, att_dst, list(settings[:-1]), settings.seed, with_weights
+        )
+        return out, (edges, weights.permute(2, 1, 0))
+    out, weights = reference.attend(z.transpose(0, 1), edges, att_src, att_dst, settings)
+    return out.transpose(0, 1).contiguous(), (edges, weights.transpose(0, 1))
+
+
+def run_pathway(
+    native: bool,
+    x: Batch,
+    weight: Tensor,
+    vectors: Tensor,
+    membership: Tensor,
+    edge_index: Tensor,
+    nodes: int,
+    settings: Settings,
+    with_weights: bool,
+) -> Attended:
+    edges = _edges(edge_index, nodes, settings)
+    if native:
+        out, weights, _ = native_pathway.pathway_gat(
+            *x,
+            weight,
+            vectors,
+            membership,
+            edges,
+            nodes,
+            list(settings[:-1]),
+            settings.seed,
+            with_weights,
+        )
+        return out.permute(2, 1, 0), (edges, weights.permute(2, 1, 0))
+    check_pathway(x, weight, membership, nodes)
+    z = reference.project(x, weight, membership_of(membership, len(weight), nodes))
+    mixed, weights = reference.attend(z, edges, vectors[0], vectors[1], settings)
+    out = reference.read_out(mixed, vectors[2], settings)
+    return out.transpose(0, 1), (edges, weights.transpose(0, 1))
+
+
+def _with_attention(result: Attended) -> Attended:
+    out, (edges, weights) = result
+    return out, (edges.clone(), weights)  # the original is cached, so callers must not hold it
+
+
+@torch.compiler.disable
+def _edges(edge_index: Tensor, nodes: int, settings: Settings) -> Tensor:
+    settings.check()
+    return adjacency_of(edge_index, nodes).edge_index
+
+
+@torch.compiler.disable
+def _is_native(backend: str, values: Tensor) -> bool:
+    if backend == "auto" and values.dtype not in (torch.float32, torch.float64):
+        return False
+    return resolve_backend(backend, values.device) == "native"
+
+
+def _seed(seed: int | None, dropout: float) -> int:
+    if seed is None:
+        seed = int(torch.randint(2**32, ())) if dropout else 0
+    return seed % 2**32
