@@ -7,16 +7,22 @@ from typing import Annotated, Any
 import typer
 
 from graphpath import __version__
+from graphpath.cli.ablate import ablate
 from graphpath.cli.display import complain
 from graphpath.cli.fetch import fetch
 from graphpath.cli.plugins import plugins
 from graphpath.cli.predict import predict
+from graphpath.cli.reproduce import reproduce
 from graphpath.cli.run import run
+from graphpath.cli.validate import validate
 from graphpath.errors import InputError
 
 COMMANDS: list[Callable[..., None]] = [
     run,
     predict,
+    ablate,
+    validate,
+    reproduce,
     fetch,
     plugins,
 ]

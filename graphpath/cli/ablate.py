@@ -1,0 +1,21 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from graphpath.cli.display import say, show_table, terminal_context
+from graphpath.cli.options import Out, Overwrite, takes_config
+
+if TYPE_CHECKING:
+    from graphpath.experiment import RunConfig
+
+
+@takes_config()
+def ablate(
+    config: "RunConfig", out: Out = Path("graphpath-ablation"), overwrite: Overwrite = False
+) -> None:
+    """Compare each omics layer alone with all of them together, on the same splits."""
+    from graphpath import studies
+
+    context = terminal_context(config.settings)
+    summary = studies.ablate(config, out, context=context, overwrite=overwrite)
+    show_table(summary.loc[:, ~summary.columns.str.endswith("_sd")], "Mean test metrics")
+    say(f"\nResults: {out / 'ablation.csv'}")
