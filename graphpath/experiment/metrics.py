@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Outcome, Task
+from graphpath.data.concordance import concordance_index
 
 
 def evaluate(outcome: Outcome, scores: np.ndarray, threshold: float = 0.5) -> dict[str, float]:
@@ -20,8 +21,6 @@ def evaluate(outcome: Outcome, scores: np.ndarray, threshold: float = 0.5) -> di
 
     truth = outcome.values
     if outcome.task == "survival":
-        from graphpath.training import concordance_index
-
         return {"c_index": float(concordance_index(truth, outcome.events, scores))}
     if outcome.task == "regression":
         with warnings.catch_warnings(action="ignore"):  # one sample has no R², and gets NaN

@@ -30,9 +30,6 @@ def write_outputs(
 ) -> None:
     from graphpath.report import write_report
 
-    raised = (f"{key.model}: {text}" for key in results for text in results[key].record["warnings"])
-    for text in dict.fromkeys(raised):
-        context.tell(text, warning=True)
     _write_tables(folder, plan, results)
     _write_model_and_explanations(folder, plan, results)
     plan.config.write(folder / "config.toml")
@@ -92,6 +89,7 @@ def _manifest(plan: Plan, results: Results, identity: Identity, context: Context
     network, dataset, config = plan.network, plan.dataset, plan.config
     lead = plan.explained or config.models[0]
     backends = {results[key].record["backend"] for key in results if key.model == lead}
+    columns = [name for name in (config.target, config.time, config.event) if name]
     layers = dataset.cohort.layers.values()
     return {
         "format_version": FORMAT_VERSION,
@@ -102,7 +100,8 @@ def _manifest(plan: Plan, results: Results, identity: Identity, context: Context
         "edges": network.edge_index.shape[1],
         "task": dataset.outcome.task,
         "classes": dataset.outcome.classes,
-        "target": config.target,
+        "target": " and ".join(columns),
+        "outcome_columns": columns,
         "models": list(plan.models),
         "explained_model": plan.explained,
         "repeats": len(plan.splits),

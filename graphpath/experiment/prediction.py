@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Cohort
+from graphpath.data import Cohort, Outcome
 from graphpath.errors import InputError, examples
 from graphpath.experiment.applicability import burden_warnings, measured_shares, scale_warnings
 from graphpath.experiment.config import RunConfig
@@ -20,7 +20,8 @@ from graphpath.experiment.saved import Provenance, load_models
 from graphpath.experiment.settings import CORE_SECTIONS, PredictOptions
 from graphpath.explain import ExplainOptions, write_patient_explanations
 from graphpath.explain.spreadsheet import write_csv
-from graphpath.inputs import load_labelled, sample_key
+from graphpath.files import read_header
+from graphpath.inputs import load_cohort, load_labelled, sample_key
 from graphpath.plugin import Context
 
 if TYPE_CHECKING:
@@ -62,11 +63,7 @@ def predict(
     models, provenances = load_models(run, config.backend, config.device)
     task, classes = run.manifest["task"], tuple(run.manifest["classes"])
     reliance = _mean_reliance(models)
-    context.network = models[0].network
-    genes = sorted({gene for model in models for gene in model.encoding.features["gene"]})
-    cohort, labelled, outcome = load_labelled(
-        context.network, context, genes, task, classes, **_request(run, config)
-    )
+    cohort, labelled, outcome = _load(run, config, models, context)
     if out is not None:
         _refuse_to_replace_inputs(Path(out), explain, run, context)
     for text in burden_warnings(cohort, provenances):
@@ -110,13 +107,24 @@ def _context(run: Run, config: RunConfig, context: Context) -> Context:
     return context
 
 
-def _request(run: Run, config: RunConfig) -> dict[str, Any]:
-    trained = run.manifest["settings"]
-    request = config.cohort_request() | {"covariates": tuple(trained["covariates"])}
+def _load(
+    run: Run, config: RunConfig, models: Sequence[GraphPathModel], context: Context
+) -> tuple[Cohort, np.ndarray, Outcome | None]:
+    """The cohort, its labelled rows and their outcome, by default from the columns of training."""
+    manifest, network = run.manifest, models[0].network
+    genes = sorted(set().union(*(model.encoding.features["gene"].tolist() for model in models)))
+    request = config.cohort_request() | {"covariates": manifest["settings"]["covariates"]}
     del request["task"]
     if config.labels and not (config.target or config.time):
-        request |= {name: trained.get(name) for name in ("target", "time", "event")}
-    return request
+        columns = manifest["outcome_columns"]
+        header = {name.casefold() for name in read_header(context.locate(config.labels))}
+        if header.issuperset(name.casefold() for name in columns):
+            names = ("time", "event") if manifest["task"] == "survival" else ("target",)
+            request |= dict(zip(names, columns, strict=False))
+            request["positive"] = config.positive or manifest["settings"].get("positive")
+        elif request["covariates"]:  # the table may be there for them alone
+            return load_cohort(network, context, genes, **request), np.zeros(0, int), None
+    return load_labelled(network, context, genes, manifest["task"], manifest["classes"], **request)
 
 
 def _mean_reliance(models: Sequence[GraphPathModel]) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from graphpath.experiment.folder import Run
 from graphpath.experiment.identity import Identity, digest_data, hash_files
 from graphpath.experiment.loading import check_names, context_for, load_inputs, prepared_options
 from graphpath.experiment.local import run_locally
-from graphpath.experiment.outputs import write_outputs
+from graphpath.experiment.outputs import Results, write_outputs
 from graphpath.experiment.results import StoredResult
 from graphpath.experiment.seeds import spawn_seeds
 from graphpath.experiment.settings import TuneOptions
@@ -77,15 +77,7 @@ def run_experiment(
     with workspace.locked():
         if finished := workspace.begin(identity, overwrite=overwrite, reuse=reuse):
             return finished
-        results = {key: StoredResult(workspace.task_path(key.name)) for key in plan.tasks()}
-        pending = [key for key, result in results.items() if not result.path.exists()]
-        if done := len(results) - len(pending):
-            context.tell(f"Carrying on: {done} of {len(results)} tasks were already finished.")
-        with closing(_execute(plan, pending, context)) as finishing:
-            for _ in context.progress(pending, "Fitting"):
-                key, result = next(finishing)
-                workspace.store(key.name, result)
-            next(finishing, None)  # lets the workers go
+        results = _finish_tasks(plan, workspace, context)
         staged = workspace.stage()
         write_outputs(staged, plan, results, identity, context)
         return workspace.publish(staged)
@@ -142,6 +134,29 @@ def _splits(config: RunConfig, dataset: Dataset, context: Context) -> list[Split
             f"{config.splits} leaves {unused} of {len(dataset)} samples out.", warning=True
         )
     return splits
+
+
+def _finish_tasks(plan: Plan, workspace: Workspace, context: Context) -> Results:
+    results = {key: StoredResult(workspace.task_path(key.name)) for key in plan.tasks()}
+    pending = [key for key, result in results.items() if not result.path.exists()]
+    if done := len(results) - len(pending):
+        context.tell(f"Carrying on: {done} of {len(results)} tasks were already finished.")
+    for result in results.values():
+        if result.path.exists():
+            _relay_warnings(result, context)
+    with closing(_execute(plan, pending, context)) as finishing:
+        for _ in context.progress(pending, "Fitting"):
+            key, packed = next(finishing)
+            workspace.store(key.name, packed)
+            _relay_warnings(results[key], context)
+        next(finishing, None)  # lets the workers go
+    return results
+
+
+def _relay_warnings(result: StoredResult, context: Context) -> None:
+    for text in result.record["warnings"]:
+        if all(note.text != text for note in context.notes):
+            context.tell(text, warning=True)
 
 
 def _execute(

@@ -92,7 +92,8 @@ def run_task(plan: Plan, key: TaskKey, threads: int) -> tuple[TaskKey, bytes]:
         backend = resolve_backend(plan.config.backend, plan.config.device)
         record, sections = _fit_and_score(plan, key, threads)
     record["backend"] = record["backend"] or backend
-    record["warnings"] = sorted({str(warning.message) for warning in raised})
+    notable = (each for each in raised if issubclass(each.category, RuntimeWarning | UserWarning))
+    record["warnings"] = sorted({str(each.message) for each in notable})
     record["seconds"] = round(time.perf_counter() - started, 3)
     return key, pack_result(sections | {"task": {"record.json": json_bytes(record)}})
 
