@@ -76,7 +76,8 @@ class RunConfig(CohortRequest):
         return cls._checked(fields, f"{path}: ").anchored(Path(path).parent)
 
     def write(self, path: Path) -> None:
-        options = {_FLAG_NAMES.get(name, name): value for name, value in self.recipe().items()}
+        given = {name: value for name, value in self.recipe().items() if value is not None}
+        options = {_FLAG_NAMES.get(name, name): value for name, value in given.items()}
         path.write_text(tomli_w.dumps(options), encoding="utf-8")
 
     def replace(self, **fields: Any) -> Self:
@@ -84,7 +85,7 @@ class RunConfig(CohortRequest):
 
     def recipe(self) -> dict[str, Any]:
         """The options that results depend on, as plain values."""
-        return self.model_dump(mode="json", exclude={"jobs", "scheduler"}, exclude_none=True)
+        return self.model_dump(mode="json", exclude={"jobs", "scheduler"})
 
     def cohort_request(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in CohortRequest.model_fields}

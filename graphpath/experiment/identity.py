@@ -78,4 +78,5 @@ def _digest(parts: Iterable[Any]) -> str:
 
 def _flat(recipe: Mapping[str, Any]) -> dict[str, str]:
     options = {**recipe, **recipe["settings"]}
-    return {key: str(value) for key, value in options.items() if key != "settings"}
+    del options["settings"]
+    return {key: str(value) for key, value in options.items() if value is not None}

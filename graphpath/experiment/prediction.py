@@ -121,7 +121,7 @@ def _load(
         if header.issuperset(name.casefold() for name in columns):
             names = ("time", "event") if manifest["task"] == "survival" else ("target",)
             request |= dict(zip(names, columns, strict=False))
-            request["positive"] = config.positive or manifest["settings"].get("positive")
+            request["positive"] = config.positive or manifest["settings"]["positive"]
         elif request["covariates"]:  # the table may be there for them alone
             return load_cohort(network, context, genes, **request), np.zeros(0, int), None
     return load_labelled(network, context, genes, manifest["task"], manifest["classes"], **request)
