@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from statistics import median_high
 
@@ -13,6 +14,7 @@ from graphpath.files.text import iter_lines
 
 _DELIMITERS = "\t;,|"
 _LINES_INSPECTED, _CHARACTERS_INSPECTED = 40, 2**19
+_LINES_SEARCHED = 100_000
 _QUOTED = re.compile(r'"[^"]*"')
 _FILLER = ' \t;,"\xa0'
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
@@ -72,7 +74,7 @@ def _head(path: Path) -> tuple[dict[int, str], dict[int, str]]:
     """The leading comments and the first other lines, each by line number."""
     comments: dict[int, str] = {}
     lines: dict[int, str] = {}
-    for number, line in enumerate(iter_lines(path, whole=False), 1):
+    for number, line in enumerate(islice(iter_lines(path, whole=False), _LINES_SEARCHED), 1):
         if is_blank(line):
             continue
         if not is_comment(line):

@@ -57,6 +57,7 @@ def _from_text(path: Path) -> NumberTable:
     blocks = []
     while block := list(islice(rows, 1 + _BLOCK_CELLS // (len(names) + 1))):
         labels.update((number, cells) for number, cells, _ in block)
+        limits.check(path, len(labels), limits.MATRIX_ROWS, "rows")
         limits.check_shape(path, len(labels), len(names))
         blocks.append(_compact(_parse(path, block, names, parser)))
     parser.finish()

@@ -60,7 +60,7 @@ class NumberParser:
             cell = cells.split("\n")[position].strip()
             raise InputError(
                 f"{place(position)}: {cell[:40]!r} is not a finite number. "
-                "Correct it, or leave the cell empty if the value is unknown."
+                "Correct it, empty the cell if the value is unknown, or remove a column of text."
             )
         return values
 

@@ -63,7 +63,8 @@ def find_column(table: pd.DataFrame, name: str, path: Path | str) -> str:
 
 def require_columns(table: pd.DataFrame, names: Iterable[str], path: Path | str) -> None:
     """Make sure of these columns. One that differs only in letter case is renamed in place."""
-    table.rename(columns={find_column(table, name, path): name for name in names}, inplace=True)
+    found = {find_column(table, name, path): name for name in names}
+    table.columns = pd.Index([found.get(column, column) for column in table.columns])
 
 
 def _read_rows(

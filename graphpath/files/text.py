@@ -4,17 +4,18 @@ import csv
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, BinaryIO, TextIO
+
+import numpy as np
 
 from graphpath.errors import InputError
 from graphpath.files import limits
 from graphpath.files.workbooks import WORKBOOK_SIGNATURES, workbook_text
 
 _GZIP_SIGNATURE = b"\x1f\x8b"
-_BEST_GZIP_RATIO = 1032
 
 
 def signature(path: Path) -> bytes:
@@ -32,10 +33,11 @@ def open_text(path: Path, *, whole: bool = True) -> Iterator[TextIO]:
         if start in WORKBOOK_SIGNATURES:
             yield io.StringIO(workbook_text(path))
             return
-        packed = start.startswith(_GZIP_SIGNATURE)
-        if packed and whole:
-            _check_unpacked_size(path)
-        with (gzip.open if packed else open)(path, "rt", encoding="utf-8-sig") as text:
+        opener: Callable[..., Any] = gzip.open if start.startswith(_GZIP_SIGNATURE) else open
+        if whole:
+            with opener(path, "rb") as file:
+                _check_size(path, file)
+        with opener(path, "rt", encoding="utf-8-sig") as text:
             yield text
 
 
@@ -55,12 +57,13 @@ def read_lines(path: Path | str) -> list[str]:
     return list(iter_lines(path))
 
 
-def _check_unpacked_size(path: Path) -> None:
-    # Unpacking is many times faster than parsing, so this refuses a huge file early.
-    if path.stat().st_size * _BEST_GZIP_RATIO > limits.TEXT_BYTES:
-        with gzip.open(path) as file:
-            while file.read(2**20):
-                limits.check(path, file.tell(), limits.TEXT_BYTES, "bytes when unpacked")
+def _check_size(path: Path, file: BinaryIO) -> None:
+    """Scanning is many times faster than parsing, so a huge or cut-off file is refused early."""
+    lines = 0
+    while chunk := file.read(2**20):
+        lines += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
+        limits.check(path, lines, limits.LINES, "lines")
+        limits.check(path, file.tell(), limits.TEXT_BYTES, "bytes when unpacked")
 
 
 @contextmanager

@@ -23,7 +23,9 @@ def workbook_text(path: Path) -> str:
             _check_size(path)
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        ]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path} is not a readable Excel workbook ({error}). Save it again, or unzip it."
@@ -32,13 +34,16 @@ def workbook_text(path: Path) -> str:
     if len(tables) > 1:
         names = examples(sheet.name for sheet in tables)
         raise InputError(f"{path} has several tables ({names}). Save the one you mean on its own.")
-    rows = (tables or sheets)[0].to_python(skip_empty_area=False)
-    text = io.StringIO()
+    sheet = (tables or sheets)[0]
+    rows, text = sheet.to_python(), io.StringIO()
+    text.write("\n" * (sheet.start or (0, 0))[0])  # so that line numbers are the sheet's
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell, row) for row in rows)
     return text.getvalue()
 
 
 def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.replace("\t", " ").replace("\n", " ").replace("\r", " ")
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

@@ -1,6 +1,7 @@
 """Turning a column of labels into classes."""
 
 import re
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -13,13 +14,15 @@ from graphpath.plugin import Context
 _FEWEST_PATIENTS = 3
 _MOST_CLASSES = 100
 _REST = "not {}"
-_AFFIRMATIVE = re.compile(r"^1\b|^(yes|y|true|case|high)$|pos|\+$|metast|tumou?r|dead|deceased")
+_AFFIRMATIVE = re.compile(
+    r"^(1|yes|y|true|case|high)\b|pos|\+$|metast|tumou?r|dead|deceased|mut|recur|relaps"
+)
 _NEGATED = re.compile(r"^no[nt]?\b|^non")
 
 
 def label_key(label: str) -> str:
     """What two spellings of one label share: ``1`` and ``1.0``, ``Primary`` and ``primary``."""
-    return re.sub(r"^(-?\d+)\.0*$", r"\1", label.casefold())
+    return re.sub(r"^(-?\d+)\.0*$", r"\1", normalize("NFC", label).casefold())
 
 
 def classify(

@@ -80,6 +80,8 @@ class Target:
         if self.task and classes:
             return in_classes(labels, self.task, classes, self.positive, place)
         if clinical.is_numeric(name) and labels.map(label_key).nunique() > 2:
+            if self.task != "multiclass" and self.positive is None:
+                clinical.numbers(name)  # names a stray word, which is the likelier mistake
             if _is_continuous(clinical, name):
                 raise InputError(
                     f"{place} is continuous ({examples(labels)}), so it has no classes. "

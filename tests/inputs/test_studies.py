@@ -1,0 +1,154 @@
+import hashlib
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+
+from graphpath.errors import InputError
+from graphpath.plugin import Context
+from graphpath_plugins.loaders import p1000
+
+SAMPLES = [f"S{number}" for number in range(8)]
+
+
+def rows(*lines):
+    return "".join(line.replace(" ", "\t") + "\n" for line in lines)
+
+
+@pytest.fixture
+def study(write):
+    """S6 was sequenced and has no mutation, S7 never was, and S0 is on the small panel."""
+
+    def add(name, kind, datatype, content, stable_id=""):
+        meta = f"genetic_alteration_type: {kind}\ndatatype:{datatype}\nstable_id: {stable_id}\n"
+        write(f"study/meta_{name}.txt", f"{meta}data_filename: {name}.data")
+        return write(f"study/{name}.data", content).parent
+
+    samples = (f"P{min(i, 6)} {name} {['Primary', 'Met'][i % 2]}" for i, name in enumerate(SAMPLES))
+    add(
+        "s",
+        "CLINICAL",
+        "SAMPLE_ATTRIBUTES",
+        rows("#a b c", "#1 1 1", "PATIENT_ID SAMPLE_ID TYPE", *samples),
+    )
+    patients = (f"P{i} {10 + i} 1:DECEASED" for i in range(7))
+    add("p", "CLINICAL", "PATIENT_ATTRIBUTES", rows("PATIENT_ID OS_MONTHS OS_STATUS", *patients))
+    calls = rows("Hugo_Symbol Entrez_Gene_Id Sample_Id Value", "AR 367 S7 2", "PTEN  S1 -2")
+    add("c", "COPY_NUMBER_ALTERATION", "DISCRETE_LONG", calls, "cna")
+    mutations = (f"TP53 Missense_Mutation {name}" for name in SAMPLES[:6])
+    header = "Hugo_Symbol Variant_Classification Tumor_Sample_Barcode"
+    add("m", "MUTATION_EXTENDED", "MAF", rows(header, *mutations), "mutations")
+    panels = rows("SAMPLE_ID mutations", "S0 SMALL", *(f"{name} BIG" for name in SAMPLES[1:7]))
+    for name, genes in {"SMALL": "TP53", "BIG": "TP53\tAR"}.items():
+        write(f"study/data_gene_panel_{name}.txt", f"stable_id: {name}\ngene_list:\t{genes}")
+    for name, ids in {"sequenced": SAMPLES[:7], "cna": SAMPLES}.items():
+        write(
+            f"study/case_lists/{name}.txt", f"stable_id: s_{name}\ncase_list_ids: " + "\t".join(ids)
+        )
+    return add("g", "GENE_PANEL_MATRIX", "GENE_PANEL_MATRIX", panels)
+
+
+@pytest.mark.parametrize("form", ["folder", "gztar", "zip", "download"])
+def test_a_cbioportal_study_in_any_form(load, frame, study, server, form):
+    location = study
+    if form != "folder":
+        location = shutil.make_archive(
+            study, form.replace("download", "gztar"), study.parent, "study"
+        )
+    if form == "download":
+        location = "cbioportal:study"
+    dataset = load(
+        cohort=location, target="TYPE", positive="Met", settings={"cbioportal.url": server.url}
+    )
+    assert dataset.outcome.values.tolist() == [0, 1] * 4
+    assert len(set(dataset.groups)) == 7
+    assert frame(dataset, "cna").to_dict("list") == {"AR": [0] * 7 + [2], "PTEN": [0, -2] + [0] * 6}
+    mutation = frame(dataset, "mutation")
+    np.testing.assert_array_equal(mutation["TP53"], [1] * 6 + [0, np.nan])
+    np.testing.assert_array_equal(mutation["AR"], [np.nan] + [0] * 6 + [np.nan])
+    assert "off the sample's gene panel" in load.told
+
+
+def test_patient_attributes_reach_their_samples(load, study):
+    dataset = load(cohort=study, task="survival", settings={"cbioportal.layers": "cna"})
+    assert dataset.outcome.values.tolist() == [10, 11, 12, 13, 14, 15, 16, 16]
+    assert list(dataset.cohort.layers) == ["cna"]
+    assert study / "c.data" in dataset.files
+
+
+def test_own_labels_keep_the_studys_patients(load, study, write):
+    labels = write("own.csv", rows("id mine", *(f"{s} {i // 4}" for i, s in enumerate(SAMPLES))))
+    dataset = load(cohort=study, labels=labels)
+    assert dataset.outcome.values.tolist() == [0] * 4 + [1] * 4
+    assert dataset.groups[6] == dataset.groups[7]
+
+
+def test_a_meta_file_cannot_name_a_file_outside_the_study(load, study, write):
+    write("outside.data", (study / "c.data").read_text())
+    meta = study / "meta_c.txt"
+    meta.write_text(meta.read_text().replace("c.data", "../outside.data"))
+    with pytest.raises(InputError, match="not in the study's folder"):
+        load(cohort=study, target="TYPE")
+
+
+def test_an_unknown_cohort_lists_the_loaders(load):
+    with pytest.raises(InputError, match=r"'p100' does not exist.*p1000"):
+        load(cohort="p100")
+
+
+@pytest.fixture
+def database(tmp_path, matrix, labels, monkeypatch):
+    """A small archive in the published layout, whose hashes stand in for the published ones."""
+    tables = [matrix, matrix[1:], labels.rename_axis("id")]
+    files = {name: table.to_csv() for name, table in zip(p1000.HASHES, tables, strict=True)}
+    hashes = {name: hashlib.sha256(text.encode()).hexdigest() for name, text in files.items()}
+    monkeypatch.setattr(p1000, "HASHES", hashes)
+    external = "_database/prostate/external_validation/"
+    files |= {
+        external + "Met500/Met500_cnv.txt": rows("gene M1 M2 M3 M4", "AR 2 1 0 0", "MYC 0 1 0 0"),
+        external + "Met500/Met500_mut_matrix.csv": ",TP53\nM1.a,1\nM2.b.c,0\nM3.a,0\nM9.a,1\n",
+        external + "PRAD/cnv_matrix.csv": ",AR\nC1,0\nC2,-1\nC3,0\n",
+        external + "PRAD/mut_matrix.csv": ",PTEN\nC1,1\nC2,0\nC3,0\n",
+        "_database/genes/tcga_prostate_expressed_genes_and_cancer_genes.csv": "genes\nAR\nMYC\n",
+        "_database/genes/HUGO_genes/protein-coding_gene_with_coordinate_minimal.txt": rows(
+            "X 1 2 AR"
+        ),
+    }
+    with zipfile.ZipFile(tmp_path / "_database.zip", "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return tmp_path / "_database.zip"
+
+
+def test_p1000_is_downloaded_once_and_then_read_from_the_cache(load, database, server):
+    settings = {"p1000.archive": f"{server.url}/_database.zip?download=1"}
+    assert len(load(cohort=database)) == len(load(cohort="p1000", settings=settings)) == 10
+    database.unlink()
+    assert load(cohort="p1000", settings=settings).outcome.values.tolist() == [0, 1] * 5
+
+
+def test_a_failed_download_says_what_to_fetch_and_how_to_pass_it(load, server):
+    with pytest.raises(InputError, match=r"_database\.zip.*--cohort path/to/_database\.zip"):
+        load(cohort="p1000", settings={"p1000.archive": f"{server.url}/_database.zip"})
+
+
+def test_a_changed_p1000_is_refused(load, database, monkeypatch):
+    monkeypatch.setitem(p1000.HASHES, next(iter(p1000.HASHES)), "0" * 64)
+    with pytest.raises(InputError, match=r"_database\.zip.*CNA.*SHA-256"):
+        load(cohort=database)
+
+
+def test_the_external_cohort_merges_met500_and_prad(load, frame, database):
+    dataset = load(cohort="p1000-external", settings={"p1000.archive": str(database)})
+    assert list(dataset.cohort.samples) == ["C1", "C2", "C3", "M1", "M2", "M3"]
+    assert dataset.outcome.values.tolist() == [0, 0, 0, 1, 1, 1]
+    np.testing.assert_array_equal(frame(dataset, "cna")["MYC"], [np.nan] * 3 + [0, 1, 0])
+    assert frame(dataset, "mutation")["TP53"].tolist() == [0, 0, 0, 1, 0, 0]
+
+
+def test_gene_lists_come_from_the_archive_that_was_read(database):
+    context = Context()
+    assert p1000.gene_lists(context) is None
+    context.record(database)
+    assert p1000.gene_lists(context) == ({"AR", "MYC"}, {"AR"})
