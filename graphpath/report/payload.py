@@ -71,7 +71,7 @@ def _by_patient(
         "starts": np.searchsorted(rows["patient"], np.arange(patients + 1)).tolist(),
         "names": distinct.tolist(),
         "codes": codes.tolist(),
-        **{value: rows[value].round(4).tolist() for value in values},
+        **_columns(rows[values]),
     }
 
 

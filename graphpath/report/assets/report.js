@@ -12,7 +12,7 @@ function make(tag, properties = {}, ...children) {
 const whole = (value) => value.toLocaleString("en");
 const percent = (value) => `${Math.round(100 * value)}%`;
 const digits = (value) => (value && value < 1e-3 ? value.toExponential(1) : value.toPrecision(3));
-const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(3);
+const signed = (value) => (value < 0 ? "−" : "+") + digits(Math.abs(value));
 
 /** A function from a query to the rows in which one of the columns contains it. */
 function searcher(...columns) {
@@ -154,9 +154,10 @@ function patientPanel({ patients, patientTerms, patientGenes }) {
   }
 
   function drawBars(list, bars) {
-    const reach = Math.max(1e-9, ...bars.flatMap((b) => [b.value, b.own ?? 0].map(Math.abs)));
+    const drawn = bars.filter((bar) => bar.kind !== "constant");
+    const reach = Math.max(1e-12, ...drawn.flatMap((b) => [b.value, b.own ?? 0].map(Math.abs)));
     const span = (className, value) => {
-      const width = (50 * Math.abs(value)) / reach;
+      const width = 50 * Math.min(1, Math.abs(value) / reach);
       return make("i", { className, style: `left:${value < 0 ? 50 - width : 50}%;width:${width}%` });
     };
     const items = bars.map(({ kind, name, value, own }) => {

@@ -19,7 +19,7 @@ def draw(results: Results) -> Figure:
     return _survival(results) if results.task == "survival" else _regression(results)
 
 
-def mean_curves(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def mean_curves(rows: pd.DataFrame) -> np.ndarray:
     """Over repeats, the mean recall at each false positive rate and precision at each recall."""
     curves = []
     for _, repeat in rows.groupby("repeat"):
@@ -29,7 +29,7 @@ def mean_curves(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
             precision, recall, _ = (part[-2::-1] for part in precision_recall_curve(truth, score))
             reached = np.searchsorted(recall, _GRID)
             curves.append((np.interp(_GRID, false_rate, true_rate), precision[reached]))
-    return tuple(np.mean(curves, axis=0) if curves else np.full((2, len(_GRID)), np.nan))
+    return np.mean(curves, axis=0) if curves else np.full((2, len(_GRID)), np.nan)
 
 
 def _classification(results: Results) -> Figure:
@@ -49,7 +49,7 @@ def _classification(results: Results) -> Figure:
     for number, (name, rows) in enumerate(series.items()):
         style = {**line_style(number), "zorder": 3 if name == results.lead else 2}
         true_rate, precision = mean_curves(rows)
-        entries.append((*roc.plot([0, *_GRID], [0, *true_rate], **style), name))
+        entries.append((roc.plot([0, *_GRID], [0, *true_rate], **style)[0], name))
         precise.plot(_GRID, precision, **style)
         bins = pd.qcut(rows["score"].rank(), np.clip(len(rows) // 25, 3, 10), duplicates="drop")
         observed = rows.groupby(bins, observed=True, dropna=False)[["score", "truth"]].mean()

@@ -41,7 +41,8 @@ def draw(results: Results) -> Figure:
     areas = np.clip(9000 / len(importance), 7, 60) + 200 * importance / largest
     areas[:_NUMBERED] = np.maximum(areas[:_NUMBERED], 110)
     nodes = axes.scatter(
-        *points[::-1].T,  # the most important is drawn last, on top
+        points[::-1, 0],  # the most important is drawn last, on top
+        points[::-1, 1],
         s=areas[::-1],
         c=importance[::-1],
         cmap=_SHADES,

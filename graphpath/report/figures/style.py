@@ -13,7 +13,7 @@ INK, GREY, FAINT = "#1d2733", "#8793a1", "#dfe4ea"
 #: The width, in inches, of a figure that spans the page.
 WIDE = 10.0
 
-STYLE: dict[str, Any] = {
+STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "text.usetex": False,
     "axes.formatter.use_mathtext": False,

@@ -1,5 +1,7 @@
 """t-SNE of the inputs beside that of the embedding."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -36,5 +38,5 @@ def draw(results: Results) -> Figure:
     return figure
 
 
-def _look(number: int) -> dict[str, str]:
+def _look(number: int) -> dict[str, Any]:
     return {"color": colour(number), "marker": _MARKERS[number // len(PALETTE) % len(_MARKERS)]}
