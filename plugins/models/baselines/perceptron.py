@@ -33,20 +33,19 @@ class Perceptron(Network):
             self.first = nn.Linear(features, _WIDTH)
         else:
             self.first = MaskedLinear(mask, 0.1 / np.sqrt(np.maximum(mask.sum(axis=0), 1)))
-        self.hidden = nn.Sequential(
-            nn.Tanh(),
-            nn.Dropout(_DROPOUT),
-            nn.Linear(len(self.first.bias), _WIDTH),
+        self.activation = nn.Sequential(nn.Tanh(), nn.Dropout(_DROPOUT))
+        self.rest = nn.Sequential(
+            nn.Linear(len(self.first.bias) + covariates, _WIDTH),
             nn.ELU(),
+            nn.Linear(_WIDTH, outputs),
         )
-        self.output = nn.Linear(_WIDTH + covariates, outputs)
 
     def forward(self, features: Matrix, covariates: np.ndarray) -> Tensor:
         if isinstance(self.first, MaskedLinear):
             units = self.first(self.tensor(_dense(features.T))).T
         else:
             units = self.first(self.tensor(_dense(features)))
-        return self.output(torch.cat([self.hidden(units), self.tensor(covariates)], dim=1))[None]
+        return self.rest(torch.cat([self.activation(units), self.tensor(covariates)], dim=1))[None]
 
     def shrink(self, amount: float) -> None:
         """The proximal step of an L1 penalty on the first layer."""

@@ -20,7 +20,7 @@ from graphpath_plugins.models.baselines.pnet_knowledge import Knowledge
 _HIDDEN_PENALTY = 0.001
 _GENE_HEAD_PENALTY = 0.005
 _PATHWAY_HEAD_PENALTY = 0.01
-_PATIENCE = 12
+_BATCH = 50
 
 
 class GeneInputs:
@@ -130,8 +130,17 @@ def fit(training: Training) -> FittedNetwork:
         ).to(training.device)
         optimiser = torch.optim.Adam(network.parameter_groups(), lr=0.001, fused=True)
         decay = torch.optim.lr_scheduler.StepLR(optimiser, step_size=50, gamma=0.25)
-        schedule = Schedule(50, 300, 55, _PATIENCE, training.epochs)
+        epochs = training.epochs or _default_epochs(len(training.train))
+        schedule = Schedule(_BATCH, epochs, exact_epochs=epochs)
         return fit_network(network, optimiser, inputs, objective, training, schedule, decay.step)
+
+
+def _default_epochs(samples: int) -> int:
+    """The published 300, cut to as few as 100 where 1,600 steps have been taken by then.
+
+    From epoch 100 on the rate is at most a sixteenth of the first, and scores hardly move.
+    """
+    return int(np.clip(1600 * _BATCH // samples, 100, 300))
 
 
 def _bound(weights: int) -> float:
