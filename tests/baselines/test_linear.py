@@ -1,0 +1,56 @@
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.linear_model import Lasso
+
+from graphpath.data import Cohort, Layer, Outcome
+from graphpath.training import Objective
+from graphpath_plugins.models.baselines.features import AlterationCounts, MergeDuplicates
+from graphpath_plugins.models.baselines.lasso import l1_path
+from graphpath_plugins.models.baselines.loss import Loss
+
+
+@pytest.fixture
+def design():
+    rng = np.random.default_rng(0)
+    matrix = np.column_stack([rng.random((120, 300)) < 0.3, np.ones(120)])
+    return matrix, matrix[:, :4] @ [3, -2, 2, 1] + rng.normal(0, 0.5, 120)
+
+
+def test_regression_path_matches_scikit_learn(design):
+    matrix, target = design
+    loss = Loss(Objective(task="regression"), Outcome("regression", target))
+    for penalty, weights in islice(l1_path(sparse.csc_array(matrix), loss, free=1), 10):
+        oracle = Lasso(penalty, tol=1e-8).fit(matrix[:, :-1], target)
+        np.testing.assert_allclose(weights[:-1, 0], oracle.coef_, atol=0.03)
+
+
+def test_logistic_path_meets_the_optimality_conditions(design):
+    matrix, target = design
+    labels = (target > np.median(target)).astype(int)
+    loss = Loss(Objective(task="binary", classes=("a", "b")), Outcome("binary", labels, ("a", "b")))
+    for penalty, weights in islice(l1_path(matrix, loss, free=1), 10):
+        residual = labels - 1 / (1 + np.exp(-matrix @ weights[:, 0]))
+        pull, used = matrix[:, :-1].T @ residual / 120, weights[:-1, 0] != 0
+        assert np.abs(pull).max() < 1.05 * penalty
+        np.testing.assert_allclose(pull[used] * np.sign(weights[:-1, 0][used]), penalty, rtol=0.05)
+
+
+def test_duplicate_columns_become_their_mean_and_rare_ones_go():
+    training = sparse.csr_array(np.array([[1, 2, 1, 0], [0, 1, 0, 0], [2, 0, 2, 1]], np.float32))
+    merged = MergeDuplicates(fewest=2).fit(training).transform(np.array([[4, 7, 0, 9]]))
+    assert merged.tolist() == [[2, 7]]
+
+
+def test_burden_counts_genes_that_training_never_saw_altered():
+    def cohort(*rows):
+        ids = [f"S{number}" for number in range(len(rows))]
+        layer = Layer.of(np.array(rows), ids, list("ABCD"), "calls")
+        return Cohort({"mutation": layer}, pd.DataFrame(index=ids))
+
+    counts = AlterationCounts(cohort([1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]))
+    seen, unseen, fewer = counts(cohort([1, 1, 0, 0], [0, 0, 1, 1], [0, 0, 1, 0]))
+    assert seen.tolist() == unseen.tolist() != fewer.tolist()

@@ -1,0 +1,73 @@
+from itertools import pairwise
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+import graphpath.experiment.outputs
+import graphpath.report
+
+
+@pytest.fixture
+def only_the_lead_is_drawn(monkeypatch):
+    """The figures and rankings come from one of the runs; drawing the others is slow."""
+
+    def only_for_the_lead(module, name):
+        write = getattr(module, name)
+
+        def maybe(folder, *rest):
+            if "graphpath-paper" in folder.parts:
+                write(folder, *rest)
+
+        monkeypatch.setattr(module, name, maybe)
+
+    only_for_the_lead(graphpath.report, "write_report")
+    only_for_the_lead(graphpath.experiment.outputs, "write_explanations")
+
+
+@pytest.mark.usefixtures("only_the_lead_is_drawn")
+def test_marks_gaps_then_fills_them_without_fitting_again(invoke, inputs, tmp_path, monkeypatch):
+    # An empty place stands in for Reactome, as if there were no network.
+    monkeypatch.setattr("graphpath_plugins.sources.reactome.PUBLIC_FOLDER", str(tmp_path / "none"))
+    out = tmp_path / "out"
+    command = ["reproduce", *inputs, "--repeats=2", "--epochs=1", "--out", out]
+
+    def table(number, *index):
+        return pd.read_csv(out / f"table-{number}.csv", index_col=list(index))
+
+    def metrics(run):
+        return pd.read_csv(out / "runs" / run / "metrics.csv")
+
+    invoke(*command)
+    models = table(2, "source", "model")
+    assert models.loc[("paper", "graphpath-paper"), "auc"] == 0.933
+    assert models.loc[("ours", "mlp"), "auc"] == pytest.approx(metrics("mlp")["auc"].mean())
+    assert "ppi.interactions=FILE" in models.loc[("ours", "graphpath-paper-on-ppi"), "note"]
+    assert models.loc[("ours", "pnet"), "note"].startswith("Not run")
+    assert table(6, "source").loc["ours", "tpr"].isna().all()
+    simulated = [metrics(f"simulation-{name}")["auc"] for name in ("graphpath-paper", "mlp")]
+    p_value = table(5, "source").loc["ours: p", "auc"]
+    assert p_value == pytest.approx(stats.ttest_ind(*simulated).pvalue)
+    both = table(7, "source", "layers").loc[("ours", "both"), "auc"]
+    assert both == models.loc[("ours", "graphpath-paper"), "auc"]
+    top = table(8, "pathway")
+    assert set(top.index[top["shared"] == "yes"]) == {"hsa05200", "hsa05207"} & set(top.index)
+    page = (out / "reproduction.md").read_text()
+    assert r"Map \| \<b\>hsa" in page
+    assert all(f"## Table {number}" in page for number in range(2, 10))
+    assert all("<svg" in (out / f"figure-{number}.svg").read_text() for number in (2, 3, 4))
+
+    links = tmp_path / "links.tsv"
+    links.write_text("".join(f"G{a:02}\tG{b:02}\n" for a, b in pairwise(range(52))))
+    written = {path: path.stat().st_mtime_ns for path in out.glob("runs/*/manifest.json")}
+    invoke(*command, f"--set=ppi.interactions={links}", "--model=burden")
+    assert {path: path.stat().st_mtime_ns for path in written} == written
+    assert table(2, "source", "model").loc["ours", "auc"].dropna().index.tolist() == [
+        *("mlp", "graphpath-paper-on-ppi", "pafe-mlp", "graphpath-paper", "burden")
+    ]
+
+
+def test_a_named_input_that_is_missing_is_a_mistake(invoke, inputs, tmp_path):
+    setting = f"--set=pnet.reactome={tmp_path / 'none'}"
+    output = invoke("reproduce", *inputs, setting, "--out", tmp_path / "out", status=2)
+    assert "does not exist" in output
