@@ -1,6 +1,6 @@
 """Reading users' tables and archives as they come. Every failure is an InputError."""
 
-from graphpath.files.archives import is_archive, unpacked
+from graphpath.files.archives import is_archive, unpacked, zip_names
 from graphpath.files.limits import check_shape
 from graphpath.files.matrices import NumberTable, read_matrix
 from graphpath.files.mutations import MutationLayer
@@ -23,4 +23,5 @@ __all__ = [
     "require_columns",
     "to_numbers",
     "unpacked",
+    "zip_names",
 ]

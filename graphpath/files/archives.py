@@ -31,6 +31,15 @@ def is_archive(path: Path | str) -> bool:
     return Path(path).is_file() and str(path).lower().endswith((".zip", ".tar", ".tar.gz", ".tgz"))
 
 
+def zip_names(path: Path) -> list[str]:
+    """The entries of a zip file, or none for anything else."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.namelist()
+    except _DAMAGE:
+        return []
+
+
 @contextmanager
 def unpacked(path: Path | str, wanted: Callable[[str], bool] = lambda name: True) -> Iterator[Path]:
     """A temporary folder with the ``wanted`` files. Errors raised inside name the archive."""

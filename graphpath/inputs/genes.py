@@ -23,7 +23,7 @@ _READING_FRAME = re.compile(r"^(C[\dXY]+)ORF(?=\d)")
 
 class GeneOptions(Options):
     hgnc: str | None = None
-    """HGNC's table of gene names: a file, a URL, or `download`."""
+    """HGNC's table of gene names: a file, a URL, `download` or `never`."""
 
 
 def spellings(name: str) -> list[str]:
@@ -63,7 +63,7 @@ class GeneNames:
                 "so HGNC's table is needed to match them."
             )
             location = "download"
-        if location:
+        if location and location != "never":
             url = HGNC_URL if location == "download" else location
             self._learn(_read_hgnc(context.locate(url, local="--set genes.hgnc=FILE")))
         self._learn(listed)

@@ -59,7 +59,7 @@ def load_dataset(network: PathwayNetwork, context: Context | None = None, **fiel
     context.tell(
         f"Outcome {' and '.join(target.columns)}: {len(cohort):,} samples; {summary(outcome)}."
     )
-    return Dataset(cohort, outcome, groups, clinical.table, tuple(context.files))
+    return Dataset(cohort, outcome, groups, clinical.table, tuple(context.files), target.columns)
 
 
 def load_cohort(
@@ -91,10 +91,8 @@ def load_labelled(
     """
     request, files, context = _read(network, context, fields)
     cohort = _whole_cohort(request, files, network, known_genes, context)
-    named = request.target or request.time or request.event
-    is_for_covariates = request.covariates and task == "survival"
     target = None
-    if named or (request.labels and not is_for_covariates):
+    if request.labels or request.target or request.time or request.event:
         target = Target.find(request.model_copy(update={"task": task}), files.study, files.clinical)
     if target is None:
         return cohort, np.zeros(0, np.intp), None
@@ -122,7 +120,7 @@ def load_external(
     context.tell(f"External outcome: {len(outcome):,} samples; {summary(outcome)}.")
     groups = clinical.groups([request.group, files.study.group], context)
     cohort = cohort.take(cohort.samples.get_indexer(clinical.table.index))
-    return Dataset(cohort, outcome, groups, clinical.table, tuple(context.files))
+    return Dataset(cohort, outcome, groups, clinical.table, tuple(context.files), target.columns)
 
 
 def _read(

@@ -34,16 +34,9 @@ class Target:
     @classmethod
     def find(cls, request: CohortRequest, study: Study, clinical: Clinical) -> "Target | None":
         """What the request names, or else the study's default, or else the obvious column."""
+        request = _with_defaults(request, study)
         if request.time or request.event or request.task == "survival":
             return cls(_survival_columns(request, clinical), "survival", request.positive)
-        if request.target and request.target != study.target:
-            return cls((request.target,), request.task, request.positive)
-        if study.target and study.target in clinical.table:
-            task = request.task
-            if clinical.is_numeric(study.target) and _is_continuous(clinical, study.target):
-                task = task or "regression"
-            positive = None if task == "multiclass" else study.positive
-            return cls((study.target,), task, request.positive or positive)
         offered = clinical.table.columns[: clinical.own]
         spare = [name for name in offered if name not in (request.group, *request.covariates)]
         usual = [name for wanted in _USUAL_TARGETS for name in spare if name.lower() == wanted]
@@ -139,3 +132,16 @@ def _survival_columns(request: CohortRequest, clinical: Clinical) -> tuple[str, 
         "Survival needs both --time COLUMN and --event COLUMN. "
         f"{clinical.source} has {examples(clinical.table, 20)}."
     )
+
+
+def _with_defaults(request: CohortRequest, study: Study) -> CohortRequest:
+    """A study's defaults describe its own outcome, so they lapse if the user asks for another."""
+    if request.time or request.event or request.target not in (None, study.target):
+        return request
+    task = request.task or study.task or ("survival" if study.time and not request.target else None)
+    defaults = {"target": study.target, "task": task}
+    if task == "survival":
+        defaults |= {"target": request.target, "time": study.time, "event": study.event}
+    elif task != "multiclass":
+        defaults["positive"] = request.positive or study.positive
+    return request.model_copy(update=defaults)

@@ -29,7 +29,7 @@ def read_files(request: CohortRequest, context: Context) -> Files:
     study = _read_study(request.cohort, context) if request.cohort else Study({})
     clinical = _clinical(study, request.cohort, labels)
     if labels:  # the study's default outcome gives way to the user's own labels
-        study = replace(study, target=None, positive=None)
+        study = Study(study.layers, group=study.group)
     context.samples = frozenset(clinical.table.index)
     layers = {**study.layers, **{n: _read_layer(at, context) for n, at in request.omics.items()}}
     sources = {n: request.omics.get(n, f"{request.cohort} (layer {n})") for n in sorted(layers)}
@@ -45,9 +45,7 @@ def read_files(request: CohortRequest, context: Context) -> Files:
 def _read_layer(location: str, context: Context) -> Layer:
     path = context.locate(location, local="--omics LAYER=FILE")
     loaders = context.registry.omics_loaders
-    # Other people's loaders go first, being for more particular formats than the built-in ones.
-    latest_first = list(loaders.values())[::-1]
-    for loader in sorted(latest_first, key=lambda loader: loader.fallback):
+    for loader in sorted(loaders.values(), key=lambda loader: loader.fallback):
         if loader.recognises(path):
             return loader.load(path, context.options(loader.name, loader.options), context)
     raise InputError(f"No loader reads {path}. Installed loaders: {examples(loaders, 20)}.")
@@ -55,7 +53,7 @@ def _read_layer(location: str, context: Context) -> Layer:
 
 def _read_study(location: str, context: Context) -> Study:
     loaders = context.registry.cohort_loaders
-    for loader in reversed(loaders.values()):
+    for loader in loaders.values():
         if loader.recognises(location):
             study = loader.load(location, context.options(loader.name, loader.options), context)
             for path in study.files:

@@ -17,6 +17,7 @@ from graphpath.files import (
     read_table,
     require_columns,
     unpacked,
+    zip_names,
 )
 from graphpath.plugin import CohortLoader, Context, Options, Register, hookimpl
 from graphpath_plugins.loaders.maf import MafOptions, load_maf, on_panels, read_list
@@ -45,6 +46,8 @@ def is_study(location: str) -> bool:
     path = Path(location).expanduser()
     if path.is_dir():
         return bool(_meta_files(path))
+    if path.suffix.lower() == ".zip":
+        return any("meta_" in name for name in zip_names(path))
     return location.startswith(_PREFIX) or is_archive(path)
 
 

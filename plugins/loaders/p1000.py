@@ -1,7 +1,6 @@
 """The paper's prostate cohorts, from the archive that Elmarakeby et al. (2021) published."""
 
 import hashlib
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 
 from graphpath.data import Layer, Study
 from graphpath.errors import InputError
-from graphpath.files import read_matrix, read_table, unpacked
+from graphpath.files import read_matrix, read_table, unpacked, zip_names
 from graphpath.plugin import CohortLoader, Context, Options, Register, hookimpl
 
 _CNA = "_database/prostate/processed/P1000_data_CNA_paper.csv"
@@ -36,7 +35,8 @@ class ArchiveOptions(Options):
 
 
 def is_p1000(location: str) -> bool:
-    return location == "p1000" or _holds(Path(location).expanduser(), _LABELS)
+    path = Path(location).expanduser()
+    return location == "p1000" or path.name == "_database.zip" or _LABELS in zip_names(path)
 
 
 def load_p1000(location: str, options: ArchiveOptions, context: Context) -> Study:
@@ -52,7 +52,7 @@ def load_external(location: str, options: Options, context: Context) -> Study:
     """Met500's samples are metastatic and PRAD's primary. Each needs both of its layers."""
     archive = _locate(context.options("p1000", ArchiveOptions).archive, context)
     names = [name for pair in _EXTERNAL_TABLES.values() for name in pair]
-    if absent := [name for name in names if not _holds(archive, name)]:
+    if absent := [name for name in names if name not in zip_names(archive)]:
         raise InputError(
             f"{archive} lacks {absent[0]}. The external cohorts are only in the full archive; "
             "pass that with --set p1000.archive=path/to/_database.zip."
@@ -76,26 +76,12 @@ def load_external(location: str, options: Options, context: Context) -> Study:
 
 def gene_lists(context: Context) -> tuple[set[str], set[str]] | None:
     """The archive's expressed and protein-coding genes, if the cohort came from that archive."""
-    archives = [path for path in context.files if _holds(path, _EXPRESSED)]
-    return read_gene_lists(archives[0]) if archives else None
-
-
-def read_gene_lists(path: Path) -> tuple[set[str], set[str]]:
-    """The two lists, from the archive or from the `_database` folder that it unpacks to."""
-    if not path.is_dir():
-        with unpacked(path, (_EXPRESSED, _CODING).__contains__) as folder:
-            return read_gene_lists(folder)
-    folder = path.parent if path.name == "_database" else path
-    expressed = read_table(folder / _EXPRESSED).iloc[:, 0]
-    return set(expressed), set(read_table(folder / _CODING, header=False).iloc[:, -1])
-
-
-def _holds(path: Path, name: str) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return name in archive.namelist()
-    except (OSError, zipfile.BadZipFile):
-        return False
+    for archive in context.files:
+        if _EXPRESSED in zip_names(archive):
+            with unpacked(archive, (_EXPRESSED, _CODING).__contains__) as folder:
+                expressed = read_table(folder / _EXPRESSED).iloc[:, 0]
+                return set(expressed), set(read_table(folder / _CODING, header=False).iloc[:, -1])
+    return None
 
 
 def _locate(location: str, context: Context) -> Path:

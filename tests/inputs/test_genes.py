@@ -77,6 +77,7 @@ def test_hgnc_is_fetched_only_for_different_kinds_of_id_and_never_skipped(
     assert len(load()) == 10
     with pytest.raises(InputError, match=r"--set genes\.hgnc=FILE"):
         load(network=entrez)
+    assert resolve_genes(["TP53"], ["7157"], Context({"genes.hgnc": "never"})) == {}
     write("served.tsv", HGNC)
     np.testing.assert_allclose(frame(load(network=entrez))["7157"], matrix["TP53"], rtol=1e-6)
     # A copy in the cache does not change a run that did not ask for it.

@@ -43,9 +43,9 @@ def test_tcga_brca_from_its_raw_files(load, real_data):
 
 
 def test_gse3143_with_former_symbols_and_entrez_pathways(load, real_data):
-    folder, hgnc = real_data / "cohorts/gse3143", {"genes.hgnc": real_data / "pathways/hgnc.tsv.gz"}
+    folder = real_data / "cohorts/gse3143"
     files = folder / "expression.csv.gz", folder / "labels.csv"
-    settings = {key: str(path) for key, path in hgnc.items()}
+    settings = {"genes.hgnc": str(real_data / "pathways/hgnc.tsv.gz")}
     dataset = load(*files, settings)
     assert np.bincount(dataset.outcome.values).tolist() == [48, 110]
     assert "AARS1" in dataset.cohort.layers["x"].genes

@@ -3,10 +3,13 @@ import shutil
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from graphpath.data import Layer, Study
 from graphpath.errors import InputError
-from graphpath.plugin import Context
+from graphpath.inputs import load_dataset
+from graphpath.plugin import CohortLoader, Context
 from graphpath_plugins.loaders import p1000
 
 SAMPLES = [f"S{number}" for number in range(8)]
@@ -90,6 +93,25 @@ def test_a_meta_file_cannot_name_a_file_outside_the_study(load, study, write):
     meta.write_text(meta.read_text().replace("c.data", "../outside.data"))
     with pytest.raises(InputError, match="not in the study's folder"):
         load(cohort=study, target="TYPE")
+
+
+@pytest.mark.parametrize(
+    ("defaults", "fields", "expected"),
+    [
+        ({"target": "t", "task": "regression"}, {}, ("regression", ("t",))),
+        ({"target": "t", "task": "regression"}, {"target": "e"}, ("binary", ("e",))),
+        ({"time": "t", "event": "e"}, {}, ("survival", ("t", "e"))),
+    ],
+)
+def test_a_loaders_default_outcome_gives_way_to_the_users(
+    network, matrix, labels, defaults, fields, expected
+):
+    clinical = pd.DataFrame({"t": range(1, 11), "e": labels["response"]})
+    study = Study({"x": Layer.of(matrix, matrix.index, matrix.columns)}, clinical, **defaults)
+    context = Context()
+    context.registry.cohort_loaders["own"] = CohortLoader("own", "", "own".__eq__, lambda *_: study)
+    dataset = load_dataset(network, context, cohort="own", **fields)
+    assert (dataset.outcome.task, dataset.target) == expected
 
 
 def test_an_unknown_cohort_lists_the_loaders(load):
