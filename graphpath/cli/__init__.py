@@ -1,5 +1,6 @@
 """The ``graphpath`` command. Commands import what they need as they run, so help is quick."""
 
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
@@ -8,7 +9,7 @@ import typer
 
 from graphpath import __version__
 from graphpath.cli.ablate import ablate
-from graphpath.cli.display import complain
+from graphpath.cli.display import complain, warn
 from graphpath.cli.fetch import fetch
 from graphpath.cli.plugins import plugins
 from graphpath.cli.predict import predict
@@ -74,4 +75,5 @@ for _command in COMMANDS:
 
 
 def main() -> None:
+    warnings.showwarning = lambda message, *where: warn(str(message))
     app(prog_name="graphpath")

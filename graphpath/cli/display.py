@@ -36,6 +36,10 @@ def say(text: str, style: str = "") -> None:
     _console.print(plain(text, style), soft_wrap=True)
 
 
+def warn(text: str) -> None:
+    say(f"Warning: {text}", "yellow")
+
+
 def complain(text: str) -> None:
     _errors.print(plain("Error:", "bold red"), plain(text), soft_wrap=True)
 
@@ -71,7 +75,7 @@ def terminal_context(settings: Mapping[str, Any]) -> Context:
 
 
 def _show_note(note: Note) -> None:
-    say(*((f"Warning: {note.text}", "yellow") if note.warning else (note.text,)))
+    (warn if note.warning else say)(note.text)
 
 
 def _track(items: Sequence[Any], description: str) -> Iterator[Any]:

@@ -1,6 +1,6 @@
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
-from graphpath.cli.display import say
+from graphpath.cli.display import say, warn
 from graphpath.cli.options import Plugin
 
 if TYPE_CHECKING:
@@ -30,26 +30,27 @@ def plugins(plugin: Plugin = None) -> None:
     for section, options in CORE_SECTIONS.items():
         _show_settings(section, options)
     for failure in registry.failures:
-        say(f"Warning: {failure}", "yellow")
+        warn(str(failure))
 
 
 def _show_settings(section: str, options: "type[Options]") -> None:
-    from typing import Literal, get_args, get_origin
-
-    def describe(kind: Any) -> str:
-        inner = [part for part in get_args(kind) if part not in (type(None), ...)]
-        if get_origin(kind) is Literal:
-            return "|".join(map(str, inner))
-        if get_origin(kind) in (list, tuple, set, frozenset):
-            return f"list of {describe(inner[0])}"
-        return "|".join(map(describe, inner)) or getattr(kind, "__name__", str(kind))
-
     for name, field in options.model_fields.items():
         key = f"{section}.{name}" if section else name
-        default = (
-            "required"
-            if field.is_required()
-            else f"default {field.get_default(call_default_factory=True)}"
-        )
+        value = field.get_default(call_default_factory=True)
+        if isinstance(value, list | tuple):
+            value = ",".join(map(str, value))
+        default = "required" if field.is_required() else f"default {value}"
         text = " ".join((field.description or "").split())
-        say(f"      {key} ({describe(field.annotation)}, {default}) {text}", "dim")
+        say(f"      {key} ({_type_name(field.annotation)}, {default}) {text}", "dim")
+
+
+def _type_name(kind: Any) -> str:
+    origin = get_origin(kind)
+    inner = [part for part in get_args(kind) if part not in (type(None), ...)]
+    if origin is Literal:
+        return "|".join(map(str, inner))
+    if origin is Annotated:
+        return _type_name(inner[0])
+    if origin in (list, tuple, set, frozenset):
+        return f"list of {_type_name(inner[0])}"
+    return "|".join(map(_type_name, inner)) or getattr(kind, "__name__", str(kind))

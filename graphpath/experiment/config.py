@@ -31,14 +31,14 @@ class RunConfig(CohortRequest):
     plugin: tuple[str, ...] = ()
     pathways: str | None = None
     splits: str | None = None
-    models: tuple[str, ...] = Field(("graphpath",), min_length=1)
-    repeats: int | None = Field(None, ge=1, le=10_000)
-    seed: int = Field(0, ge=0, lt=2**63)
-    epochs: int | None = Field(None, ge=1)
+    models: tuple[str, ...] = Field(default=("graphpath",), min_length=1)
+    repeats: int | None = Field(default=None, ge=1, le=10_000)
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    epochs: int | None = Field(default=None, ge=1)
     controls: bool = False
     backend: Backend = "auto"
     device: str = "cpu"
-    jobs: int | None = Field(None, ge=1)
+    jobs: int | None = Field(default=None, ge=1)
     scheduler: str | None = None
     settings: dict[str, Any] = Field(default_factory=dict)
 

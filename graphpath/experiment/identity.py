@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-from scipy import sparse
+import numpy as np
 
 from graphpath import __version__
 from graphpath.data import Dataset, PathwayNetwork
@@ -66,8 +66,10 @@ def digest_data(
         for name, layer in sorted(dataset.cohort.layers.items()):
             values = layer.values
             parts += [name, layer.kind, "\n".join(layer.genes), layer.assayed]
-            is_sparse = sparse.issparse(values)
-            parts += [values.data, values.indices, values.indptr] if is_sparse else [values]
+            if isinstance(values, np.ndarray):
+                parts.append(values)
+            else:
+                parts += [values.data, values.indices, values.indptr]
     return _digest(parts)
 
 

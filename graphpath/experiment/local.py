@@ -4,8 +4,10 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from pickle import PicklingError
 
 import joblib
 from joblib.externals.loky import get_reusable_executor
@@ -41,7 +43,15 @@ def run_locally(
             initargs=(os.getpid(),),
         )
     try:
-        yield from parallel(joblib.delayed(run_task)(plan, key, threads) for key in keys)
+        with _ignoring_ctrl_c():
+            finishing = parallel(joblib.delayed(run_task)(plan, key, threads) for key in keys)
+        yield from finishing
+    except PicklingError as error:
+        reason = str(error.__cause__ or error).strip('"\n').splitlines()[-1]
+        raise InputError(
+            f"The work could not be handed to other processes ({reason}). Free some space for "
+            "temporary files, or repeat the command with --jobs 1."
+        ) from error
     except BrokenExecutor as error:
         raise InputError(
             "A worker process died, most often for lack of memory. Finished tasks are kept: "
@@ -51,13 +61,25 @@ def run_locally(
     get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
+@contextmanager
+def _ignoring_ctrl_c() -> Iterator[None]:
+    """Workers started meanwhile inherit this, and so leave Ctrl-C to their parent."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and stop when it is gone, even if it was killed outright."""
+    """Stop when the parent is gone, even if it was killed outright."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

@@ -20,7 +20,7 @@ def evaluate(outcome: Outcome, scores: np.ndarray, threshold: float = 0.5) -> di
     from sklearn import metrics
 
     truth = outcome.values
-    if outcome.task == "survival":
+    if outcome.events is not None:
         return {"c_index": float(concordance_index(truth, outcome.events, scores))}
     if outcome.task == "regression":
         with warnings.catch_warnings(action="ignore"):  # one sample has no R², and gets NaN

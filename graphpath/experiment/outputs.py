@@ -34,7 +34,7 @@ def write_outputs(
     _write_model_and_explanations(folder, plan, results)
     plan.config.write(folder / "config.toml")
     manifest = _manifest(plan, results, identity, context)
-    if plan.config.controls:
+    if plan.config.controls and plan.explained:
         task = plan.dataset.outcome.task
         manifest["verdicts"] = write_verdicts(folder, plan.explained, task, plan.test_over_train)
     (folder / MANIFEST).write_bytes(json_bytes(manifest))
@@ -79,29 +79,32 @@ def _write_model_and_explanations(folder: Path, plan: Plan, results: Results) ->
             if not key.control:
                 results[key].extract_model(repeat_folder(folder, key.repeat))
         save_network(plan.network, folder / MODEL)
-        first = GraphPathModel.load(repeat_folder(folder, 0), plan.network, plan.config.backend)
+        first = GraphPathModel.load(repeat_folder(folder, 0), plan.network, _backend(plan, results))
     write_explanations(
         folder, plan.dataset, plan.network, summaries(None), summaries(NULL_CONTROL), first
     )
 
 
+def _backend(plan: Plan, results: Results) -> str:
+    lead = plan.explained or plan.config.models[0]
+    used = {results[key].record["backend"] for key in results if key.model == lead}
+    return "native" if used == {"native"} else "torch"
+
+
 def _manifest(plan: Plan, results: Results, identity: Identity, context: Context) -> dict[str, Any]:
-    network, dataset, config = plan.network, plan.dataset, plan.config
-    lead = plan.explained or config.models[0]
-    backends = {results[key].record["backend"] for key in results if key.model == lead}
-    columns = [name for name in (config.target, config.time, config.event) if name]
+    network, dataset = plan.network, plan.dataset
     layers = dataset.cohort.layers.values()
     return {
         "format_version": FORMAT_VERSION,
-        "backend": "native" if backends == {"native"} else "torch",
+        "backend": _backend(plan, results),
         "samples": len(dataset),
         "features": sum(int(layer.genes.isin(network.genes).sum()) for layer in layers),
         "pathways": len(network.ids),
         "edges": network.edge_index.shape[1],
         "task": dataset.outcome.task,
         "classes": dataset.outcome.classes,
-        "target": " and ".join(columns),
-        "outcome_columns": columns,
+        "target": " and ".join(dataset.target),
+        "outcome_columns": dataset.target,
         "models": list(plan.models),
         "explained_model": plan.explained,
         "repeats": len(plan.splits),

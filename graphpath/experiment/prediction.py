@@ -27,6 +27,9 @@ from graphpath.plugin import Context
 if TYPE_CHECKING:
     from graphpath.model import GraphPathModel
 
+#: Settings that say what a gene or a mutation is. Others describe the training files alone.
+_CARRIED_OVER = ("genes.", "maf.ignore")
+
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
@@ -97,11 +100,16 @@ def predict(
 
 
 def _context(run: Run, config: RunConfig, context: Context) -> Context:
-    """Files are read with the run's own settings, so that the same genes and calls are found."""
-    context.registry.source(*config.plugin)
+    registry, trained = context.registry, run.manifest["settings"]["settings"]
+    registry.source(*config.plugin)
     context.settings = config.settings
     context.check_settings(CORE_SECTIONS)
-    context.settings = run.manifest["settings"]["settings"] | config.settings
+    carried = {key: value for key, value in trained.items() if key.startswith(_CARRIED_OVER)}
+    context.settings = carried | config.settings
+    loaders = {*registry.omics_loaders, *registry.cohort_loaders}
+    for key, value in trained.items():
+        if key not in context.settings and key.split(".")[0] in loaders:
+            context.tell(f"Training used --set {key}={value}. Repeat it if it applies here too.")
     for section in ("predict", "explain"):
         context.options(section, CORE_SECTIONS[section])
     return context

@@ -66,7 +66,7 @@ class Plan:
     def tasks(self) -> list[TaskKey]:
         """Repeat by repeat, so that a model that cannot work fails at once."""
         controls = CONTROLS if self.config.controls else ()
-        fits = [(name, None) for name in self.models]
+        fits: list[tuple[str, str | None]] = [(name, None) for name in self.models]
         fits += [(str(self.explained), control) for control in controls]
         return [
             TaskKey(model, repeat, control)
