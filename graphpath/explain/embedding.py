@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from graphpath.data import Dataset, Encoding, Outcome
+from graphpath.data.cohort import Matrix
 
 if TYPE_CHECKING:
     from graphpath.model import GraphPathModel
@@ -46,11 +46,11 @@ def _labels(outcome: Outcome) -> np.ndarray:
     )
 
 
-def _tsne(values: np.ndarray | sparse.csr_array) -> pd.DataFrame:
+def _tsne(values: Matrix) -> pd.DataFrame:
     from sklearn.manifold import TSNE
     from sklearn.metrics import euclidean_distances
 
-    distances = euclidean_distances(values.toarray() if sparse.issparse(values) else values)
+    distances = euclidean_distances(values if isinstance(values, np.ndarray) else values.toarray())
     tsne = TSNE(
         perplexity=min(_PERPLEXITY, (len(distances) - 1) / 3),
         max_iter=350,

@@ -63,8 +63,7 @@ def write_patient_explanations(
     models: Sequence[GraphPathModel], cohort: Cohort, out: Path, top_genes: int = 100
 ) -> list[Path]:
     """Explain new patients by the mean of ``models``, in two files named after ``out``."""
-    chunks = np.array_split(np.arange(len(cohort)), -(-len(cohort) // _SAMPLES_AT_ONCE))
-    tables = [_explain_new(models, cohort.take(rows), top_genes) for rows in chunks]
+    tables = [_explain_new(models, cohort.take(rows), top_genes) for rows in _chunks(len(cohort))]
     paths = [out.with_name(f"{out.stem}.{kind}.csv") for kind in ("pathways", "genes")]
     for path, parts in zip(paths, zip(*tables, strict=True), strict=True):
         write_csv(pd.concat(parts), path)
@@ -75,12 +74,21 @@ def _held_out_patients(
     summaries: Sequence[Summary], classes: Sequence[str], pathways: pd.DataFrame
 ) -> pd.DataFrame:
     tests = [each["samples"]["sample"] for each in summaries]
-    terms = MeanOverRepeats(pd.Index(pd.concat(tests)).unique().sort_values())
-    for test, each in zip(tests, summaries, strict=True):
-        values = each["term_values"].to_numpy().reshape(len(test), len(each["terms"]), -1, 2)
-        terms.add(test, each["terms"], values)
+    samples = pd.Index(pd.concat(tests)).unique().sort_values()
     unmeasured = pd.Index(pathways.loc[pathways["no_measured_gene"], "pathway"])
-    return pathway_table(terms, classes, unmeasured, _PATHWAYS_PER_HELD_OUT_PATIENT)
+    tables = []
+    for rows in _chunks(len(samples)):
+        terms = MeanOverRepeats(samples[rows])
+        for test, each in zip(tests, summaries, strict=True):
+            values = each["term_values"].to_numpy().reshape(len(test), len(each["terms"]), -1, 2)
+            if (wanted := test.isin(terms.samples).to_numpy()).any():
+                terms.add(test[wanted], each["terms"], values[wanted])
+        tables.append(pathway_table(terms, classes, unmeasured, _PATHWAYS_PER_HELD_OUT_PATIENT))
+    return pd.concat(tables)
+
+
+def _chunks(samples: int) -> list[np.ndarray]:
+    return np.array_split(np.arange(samples), -(-samples // _SAMPLES_AT_ONCE))
 
 
 def _explain_new(

@@ -22,7 +22,7 @@ class MeanOverRepeats:
         self.samples = samples
         self.columns = pd.DataFrame()
         self._repeats = np.zeros(len(samples), np.float32)
-        self._total = np.zeros(0, np.float32)
+        self._total: np.ndarray = np.zeros(0, np.float32)
 
     def add(self, samples: Sequence[str], columns: pd.DataFrame, values: np.ndarray) -> None:
         self.columns = pd.concat([self.columns, columns]).drop_duplicates(ignore_index=True)

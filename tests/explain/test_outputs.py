@@ -15,6 +15,13 @@ from graphpath.explain.patients import MeanOverRepeats
 from graphpath.explain.spreadsheet import read_csv
 
 
+@pytest.fixture(scope="module", autouse=True)
+def small_chunks():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("graphpath.explain.outputs._SAMPLES_AT_ONCE", 100)
+        yield
+
+
 @pytest.fixture(scope="module")
 def explain_run(tmp_path_factory, network, linear_model, split):
     def run(dataset, repeats):
@@ -113,7 +120,7 @@ def test_new_patients_get_the_mean_of_the_models(
     classes, top_genes, tmp_path, network, make_dataset, linear_model
 ):
     models = [linear_model(network, make_dataset(classes=classes, seed=seed)) for seed in (1, 2)]
-    cohort = make_dataset(7, seed=3).cohort
+    cohort = make_dataset(107, seed=3).cohort
     paths = write_patient_explanations(models, cohort, tmp_path / "scores.csv", top_genes)
     assert [path.name for path in paths] == ["scores.pathways.csv", "scores.genes.csv"]
     pathways, genes = map(read_csv, paths)

@@ -19,6 +19,7 @@ def draw_models(results: Results) -> Figure:
             axes.plot(values, heights, "o", color=colour(number), alpha=0.55, markersize=4, mew=0)
             axes.plot([values.mean()] * 2, [number - 0.33, number + 0.33], color=INK)
         name_rows(axes, results.models if axes is row[0] else [""] * len(results.models))
+        axes.locator_params("x", nbins=4)
         axes.set_title(metric_name(metric))
     return figure
 

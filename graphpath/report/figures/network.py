@@ -4,16 +4,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.figure import Figure
-from scipy import sparse
 
+from graphpath.report.figures.layout import place
 from graphpath.report.figures.style import WIDE
 from graphpath.report.results import Results
 
 MOST_EDGES = 8000
 _NUMBERED = 10
-_STEPS = 200
-_REPELLERS = 400
-_ASPECT = 1.7
 # One hue from light to dark, which reads the same without colour.
 _SHADES = LinearSegmentedColormap.from_list(
     "importance", ["#dce9f3", "#56B4E9", "#0072B2", "#06284a"]
@@ -30,16 +27,20 @@ def drawn_edges(results: Results) -> np.ndarray:
 def draw(results: Results) -> Figure:
     importance = results["pathways"]["importance"].to_numpy()
     edges = drawn_edges(results)
-    points = _layout(len(importance), edges) * (_ASPECT, 1)
-    figure = Figure((WIDE, 5.8))
-    axes = figure.add_axes((0, 0, 0.92, 1))
-    axes.set_axis_off()
-    strokes = np.concatenate([points[edges], np.full((len(edges), 1, 2), np.nan)], axis=1)
-    faintness = np.clip(16 / np.sqrt(len(edges) + 1), 0.2, 0.6)
-    axes.plot(*strokes.reshape(-1, 2).T, color="#9aa6b4", linewidth=0.4, alpha=faintness, zorder=1)
     largest = importance.max() or 1
-    areas = np.clip(9000 / len(importance), 7, 60) + 200 * importance / largest
+    areas = np.clip(9000 / len(importance), 7, 60) + 200 * importance / max(
+        largest, importance.sum() / 100
+    )
     areas[:_NUMBERED] = np.maximum(areas[:_NUMBERED], 110)
+    figure = Figure((WIDE, 5.8))
+    axes = figure.add_axes((0, 0, 0.91, 1))
+    size = axes.bbox.size * 72 / figure.dpi  # in points, as the markers are
+    axes.set(xlim=(0, size[0]), ylim=(0, size[1]))
+    axes.set_axis_off()
+    points = place(edges, np.sqrt(areas) / 2, size)
+    strokes = np.concatenate([points[edges], np.full((len(edges), 1, 2), np.nan)], axis=1)
+    faintness = np.clip(22 / np.sqrt(len(edges) + 1), 0.2, 0.7)
+    axes.plot(*strokes.reshape(-1, 2).T, color="#9aa6b4", linewidth=0.4, alpha=faintness, zorder=1)
     nodes = axes.scatter(
         points[::-1, 0],  # the most important is drawn last, on top
         points[::-1, 1],
@@ -55,28 +56,7 @@ def draw(results: Results) -> Figure:
     for row, (x, y) in enumerate(points[:_NUMBERED]):
         ink = "white" if importance[row] > largest / 4 else "black"
         axes.text(x, y, str(row + 1), color=ink, size=7.5, ha="center", va="center_baseline")
-    bar = figure.colorbar(nodes, figure.add_axes((0.925, 0.3, 0.012, 0.4)), label="Importance")
+    bar = figure.colorbar(nodes, figure.add_axes((0.92, 0.3, 0.012, 0.4)), label="Importance")
     bar.ax.set_frame_on(False)
     bar.ax.locator_params(nbins=4)
     return figure
-
-
-def _layout(count: int, edges: np.ndarray) -> np.ndarray:
-    """Springs along edges, repulsion between nodes, and a pull to the centre.
-
-    Each step repels from a sample of the nodes, so the time is linear in their number.
-    """
-    rng = np.random.default_rng(0)
-    links = sparse.csr_array((np.ones(len(edges), np.float32), edges.T), shape=(count, count))
-    links = links + links.T
-    degrees = links.sum(axis=1)[:, None]
-    stiffness = 40 / max(degrees.mean(), 1)
-    points = rng.normal(0, np.sqrt(count) / 2, (count, 2)).astype(np.float32)
-    for step in np.geomspace(np.sqrt(count) / 2, 0.03, _STEPS, dtype=np.float32):
-        others = points[rng.permutation(count)[:_REPELLERS]]
-        x, y = (points[:, [axis]] - others[:, axis] for axis in (0, 1))
-        push = np.float32(count / len(others)) / (x * x + y * y + np.float32(0.05))
-        force = points * push.sum(axis=1, keepdims=True) - push @ others - points
-        force += stiffness * (links @ points - degrees * points) / np.sqrt(1 + degrees)
-        points += step * force / (np.linalg.norm(force, axis=1, keepdims=True) + 1)
-    return points
