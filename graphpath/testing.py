@@ -92,7 +92,7 @@ def check_cohort_loader(
             joins = study.clinical.empty or layer.samples.isin(study.clinical.index).any()
             _require(joins, f"the clinical table's index has no sample of the layer {name!r}")
         _require(study.clinical.equals(again.clinical), "two loads give different clinical tables")
-        for column in filter(None, (study.target, study.group)):
+        for column in filter(None, (study.target, study.group, study.time, study.event)):
             _require(column in study.clinical, f"the clinical table has no column {column!r}")
     return study
 

@@ -22,6 +22,8 @@ from graphpath.plugin.specs import (
     Training,
 )
 
+_MACHINERY = re.compile(r"importlib|pluggy|graphpath[/\\]plugin[/\\]")
+
 
 class PluginError(InputError):
     """A plugin crashed or returned nonsense."""
@@ -30,16 +32,12 @@ class PluginError(InputError):
 def describe(error: BaseException) -> str:
     """An exception on one line, with the place in the plugin that led to it."""
     text = f"{type(error).__name__}: {' '.join(str(error).split()).rstrip('.')}"
-    for frame in traceback.extract_tb(error.__traceback__):
-        path = Path(frame.filename)
-        machinery = path.parent == Path(__file__).parent or path.parent.name in (
-            "pluggy",
-            "metadata",
-            "importlib",
-        )
-        if path.suffix == ".py" and not machinery:
-            return f"{text} (at {path.name}, line {frame.lineno})"
-    return text
+    frames = traceback.extract_tb(error.__traceback__)
+    files = [frame.filename for frame in frames if not _MACHINERY.search(frame.filename)]
+    if not files:
+        return text
+    line = [frame.lineno for frame in frames if frame.filename == files[0]][-1]
+    return f"{text} (at {Path(files[0]).name}, line {line})"
 
 
 def check_declaration(spec: Spec) -> None:
@@ -66,10 +64,9 @@ def check_network(network: object) -> None:
 def check_layer(layer: object) -> None:
     if not isinstance(layer, Layer):
         raise TypeError(f"it returned a {type(layer).__name__}, not a Layer")
-    if layer.values.shape != (len(layer.samples), len(layer.genes)):
+    if (shape := np.shape(layer.values)) != (len(layer.samples), len(layer.genes)):
         raise ValueError(
-            f"its layer has shape {layer.values.shape}, "
-            f"but {len(layer.samples)} samples and {len(layer.genes)} genes"
+            f"its layer has shape {shape}, but {len(layer.samples)} samples and {len(layer.genes)} genes"
         )
     if not all(isinstance(name, str) for name in (*layer.samples, *layer.genes)):
         raise TypeError("the sample ids and gene names of its layer must be text")
@@ -112,7 +109,8 @@ def guarded(spec: Spec, plugin: str) -> Spec:
         return replace(spec, load=_Guard(spec.load, who, check_network))
     check = check_layer if isinstance(spec, OmicsLoader) else check_study
     recognises = _Declining(_Guard(spec.recognises, who))
-    return replace(spec, load=_Guard(spec.load, who, check), recognises=recognises)
+    changes: dict[str, Any] = {"load": _Guard(spec.load, who, check), "recognises": recognises}
+    return replace(spec, **changes)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,11 @@
 """Simulated cohorts: one with planted pathways, and the paper's."""
 
-from typing import Literal
-
 import numpy as np
 import pandas as pd
 from pydantic import Field
 from scipy import sparse
 
-from graphpath.data import Layer, PathwayNetwork, Study
+from graphpath.data import Layer, PathwayNetwork, Study, Task
 from graphpath.errors import InputError
 from graphpath.plugin import CohortLoader, Context, Options, Register, hookimpl
 
@@ -26,20 +24,20 @@ _PAPER_DEVIATION = 5
 
 
 class PlantedOptions(Options):
-    samples: int = Field(400, ge=20, le=100_000)
+    samples: int = Field(default=400, ge=20, le=100_000)
     """The number of patients."""
-    planted: int = Field(6, ge=1)
+    planted: int = Field(default=6, ge=1)
     """The number of pathways that carry signal."""
-    effect: float = Field(1.0, ge=0)
+    effect: float = Field(default=1.0, ge=0)
     """How strongly each planted pathway follows the outcome; 0 is no signal."""
-    task: Literal["binary", "multiclass", "regression"] = "binary"
-    """Which outcome is the default target. For survival: --time time --event event."""
-    seed: int = Field(0, ge=0)
+    task: Task = "binary"
+    """Which outcome is the default target."""
+    seed: int = Field(default=0, ge=0)
     """The seed of the network and of the cohort."""
 
 
 class PaperOptions(Options):
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """The seed of the features and of the choice of causal pathways."""
 
 
@@ -86,7 +84,10 @@ def load_planted(location: str, options: PlantedOptions, context: Context) -> St
         for name in _BACKGROUND_RATES
     }
     context.tell(f"Simulated {len(samples)} patients. Planted pathways: {', '.join(planted)}.")
-    return Study(layers, _outcomes(severity, samples, rng), target=_TARGETS[options.task])
+    clinical = _outcomes(severity, samples, rng)
+    if options.task == "survival":
+        return Study(layers, clinical, task="survival", time="time", event="event")
+    return Study(layers, clinical, target=_TARGETS[options.task])
 
 
 def _calls(

@@ -21,7 +21,7 @@ _ENRICHR_WEIGHT = re.compile(r",[-+\d.eE]+$")
 
 
 class EdgeOptions(Options):
-    neighbours: int = Field(5, ge=0)
+    neighbours: int = Field(default=5, ge=0)
     """Join each set to this many others, those with the greatest Jaccard overlap."""
     edges: str | None = None
     """A table with the columns source and target, to use in place of overlap."""

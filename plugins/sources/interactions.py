@@ -1,12 +1,15 @@
 """Protein interaction files: two columns of genes, STRING's links, or BioGRID's tab3."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from graphpath.errors import InputError
-from graphpath.files import read_header, read_table, require_columns, to_numbers
+from graphpath.files import iter_lines, read_header, read_table, require_columns, to_numbers
 from graphpath.plugin import Context
 
 _STRING_ID = re.compile(r"\d+\.ENSP\d+")
@@ -31,7 +34,8 @@ def read_interactions(
     if len(header) < 2:
         raise InputError(f"{path} has one column. Give two columns of interacting genes.")
     if _STRING_SCORE in header:
-        pairs = _read_scored(path, header[:2], min_score, context)
+        pairs = _read_scored(path, header[:2], min_score)
+        context.tell(f"STRING: {len(pairs):,} rows reach ppi.min_score={min_score}.")
     else:
         # A header, if there is one, is just a pair that matches no gene.
         pairs = read_table(path, header=False)[[0, 1]]
@@ -50,18 +54,24 @@ def _read_biogrid(path: Path, context: Context) -> pd.DataFrame:
     return table.loc[kept, _BIOGRID_GENES]
 
 
-def _read_scored(path: Path, ends: list[str], min_score: int, context: Context) -> pd.DataFrame:
+def _read_scored(path: Path, ends: list[str], min_score: int) -> pd.DataFrame:
+    if next(iter_lines(path, whole=False)).startswith("protein1 protein2 "):
+        with suppress(pa.ArrowException, OSError):  # the general reader then places the fault
+            return _stream_string_links(path, ends, min_score)
     table = read_table(path, columns=[*ends, _STRING_SCORE])
-    # The scores are few and the rows are millions, so each spelling is parsed once.
-    spellings = table[_STRING_SCORE].drop_duplicates()
-    scores = to_numbers(spellings, path)
+    scores = to_numbers(table[_STRING_SCORE], path)
     if not (scores > 1).any():  # STRING's web site exports fractions
         scores = (scores * _STRING_TOP_SCORE).round(6)
-    kept = table[_STRING_SCORE].isin(spellings[scores >= min_score])
-    context.tell(
-        f"STRING: kept {kept.sum():,} rows of {len(table):,}, by ppi.min_score={min_score}."
-    )
-    return table.loc[kept, ends]
+    return table.loc[scores >= min_score, ends]
+
+
+def _stream_string_links(path: Path, ends: list[str], min_score: int) -> pd.DataFrame:
+    """The human file has 14 million rows, which as a table of text would take over 3 GB."""
+    types = {**dict.fromkeys(ends, pa.string()), _STRING_SCORE: pa.int16()}
+    columns = csv.ConvertOptions(column_types=types, include_columns=list(types))
+    with csv.open_csv(path, None, csv.ParseOptions(delimiter=" "), columns) as batches:
+        kept = [batch.filter(batch[_STRING_SCORE].to_numpy() >= min_score) for batch in batches]
+        return pa.Table.from_batches(kept, batches.schema).select(ends).to_pandas()
 
 
 def _string_names_beside(links: str) -> str:

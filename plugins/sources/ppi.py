@@ -20,7 +20,7 @@ class PpiOptions(Options):
     """The source of the gene sets. Unset, it is table for such a folder and otherwise kegg."""
     names: str | None = None
     """STRING's protein.info file, if it is not beside the links file."""
-    min_score: int = Field(700, ge=0, le=1000)
+    min_score: int = Field(default=700, ge=0, le=1000)
     """The least STRING combined_score that counts, out of 1000."""
 
 
@@ -41,8 +41,13 @@ def load(location: str | None, options: PpiOptions, context: Context) -> Pathway
             f"{examples(named) or 'all filtered out'}, and the pathways' are "
             f"{examples(network.genes)}. Give human interactions, in columns 1 and 2."
         )
-    context.tell(f"{len(matched):,} interactions join two genes of {source.name!r}.")
-    return network.replace(edges=ppi_edges(network, matched))
+    edges = ppi_edges(network, matched)
+    context.tell(
+        f"{len(matched):,} interactions join two pathway genes. "
+        f"The {len(edges):,} edges that they give replace those of {source.name!r}.",
+        warning=edges.empty,
+    )
+    return network.replace(edges=edges)
 
 
 def ppi_edges(network: PathwayNetwork, pairs: pd.DataFrame) -> pd.DataFrame:

@@ -21,13 +21,13 @@ class NetworkOptions(Options):
         "barabasi-albert"
     )
     """The kind of random graph."""
-    pathways: int = Field(100, ge=10, le=10_000)
+    pathways: int = Field(default=100, ge=10, le=10_000)
     """The number of pathways. Each brings about 15 genes."""
-    degree: int = Field(6, ge=2, le=200, multiple_of=2)
+    degree: int = Field(default=6, ge=2, le=200, multiple_of=2)
     """The mean number of neighbours."""
-    overlap: float = Field(0.3, ge=0, le=2)
+    overlap: float = Field(default=0.3, ge=0, le=2)
     """Genes that a pathway shares from its neighbours, for each gene of its own."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """The seed of the network and of the cohort."""
 
     @model_validator(mode="after")

@@ -27,6 +27,8 @@ def load(location: str | None, options: Options, context: Context) -> PathwayNet
         raise InputError(f"{path} {problem}. List each pathway once.")
     path = context.locate(location, "membership.tsv")
     membership = _read_columns(path, ["pathway", "gene"], filled=["pathway", "gene"])
+    if membership.empty:
+        raise InputError(f"{path} is empty. List the genes of each pathway.")
     _require_known(membership["pathway"], ids, path)
     return PathwayNetwork(
         pathways, membership, read_edges(context.locate(location, "edges.tsv"), ids)
