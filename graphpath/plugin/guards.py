@@ -66,7 +66,7 @@ def check_layer(layer: object) -> None:
         raise TypeError(f"it returned a {type(layer).__name__}, not a Layer")
     if (shape := np.shape(layer.values)) != (len(layer.samples), len(layer.genes)):
         raise ValueError(
-            f"its layer has shape {shape}, but {len(layer.samples)} samples and {len(layer.genes)} genes"
+            f"its layer is {shape}, for {len(layer.samples)} samples and {len(layer.genes)} genes"
         )
     if not all(isinstance(name, str) for name in (*layer.samples, *layer.genes)):
         raise TypeError("the sample ids and gene names of its layer must be text")

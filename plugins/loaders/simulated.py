@@ -87,7 +87,7 @@ def load_planted(location: str, options: PlantedOptions, context: Context) -> St
     clinical = _outcomes(severity, samples, rng)
     if options.task == "survival":
         return Study(layers, clinical, task="survival", time="time", event="event")
-    return Study(layers, clinical, target=_TARGETS[options.task])
+    return Study(layers, clinical, target=_TARGETS[options.task], task=options.task)
 
 
 def _calls(

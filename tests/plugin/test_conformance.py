@@ -1,3 +1,4 @@
+import hashlib
 import zipfile
 from itertools import count
 
@@ -12,6 +13,7 @@ from graphpath.files import read_lines
 from graphpath.plugin import CohortLoader, Model, OmicsLoader, PathwaySource, scikit_model
 from graphpath.plugin.registry import Registry
 from graphpath.testing import check_cohort_loader, check_model, check_omics_loader, check_source
+from graphpath_plugins.loaders import p1000
 
 REGISTRY = Registry()
 TICKS = count()
@@ -79,7 +81,6 @@ def test_built_in_omics_loaders(name, samples):
 
 @pytest.mark.parametrize("name", built_in(REGISTRY.cohort_loaders))
 def test_built_in_cohort_loaders(name, samples, write, monkeypatch):
-    monkeypatch.setattr("graphpath_plugins.loaders.p1000.HASHES", {})
     matrix = ",TP53,AR\nS1,0,2\nS2,1,0\n"
     with zipfile.ZipFile(write("_database.zip", b""), "w") as archive:
         for file, text in {
@@ -92,6 +93,9 @@ def test_built_in_cohort_loaders(name, samples, write, monkeypatch):
             "external_validation/PRAD/mut_matrix.csv": matrix,
         }.items():
             archive.writestr(f"_database/prostate/{file}", text)
+    for file in p1000.HASHES:
+        digest = hashlib.sha256(zipfile.Path(archive.filename, file).read_bytes()).hexdigest()
+        monkeypatch.setitem(p1000.HASHES, file, digest)
     settings = {"p1000.archive": archive.filename}
     check_cohort_loader(name, samples.get(name, name), network=load_network(), settings=settings)
 
@@ -121,7 +125,7 @@ def test_broken_sources_are_caught(write, load, problem):
     [
         ([], ([[1]], ["s"], ["G"]), "does not recognise"),
         ([".mine", ".table"], ([[1]], ["s"], ["G"]), "claims a plain"),
-        ([".mine"], ([[1, 2]], ["s", "t"], ["G"]), "shape"),
+        ([".mine"], ([[1, 2]], ["s", "t"], ["G"]), "for 2 samples"),
         ([".mine"], ([[1]], [7], ["G"]), "must be text"),
         ([".mine"], ([[np.inf]], ["s"], ["G"]), "infinity"),
     ],
