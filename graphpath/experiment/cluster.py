@@ -10,7 +10,7 @@ from distributed import Client, KilledWorker, Worker, WorkerPlugin, as_completed
 
 from graphpath import __version__
 from graphpath.errors import InputError
-from graphpath.experiment.local import share_cores
+from graphpath.experiment.local import Store, share_cores
 from graphpath.experiment.tasks import Plan, TaskKey, run_task
 from graphpath.plugin import Context
 
@@ -27,8 +27,8 @@ class _PlanHolder(WorkerPlugin):
 
 
 def run_on_cluster(
-    plan: Plan, keys: Sequence[TaskKey], address: str, context: Context
-) -> Generator[tuple[TaskKey, bytes], None, None]:
+    plan: Plan, keys: Sequence[TaskKey], address: str, store: Store, context: Context
+) -> Generator[TaskKey, None, None]:
     try:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -46,8 +46,10 @@ def run_on_cluster(
                 for place, key in enumerate(keys)
             ]
             for future in as_completed(futures, loop=client.loop):
-                yield future.result()
+                key, packed = future.result()
+                store(key, packed)
                 future.release()
+                yield key
         except (KilledWorker, CancelledError, ImportError) as error:
             raise InputError(
                 f"The cluster at {address} could not finish a task: {error!r}. Its workers need "
@@ -68,4 +70,4 @@ def _run_on_worker(name: str, key: TaskKey) -> tuple[TaskKey, bytes]:
         )
     _, cores = share_cores(jobs=1, tasks=1)
     with _ONE_AT_A_TIME:
-        return run_task(holder.plan, key, min(cores, worker.state.nthreads))
+        return key, run_task(holder.plan, key, min(cores, worker.state.nthreads))

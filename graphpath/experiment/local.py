@@ -1,19 +1,24 @@
-"""Running tasks on this machine."""
+"""Running tasks on this machine. The calling process is one of the workers, to save memory."""
 
 import os
 import signal
 import threading
 import time
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
 from pickle import PicklingError
+from queue import SimpleQueue
 
 import joblib
-from joblib.externals.loky import get_reusable_executor
+from joblib.externals.loky import ProcessPoolExecutor
 
 from graphpath.errors import InputError
 from graphpath.experiment.tasks import Plan, TaskKey, run_task
+
+Store = Callable[[TaskKey, bytes], None]
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 def share_cores(jobs: int | None, tasks: int) -> tuple[int, int]:
@@ -26,39 +31,65 @@ def share_cores(jobs: int | None, tasks: int) -> tuple[int, int]:
 
 
 def run_locally(
-    plan: Plan, keys: Sequence[TaskKey], jobs: int | None
-) -> Generator[tuple[TaskKey, bytes], None, None]:
+    plan: Plan, keys: Sequence[TaskKey], jobs: int | None, store: Store
+) -> Generator[TaskKey, None, None]:
+    """Store each task's result as soon as it exists, and yield its key."""
     processes, threads = share_cores(jobs, len(keys))
-    if processes == 1:
-        yield from (run_task(plan, key, threads) for key in keys)
+    waiting = iter(keys)
+    delegated: SimpleQueue[TaskKey | BaseException] = SimpleQueue()
+
+    def delegate(pool: ProcessPoolExecutor) -> None:
+        # One task at a time for each worker, so that none is left with a queue at the end.
+        if key := next(waiting, None):
+            future = pool.submit(run_task, plan, key, threads)
+            future.add_done_callback(lambda done: collect(pool, key, done))
+
+    def collect(pool: ProcessPoolExecutor, key: TaskKey, done: Future[bytes]) -> None:
+        try:
+            store(key, done.result())
+            delegate(pool)
+            delegated.put(key)
+        except BaseException as error:
+            delegated.put(error)
+
+    with _workers(processes - 1, threads, delegate):
+        for _ in keys:
+            if delegated.empty() and (key := next(waiting, None)):
+                store(key, run_task(plan, key, threads))
+                yield key
+            elif isinstance(outcome := delegated.get(), BaseException):
+                raise outcome
+            else:
+                yield outcome
+
+
+@contextmanager
+def _workers(
+    count: int, threads: int, start: Callable[[ProcessPoolExecutor], None]
+) -> Iterator[None]:
+    if not count:
+        yield
         return
-    with joblib.parallel_config("loky", inner_max_num_threads=threads):
-        # Large arrays reach the workers as one shared, copy-on-write memory map.
-        parallel = joblib.Parallel(
-            processes,
-            return_as="generator_unordered",
-            batch_size=1,
-            mmap_mode="c",
-            initializer=_follow_parent,
-            initargs=(os.getpid(),),
-        )
+    # The pool replaces a worker whose memory has grown, which loses nothing.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
+    limits = dict.fromkeys(_THREAD_LIMITS, str(threads))
+    pool = ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(),), env=limits)
     try:
         with _ignoring_ctrl_c():
-            finishing = parallel(joblib.delayed(run_task)(plan, key, threads) for key in keys)
-        yield from finishing
+            for _ in range(count):
+                start(pool)
+        yield
     except PicklingError as error:
-        reason = str(error.__cause__ or error).strip('"\n').splitlines()[-1]
         raise InputError(
-            f"The work could not be handed to other processes ({reason}). Free some space for "
-            "temporary files, or repeat the command with --jobs 1."
+            "A model or its options cannot be sent to another process. Add --jobs 1."
         ) from error
     except BrokenExecutor as error:
         raise InputError(
             "A worker process died, most often for lack of memory. Finished tasks are kept: "
             "repeat the command, with a lower --jobs."
         ) from error
-    # The workers' memory is freed before the report is made.
-    get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
 @contextmanager
@@ -74,7 +105,7 @@ def _ignoring_ctrl_c() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
-def _follow_parent(parent: int) -> None:
+def _follow(parent: int) -> None:
     """Stop when the parent is gone, even if it was killed outright."""
 
     def watch() -> None:

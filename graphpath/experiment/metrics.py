@@ -16,7 +16,7 @@ def evaluate(outcome: Outcome, scores: np.ndarray, threshold: float = 0.5) -> di
     AUPR is average precision. Multiclass metrics are means over the classes that are present,
     each against the rest, and its Brier score is summed over classes.
     """
-    # Imported here so that a process that only hands out tasks stays small.
+    # Imported here so that a mistake in the options is reported sooner.
     from sklearn import metrics
 
     truth = outcome.values

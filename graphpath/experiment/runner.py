@@ -11,7 +11,7 @@ from graphpath.experiment.config import DEFAULT_REPEATS, RunConfig
 from graphpath.experiment.folder import Run
 from graphpath.experiment.identity import Identity, digest_data, hash_files
 from graphpath.experiment.loading import check_names, context_for, load_inputs, prepared_options
-from graphpath.experiment.local import run_locally
+from graphpath.experiment.local import Store, run_locally
 from graphpath.experiment.outputs import Results, write_outputs
 from graphpath.experiment.results import StoredResult
 from graphpath.experiment.seeds import spawn_seeds
@@ -137,19 +137,16 @@ def _splits(config: RunConfig, dataset: Dataset, context: Context) -> list[Split
 
 
 def _finish_tasks(plan: Plan, workspace: Workspace, context: Context) -> Results:
-    results = {key: StoredResult(workspace.task_path(key.name)) for key in plan.tasks()}
+    results = {key: StoredResult(workspace.task_path(key)) for key in plan.tasks()}
     pending = [key for key, result in results.items() if not result.path.exists()]
     if done := len(results) - len(pending):
         context.tell(f"Carrying on: {done} of {len(results)} tasks were already finished.")
     for result in results.values():
         if result.path.exists():
             _relay_warnings(result, context)
-    with closing(_execute(plan, pending, context)) as finishing:
+    with closing(_execute(plan, pending, workspace.store, context)) as finishing:
         for _ in context.progress(pending, "Fitting"):
-            key, packed = next(finishing)
-            workspace.store(key.name, packed)
-            _relay_warnings(results[key], context)
-        next(finishing, None)  # lets the workers go
+            _relay_warnings(results[next(finishing)], context)
     return results
 
 
@@ -160,10 +157,10 @@ def _relay_warnings(result: StoredResult, context: Context) -> None:
 
 
 def _execute(
-    plan: Plan, keys: Sequence[TaskKey], context: Context
-) -> Generator[tuple[TaskKey, bytes], None, None]:
+    plan: Plan, keys: Sequence[TaskKey], store: Store, context: Context
+) -> Generator[TaskKey, None, None]:
     if not (keys and plan.config.scheduler):
-        return run_locally(plan, keys, plan.config.jobs)
+        return run_locally(plan, keys, plan.config.jobs, store)
     from graphpath.experiment.cluster import run_on_cluster
 
-    return run_on_cluster(plan, keys, plan.config.scheduler, context)
+    return run_on_cluster(plan, keys, plan.config.scheduler, store, context)

@@ -80,7 +80,7 @@ def explained_model(models: Sequence[str]) -> str | None:
     return next((name for name in models if name in GRAPHPATH_MODELS), None)
 
 
-def run_task(plan: Plan, key: TaskKey, threads: int) -> tuple[TaskKey, bytes]:
+def run_task(plan: Plan, key: TaskKey, threads: int) -> bytes:
     from graphpath.ops import resolve_backend
 
     started = time.perf_counter()
@@ -95,12 +95,13 @@ def run_task(plan: Plan, key: TaskKey, threads: int) -> tuple[TaskKey, bytes]:
     notable = (each for each in raised if issubclass(each.category, RuntimeWarning | UserWarning))
     record["warnings"] = sorted({str(each.message) for each in notable})
     record["seconds"] = round(time.perf_counter() - started, 3)
-    return key, pack_result(sections | {"task": {"record.json": json_bytes(record)}})
+    return pack_result(sections | {"task": {"record.json": json_bytes(record)}})
 
 
 @contextmanager
 def _isolated(seed: int, threads: int) -> Iterator[None]:
     """Seed the global generators, so that no task depends on what its process did before."""
+    import sklearn  # noqa: F401  (the thread limit reaches only libraries that are loaded)
     import torch
 
     before = random.getstate(), np.random.get_state(), torch.get_num_threads()

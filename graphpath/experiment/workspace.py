@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from graphpath.errors import InputError, examples
 from graphpath.experiment.folder import MANIFEST, Run, json_bytes, read_json
 from graphpath.experiment.identity import Identity
+from graphpath.experiment.tasks import TaskKey
 
 UNFINISHED = "unfinished"
 _LOCK = ".graphpath.lock"
@@ -88,11 +89,11 @@ class Workspace:
         _write_atomically(self._identity, json_bytes(asdict(identity)))
         return None
 
-    def task_path(self, name: str) -> Path:
-        return self._tasks / f"{name}.zip"
+    def task_path(self, key: TaskKey) -> Path:
+        return self._tasks / f"{key.name}.zip"
 
-    def store(self, name: str, result: bytes) -> None:
-        _write_atomically(self.task_path(name), result)
+    def store(self, key: TaskKey, result: bytes) -> None:
+        _write_atomically(self.task_path(key), result)
 
     def stage(self) -> Path:
         """An empty folder in which to write the results."""

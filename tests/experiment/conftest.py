@@ -48,11 +48,16 @@ class Nonsense:
         return np.full(len(cohort), np.nan)
 
 
+def elsewhere(action, parent=os.getpid()):
+    return Noise() if os.getpid() == parent else action()
+
+
 @hookimpl
 def register_models(register):
     register(Model("noise", "Random scores", fit, tasks=("binary",)))
     register(Model("nonsense", "Not a number", lambda training: Nonsense()))
-    register(Model("crash", "Divides by zero", lambda training: 1 / 0))
+    register(Model("crash", "Divides by zero", lambda training: elsewhere(lambda: 1 / 0)))
+    register(Model("die", "Ends its process", lambda training: elsewhere(lambda: os._exit(9))))
 '''
 
 

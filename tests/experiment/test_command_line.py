@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import joblib
 import pytest
 
 
@@ -62,11 +63,11 @@ def test_a_model_that_returns_nonsense_is_named(study, invoke, tmp_path):
     assert len(study.fits()) == 1
 
 
-def test_an_error_in_a_worker_has_no_traceback(study, cli, tmp_path):
-    options = ["--model=crash", "--jobs=2", "--out", tmp_path / "run"]
-    message = cli("run", *study.noise, *options, status=2).stderr
-    assert message.startswith("Error: 'crash'")
-    assert "ZeroDivisionError" in message
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two cores")
+@pytest.mark.parametrize(("model", "message"), [("crash", "'crash'"), ("die", "process died")])
+def test_a_failure_in_a_worker_exits_2(study, invoke, tmp_path, model, message):
+    options = ["--plugin", study.folder / "plugin.py", "--model", model, "--jobs=2", "--repeats=2"]
+    assert message in invoke("run", *study.binary, *options, "--out", tmp_path / "run", status=2)
 
 
 def test_an_out_folder_that_cannot_be_made_exits_2(study, invoke):
