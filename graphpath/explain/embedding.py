@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from graphpath.model import GraphPathModel
 
 _MOST_SAMPLES = 400
+_COMPONENTS = 30
 _PERPLEXITY = 30
 
 
@@ -48,15 +49,19 @@ def _labels(outcome: Outcome) -> np.ndarray:
 
 def _tsne(values: Matrix) -> pd.DataFrame:
     from sklearn.manifold import TSNE
-    from sklearn.metrics import euclidean_distances
 
-    distances = euclidean_distances(values if isinstance(values, np.ndarray) else values.toarray())
+    # On the leading principal components, as is usual: among thousands of sparse features all
+    # samples are about equally far apart, and t-SNE throws a few of them far from the rest.
+    centred = values if isinstance(values, np.ndarray) else values.toarray()
+    centred = centred - centred.mean(axis=0)
+    variances, directions = np.linalg.eigh(centred @ centred.T)
+    components = (directions * np.sqrt(variances.clip(0)))[:, -_COMPONENTS:]
     tsne = TSNE(
-        perplexity=min(_PERPLEXITY, (len(distances) - 1) / 3),
-        max_iter=350,
-        angle=0.8,
-        metric="precomputed",
+        perplexity=min(_PERPLEXITY, (len(components) - 1) / 3),
+        early_exaggeration=4,
+        max_iter=400,
+        angle=0.7,
         init="random",
         random_state=0,
     )
-    return pd.DataFrame(tsne.fit_transform(distances), columns=["x", "y"])
+    return pd.DataFrame(tsne.fit_transform(components), columns=["x", "y"])

@@ -82,7 +82,7 @@ def _held_out_patients(
         for test, each in zip(tests, summaries, strict=True):
             values = each["term_values"].to_numpy().reshape(len(test), len(each["terms"]), -1, 2)
             if (wanted := test.isin(terms.samples).to_numpy()).any():
-                terms.add(test[wanted], each["terms"], values[wanted])
+                terms.add(test[wanted], each["terms"].drop(columns="importance"), values[wanted])
         tables.append(pathway_table(terms, classes, unmeasured, _PATHWAYS_PER_HELD_OUT_PATIENT))
     return pd.concat(tables)
 

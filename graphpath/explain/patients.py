@@ -21,18 +21,19 @@ class MeanOverRepeats:
     def __init__(self, samples: pd.Index) -> None:
         self.samples = samples
         self.columns = pd.DataFrame()
+        self._positions: dict[tuple[str, ...], int] = {}
         self._repeats = np.zeros(len(samples), np.float32)
         self._total: np.ndarray = np.zeros(0, np.float32)
 
     def add(self, samples: Sequence[str], columns: pd.DataFrame, values: np.ndarray) -> None:
-        self.columns = pd.concat([self.columns, columns]).drop_duplicates(ignore_index=True)
-        if new := len(self.columns) - len(self._total):
+        names = zip(*(column.tolist() for _, column in columns.items()), strict=True)
+        positions = [self._positions.setdefault(name, len(self._positions)) for name in names]
+        if new := len(self._positions) - len(self._total):
+            self.columns = pd.DataFrame(list(self._positions), columns=columns.columns)
             grown = np.zeros((new, len(self.samples), *values.shape[2:]), np.float32)
             self._total = np.concatenate([self._total, grown]) if self._total.size else grown
-        known = pd.MultiIndex.from_frame(self.columns)
         rows = self.samples.get_indexer(samples)
-        where = np.ix_(known.get_indexer(pd.MultiIndex.from_frame(columns)), rows)
-        self._total[where] += values.swapaxes(0, 1)
+        self._total[np.ix_(positions, rows)] += values.swapaxes(0, 1)
         self._repeats[rows] += 1
 
     def mean(self) -> np.ndarray:

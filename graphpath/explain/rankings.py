@@ -94,11 +94,11 @@ def mean_attention(summaries: Sequence[Summary], network: PathwayNetwork) -> pd.
 
 
 def rank_auxiliary(summaries: Sequence[Summary]) -> pd.DataFrame:
-    """The model's nodes that are not pathways, with importance on the pathways' scale."""
-    nodes = pd.concat([each["nodes"].query("auxiliary") for each in summaries])
-    importance = nodes.groupby(["pathway", "name"])["importance"].sum() / len(summaries)
-    table = importance.sort_values(ascending=False).reset_index()
-    return table.rename(columns={"pathway": "node"})
+    """Auxiliary nodes and covariates, with their importance on the pathways' scale."""
+    terms = pd.concat([each["terms"] for each in summaries])
+    terms = terms[terms["kind"].isin(["auxiliary", "covariate"])]
+    importance = terms.groupby(["kind", "name"])["importance"].sum() / len(summaries)
+    return importance.sort_values(ascending=False).reset_index()
 
 
 def _stability(importance: np.ndarray, directions: np.ndarray) -> pd.DataFrame:

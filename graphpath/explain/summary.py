@@ -41,7 +41,7 @@ def summarise(fitted: GraphPathModel, test: Dataset) -> Summary:
         "slopes": pd.DataFrame(slopes).rename(columns=str),
         "attention": explanation.attention,
         "samples": pd.DataFrame({"sample": explanation.samples}),
-        "terms": terms,
+        "terms": terms.assign(importance=_magnitude(_between_classes(values[..., 0]))),
         "term_values": pd.DataFrame(values.reshape(-1, 2), columns=["contribution", "own"]),
         "patient_genes": gene_table(
             explanation.samples,

@@ -74,7 +74,7 @@ def test_importance_is_the_mean_absolute_held_out_contribution(run, network):
     assert run.pathways["importance"].is_monotonic_decreasing
     assert table.loc["p10", "own_share"] > 0.9 > table.loc["p11", "own_share"]
     assert run.auxiliary.to_numpy().tolist() == [
-        ["(burden)", "Burden", pytest.approx(expected[-1])]
+        ["auxiliary", "Burden", pytest.approx(expected[-1])]
     ]
     assert len(run.pathways) == len(network.ids)
 

@@ -12,17 +12,19 @@ _MOST_REPEATS = 30
 
 
 def draw(results: Results) -> Figure:
-    history = results["history"]
+    history = results["history"].reindex(columns=["model", "repeat", "epoch", *_LOSSES])
     models = history[history["repeat"] < _MOST_REPEATS].groupby("model", sort=False)
     figure, row = panels(len(models), 2.9, width=min(WIDE, 6.5 * len(models)))
     entries = {}
     for axes, (model, rows) in zip(row, models, strict=True):
+        repeats = rows.groupby("repeat")
+        style = {"linewidth": 0.9, "alpha": max(0.4, 1 / np.sqrt(len(repeats)))}
         for number, (loss, name) in enumerate(_LOSSES.items()):
-            curves = rows.pivot_table(loss, "epoch", "repeat", dropna=False)
-            opacity = max(0.35, 1 / np.sqrt(curves.shape[1]))
-            style = {"color": colour(number), "linewidth": 0.9, "alpha": opacity}
-            lines = axes.plot(curves, marker="o" if len(curves) == 1 else "", **style)
-            entries[name] = lines[0]
+            for _, fit in repeats:
+                marker = "o" if len(fit) == 1 else ""
+                (entries[name],) = axes.plot(
+                    fit["epoch"], fit[loss], marker=marker, color=colour(number), **style
+                )
         axes.set(title=label(model), xlabel="Epoch")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     row[0].set_ylabel("Loss")
