@@ -1,5 +1,6 @@
 """Unpacking zip and tar archives that may be hostile."""
 
+import gzip
 import shutil
 import stat
 import tarfile
@@ -15,6 +16,7 @@ from typing import Any
 
 from graphpath.errors import InputError
 from graphpath.files import limits
+from graphpath.files.text import is_gzip
 
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 
@@ -85,8 +87,17 @@ def _zip_entries(path: Path) -> Iterator[_Entry]:
             yield _Entry(info.filename, info.file_size, regular, partial(archive.open, info))
 
 
+class _BoundedGzip(gzip.GzipFile):
+    """A tar's own headers can be of any size, and are read before an entry is seen."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        limits.check_expansion(Path(self.name), self.tell() + (size or 0))
+        return super().read(size)
+
+
 def _tar_entries(path: Path) -> Iterator[_Entry]:
-    with tarfile.open(path) as archive:
+    file = _BoundedGzip(path) if is_gzip(path) else path.open("rb")
+    with file, tarfile.open(fileobj=file, mode="r:") as archive:
         for info in archive:
             name = f"{info.name}/" if info.isdir() else info.name
             regular = info.isfile() or info.isdir()

@@ -70,7 +70,8 @@ def _count_labels(header: list[str], rows: list[list[str]]) -> int:
         if _ANNOTATION.fullmatch(header[column]):
             return True
         cells = pd.Series([row[column] for row in rows if column < len(row)], dtype=str)
-        words = cells[~is_missing(cells)].str.match(r"[A-Za-z]")
+        present = cells[~is_missing(cells)].str.lower()
+        words = present.str.match("[a-z]") & ~present.isin(["true", "false"])
         return len(words) > 2 and bool(words.mean() > 0.8)
 
     return 1 + len(list(takewhile(describes_rows, range(1, len(header)))))

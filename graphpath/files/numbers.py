@@ -13,6 +13,7 @@ from graphpath.errors import InputError
 
 _NO_NUMBER = ["", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "."]
 _NO_VALUE = r"|na|#?n/a|nan|<na>|null|\.|\?|'?--|unknown|not (available|reported)|\[[a-z ]+\]"
+_BOOLEAN = re.compile(r"\s*(true|false)\b", re.IGNORECASE)
 _ONLY_A_DECIMAL_COMMA = re.compile(r",(?!\d{3}(?!\d))|(?<!\d)0,|\d{4},")
 
 
@@ -48,6 +49,8 @@ class NumberParser:
         if not cells:
             return np.zeros(0, self._dtype)
         text = cells.replace("\N{MINUS SIGN}", "-").replace("\xa0", " ")
+        if _BOOLEAN.match(text) and not re.search(r"\d", text):
+            text = re.sub("(?i)false", "0", re.sub("(?i)true", "1", text))
         if "," in text:
             self._note_commas(text, place)
             text = text.replace(",", ".")

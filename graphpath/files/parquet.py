@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -21,7 +22,11 @@ def read_parquet(path: Path, *, rows: bool = True) -> pd.DataFrame:
     try:
         with parquet.ParquetFile(path) as file:
             limits.check_shape(path, file.metadata.num_rows, file.metadata.num_columns)
-            table = (file.read() if rows else file.schema_arrow.empty_table()).to_pandas()
+            if not rows:
+                return pd.DataFrame(
+                    np.zeros((0, len(file.schema_arrow))), None, file.schema_arrow.names
+                )
+            table = file.read().to_pandas()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is a damaged Parquet file ({error}). Copy it again.") from error
     if table.index.name is not None or not isinstance(table.index, pd.RangeIndex):

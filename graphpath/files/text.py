@@ -24,16 +24,19 @@ def signature(path: Path) -> bytes:
         return file.read(4)
 
 
+def is_gzip(path: Path) -> bool:
+    return signature(path).startswith(_GZIP_SIGNATURE)
+
+
 @contextmanager
 def open_text(path: Path, *, whole: bool = True) -> Iterator[TextIO]:
     """The text, with any line ending as a newline. Set ``whole`` False to read only its start."""
-    start = signature(path)
     with _explained(path):
         limits.check(path, path.stat().st_size, limits.TEXT_BYTES, "bytes")
-        if start in WORKBOOK_SIGNATURES:
+        if signature(path) in WORKBOOK_SIGNATURES:
             yield io.StringIO(workbook_text(path))
             return
-        opener: Callable[..., Any] = gzip.open if start.startswith(_GZIP_SIGNATURE) else open
+        opener: Callable[..., Any] = gzip.open if is_gzip(path) else open
         if whole:
             with opener(path, "rb") as file:
                 _check_size(path, file)

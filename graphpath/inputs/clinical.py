@@ -47,7 +47,7 @@ class Clinical:
                 f"{path}, lines {lines}: sample {sample!r} appears twice with different values. "
                 "Keep one row for each sample, with its id in the first column."
             )
-        return cls(table.set_axis(pd.Index(ids.tolist(), dtype=str)), str(path))
+        return cls(table.set_axis(pd.Index(ids.tolist(), dtype=str, name=ids.name)), str(path))
 
     def of(self, samples: pd.Index) -> "Clinical":
         return replace(self, table=self.table.reindex(samples, fill_value=""))

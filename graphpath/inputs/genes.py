@@ -87,15 +87,14 @@ class GeneNames:
                     return spelling
             approved = [part for part in parts[:1] if part in self._approved]
             # An id is surer than a symbol that is no longer approved.
-            gene = next(
-                (found for part in approved or parts[::-1] if (found := self.gene(part))), ""
-            )
+            meanings = [self.gene(part) for part in approved or parts[::-1]]
+            gene = next((meaning for meaning in meanings if meaning), "")
             if gene in targets:
                 return gene
             candidates = by_gene.get(gene, [])
             return candidates[0] if len(candidates) == 1 else None
 
-        return {name: target for name, parts in spelled.items() if (target := find(name, parts))}
+        return {name: found for name, parts in spelled.items() if (found := find(name, parts))}
 
     def _learn(self, table: pd.DataFrame) -> None:
         rows = table.to_numpy().tolist()

@@ -26,7 +26,7 @@ class Join:
     def __init__(self, files: Files, context: Context) -> None:
         self._files, self._context = files, context
         self._layers = dict(files.layers)
-        self._listed = files.clinical.table.index
+        self._listed = files.clinical.table.index.rename(None)
         self._joiner = Joiner([self._listed, *(layer.samples for layer in self._layers.values())])
 
     def listed_samples(self) -> pd.Index:

@@ -36,6 +36,8 @@ def without_repeats(layer: Layer, source: str) -> Layer:
                 "Keep one, or give each its own id."
             )
     kept = ~twice & layer.assayed & (_unmeasured(layer) < len(layer.genes))
+    if not kept.any():
+        raise InputError(f"{source} has no measured value. Check that the file is complete.")
     return layer if kept.all() else layer.take(np.flatnonzero(kept))
 
 

@@ -35,7 +35,11 @@ def read_files(request: CohortRequest, context: Context) -> Files:
     sources = {n: request.omics.get(n, f"{request.cohort} (layer {n})") for n in sorted(layers)}
     if not layers:
         raise InputError(f"{request.cohort} has no omics data. Add --omics LAYER=FILE.")
-    for name in layers:
+    for name, layer in layers.items():
+        if labels and (first := labels.table.index.name) and first in layer.samples:
+            raise InputError(
+                f"{labels.source} starts with the sample {first!r}. Add a header line above it."
+            )
         if not name or ":" in name:
             raise InputError(f"{name!r} cannot name a layer. Use a word such as 'expression'.")
     layers = {name: without_repeats(layers[name], source) for name, source in sources.items()}

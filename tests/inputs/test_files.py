@@ -70,6 +70,11 @@ def test_any_matrix_survives_being_read_in_blocks(tmp_path_factory, values):
     np.testing.assert_array_equal(found.toarray() if sparse.issparse(found) else found, values)
 
 
+def test_true_and_false_are_calls(write):
+    table = read_matrix(write("m.csv", "id,AR,MYC\na,True,TRUE\nb,False,NA\nc,true,true\n"))
+    np.testing.assert_array_equal(table.values, [[1, 1], [0, np.nan], [1, 1]])
+
+
 def test_a_sparse_table_stays_sparse(write):
     assert read_matrix(write("m.csv", pd.DataFrame(np.eye(9)).add_prefix("g"))).values.nnz == 9
 
@@ -202,6 +207,15 @@ def test_an_entry_that_escapes_is_refused(pack, tmp_path, name):
 def test_an_archive_that_expands_without_bound_is_refused(pack, monkeypatch):
     monkeypatch.setattr(limits, "ARCHIVE_FREE_BYTES", 2**20)
     with pytest.raises(InputError, match="when unpacked"), unpacked(pack({"z": bytes(2**24)})):
+        pass
+
+
+def test_a_tar_header_that_expands_without_bound_is_refused(write, monkeypatch):
+    monkeypatch.setattr(limits, "ARCHIVE_FREE_BYTES", 2**20)
+    header = tarfile.TarInfo("name")
+    header.type, header.size = tarfile.GNUTYPE_LONGNAME, 2**24
+    path = write("a.tar.gz", gzip.compress(header.tobuf() + bytes(header.size)))
+    with pytest.raises(InputError, match="when unpacked"), unpacked(path):
         pass
 
 

@@ -93,6 +93,11 @@ def test_no_gene_in_any_pathway_is_shown_from_both_sides(load, matrix):
         load(matrix.add_prefix("x"))
 
 
+def test_labels_without_a_header_are_refused(load, labels):
+    with pytest.raises(InputError, match="Add a header"):
+        load(y=labels.to_csv(header=False))
+
+
 def test_a_sample_twice_must_agree(load, matrix, labels):
     assert len(load(pd.concat([matrix, matrix[:1]]), pd.concat([labels, labels[:1]]))) == 10
     with pytest.raises(InputError, match=r"x\.csv: sample '000' appears 2 times"):
