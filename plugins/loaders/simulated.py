@@ -1,5 +1,7 @@
 """Simulated cohorts: one with planted pathways, and the paper's."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 from pydantic import Field
@@ -103,13 +105,14 @@ def _calls(
     rows = [np.repeat(np.arange(shape[0]), counts)]
     columns = [rng.integers(shape[1], size=counts.sum())]
     signs = [rng.choice([-1, 1], counts.sum())]
-    for hit, member in zip(hits.T, members, strict=True):
+    # Pathways of opposite direction pair up in sign, so gains and losses are balanced as well.
+    for hit, member, sign in zip(hits.T, members, cycle([1, 1, -1, -1]), strict=False):
         genes = np.flatnonzero(member)
         rate = min(0.9, _GENES_ALTERED_BY_A_HIT[layer] / len(genes))
         row, column = np.nonzero(hit[:, None] & (rng.random((shape[0], len(genes))) < rate))
         rows.append(row)
         columns.append(genes[column])
-        signs.append(np.full(len(row), rng.choice([-1, 1])))
+        signs.append(np.full(len(row), sign))
     cells = np.ravel_multi_index((np.concatenate(rows), np.concatenate(columns)), shape)
     cells, first = np.unique(cells, return_index=True)
     values = np.ones(len(cells))

@@ -50,8 +50,9 @@ def assert_signal_is_planted(network, dataset, context):
     signed = alterations(dataset, network, planted) * np.resize([1, -1], len(planted))
     assert min(roc_auc_score(labels, column) for column in signed.T) > 0.65
     assert roc_auc_score(labels, signed.sum(axis=1)) > 0.88
-    burden = sum(layer.burden() for layer in dataset.cohort.layers.values())
-    assert roc_auc_score(labels, burden) == pytest.approx(0.5, abs=0.1)
+    cna, mutation = (dataset.cohort.layers[name].dense() for name in ("cna", "mutation"))
+    for counted in (cna > 0, cna < 0, abs(cna) == 2, mutation):
+        assert roc_auc_score(labels, counted.sum(axis=1)) == pytest.approx(0.5, abs=0.1)
 
 
 def test_each_planted_pathway_has_signal_and_burden_has_none():
