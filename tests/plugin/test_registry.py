@@ -95,8 +95,9 @@ def test_a_file_that_cannot_be_used_stops_the_run(write, code):
 
 MODEL_FILE = """
 from __future__ import annotations
-import os
+import os, time
 from dataclasses import dataclass
+from pathlib import Path
 import numpy as np
 from graphpath.plugin import *
 
@@ -111,10 +112,14 @@ class Constant:
         return np.full(len(cohort), self.level)
 
 def fit(training):
-    assert os.getpid() != PARENT
+    if os.getpid() != PARENT:
+        PROOF.touch()
+    while not PROOF.exists():  # the calling process also fits, and must leave a task for a worker
+        time.sleep(0.05)
     return Constant(training.options.level)
 
 PARENT = os.getpid()
+PROOF = Path(__file__).with_name("fitted-in-a-worker")
 
 @hookimpl
 def register_models(register):
@@ -125,7 +130,7 @@ def register_models(register):
 def test_a_file_s_model_runs_in_worker_processes(cli, write, tmp_path):
     options = ["--plugin", write("my model.py", MODEL_FILE), "--model", "constant"]
     options += ["--repeats", 2, "--jobs", 2, "--set", "constant.level=0.25"]
-    cli("run", *options, "--out", tmp_path / "run")
+    cli("run", *options, "--out", tmp_path / "run", timeout=300)
     assert set(pd.read_csv(tmp_path / "run" / "predictions.csv")["score"]) == {0.25}
 
 
