@@ -16,7 +16,7 @@ from graphpath.studies import paper
 from graphpath.studies.ablation import run_layer
 from graphpath.studies.folder import StudyFolder
 from graphpath.studies.tables import NotRun, Table, means, p_values, side_by_side, top_ten
-from graphpath.studies.validation import load_unseen, score_external
+from graphpath.studies.validation import load_unseen, score_external, with_own_archive
 
 SUMMARY = "reproduction.md"
 _FIGURES = {
@@ -93,11 +93,8 @@ def _external(inputs: Inputs, context: Context) -> Dataset | NotRun:
     config = inputs.config
 
     def load() -> Dataset:
-        given = {"p1000.archive": config.cohort} if str(config.cohort).endswith(".zip") else {}
-        settings = given | config.settings
-        if config.cohort != "p1000" and "p1000.archive" not in settings:
+        if config.cohort != "p1000" and "p1000.archive" not in with_own_archive(config):
             raise InputError("it needs the paper's archive. Add --set p1000.archive=FILE.")
-        context.settings = settings
         return load_unseen(inputs, CohortRequest(cohort="p1000-external"), context)[0]
 
     return _unless_missing("Table 6", load, False, context)

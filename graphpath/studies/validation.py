@@ -58,6 +58,7 @@ def load_unseen(
     genes = {gene for layer in training.cohort.layers.values() for gene in layer.genes}
     fields = dict(request) | {"covariates": inputs.config.covariates}
     fields |= {"task": task, "classes": training.outcome.classes}
+    context.settings = with_own_archive(inputs.config)
     external = load_external(inputs.network, context, sorted(genes), **fields)
     _tell_coverage(training, external, context)
     dropped = find_overlap(training, external)
@@ -72,6 +73,12 @@ def load_unseen(
             "another cohort; if these are other patients, give them ids of their own."
         )
     return external.take(np.flatnonzero(~external.cohort.samples.isin(dropped["sample"]))), dropped
+
+
+def with_own_archive(config: RunConfig) -> dict[str, object]:
+    """The settings, with the paper's external cohort read from the archive that training was."""
+    is_archive = str(config.cohort).endswith(".zip")
+    return {"p1000.archive": config.cohort, **config.settings} if is_archive else config.settings
 
 
 def score_external(

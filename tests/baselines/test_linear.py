@@ -54,3 +54,8 @@ def test_burden_counts_genes_that_training_never_saw_altered():
     counts = AlterationCounts(cohort([1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]))
     seen, unseen, fewer = counts(cohort([1, 1, 0, 0], [0, 0, 1, 1], [0, 0, 1, 0]))
     assert seen.tolist() == unseen.tolist() != fewer.tolist()
+
+
+def test_a_tiny_cohort_keeps_its_fullest_columns():
+    training = np.array([[1, 0], [2, 3]], np.float32)
+    assert MergeDuplicates(fewest=4).fit_transform(training).tolist() == [[1], [2]]

@@ -1,3 +1,4 @@
+import zipfile
 from itertools import pairwise
 
 import pandas as pd
@@ -25,8 +26,26 @@ def only_the_lead_is_drawn(monkeypatch):
     only_for_the_lead(graphpath.experiment.outputs, "write_explanations")
 
 
+@pytest.fixture
+def archive(external, tmp_path):
+    """The paper's external files: the sick samples as Met500, and the others as PRAD."""
+    sick = external.labels["state"] == "sick"
+    files = {
+        "Met500/Met500_cnv.txt": external.cna[sick].T.to_csv(sep="\t"),
+        "Met500/Met500_mut_matrix.csv": external.mutation[sick].add_suffix(".1", axis=0).to_csv(),
+        "PRAD/cnv_matrix.csv": external.cna[~sick].to_csv(),
+        "PRAD/mut_matrix.csv": external.mutation[~sick].to_csv(),
+    }
+    with zipfile.ZipFile(tmp_path / "_database.zip", "w") as packed:
+        for name, text in files.items():
+            packed.writestr(f"_database/prostate/external_validation/{name}", text)
+    return tmp_path / "_database.zip"
+
+
 @pytest.mark.usefixtures("only_the_lead_is_drawn")
-def test_marks_gaps_then_fills_them_without_fitting_again(invoke, inputs, tmp_path, monkeypatch):
+def test_marks_gaps_then_fills_them_without_fitting_again(
+    invoke, inputs, archive, tmp_path, monkeypatch
+):
     # An empty place stands in for Reactome, as if there were no network.
     monkeypatch.setattr("graphpath_plugins.sources.reactome.PUBLIC_FOLDER", str(tmp_path / "none"))
     out = tmp_path / "out"
@@ -60,10 +79,16 @@ def test_marks_gaps_then_fills_them_without_fitting_again(invoke, inputs, tmp_pa
     links = tmp_path / "links.tsv"
     links.write_text("".join(f"G{a:02}\tG{b:02}\n" for a, b in pairwise(range(52))))
     written = {path: path.stat().st_mtime_ns for path in out.glob("runs/*/manifest.json")}
-    invoke(*command, f"--set=ppi.interactions={links}", "--model=burden")
+    invoke(
+        *command,
+        f"--set=ppi.interactions={links}",
+        f"--set=p1000.archive={archive}",
+        "--model=lasso",
+    )
+    assert table(6, "source", "model").loc[("ours", "lasso"), ["tpr", "tnr"]].tolist() == [1, 1]
     assert {path: path.stat().st_mtime_ns for path in written} == written
     assert table(2, "source", "model").loc["ours", "auc"].dropna().index.tolist() == [
-        *("mlp", "graphpath-paper-on-ppi", "pafe-mlp", "graphpath-paper", "burden")
+        *("mlp", "graphpath-paper-on-ppi", "pafe-mlp", "graphpath-paper", "lasso")
     ]
 
 

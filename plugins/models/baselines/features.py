@@ -26,7 +26,7 @@ class MergeDuplicates(TransformerMixin, BaseEstimator):
     """Replace columns that are identical in training, as genes of one segment are, by their mean.
 
     The mean, unlike any one of them, survives a new cohort that measures only some of the genes.
-    Columns that are non-zero in under ``fewest`` samples are dropped.
+    Columns that are non-zero in under ``fewest`` samples are dropped, unless all of them are.
     """
 
     def __init__(self, fewest: int = 1, dense: bool = False) -> None:
@@ -34,7 +34,8 @@ class MergeDuplicates(TransformerMixin, BaseEstimator):
         self.dense = dense
 
     def fit(self, matrix: Matrix, target: object = None) -> Self:
-        kept = np.flatnonzero((matrix != 0).sum(axis=0) >= self.fewest)
+        filled = (matrix != 0).sum(axis=0)
+        kept = np.flatnonzero(filled >= min(self.fewest, filled.max(initial=1)))
         # A sparse product adds each column's terms in one order, so equal columns give equal sums.
         probe = sparse.csr_array(np.random.default_rng(0).normal(size=(1, matrix.shape[0])))
         fingerprints = sparse.csr_array(probe @ matrix).toarray()[0, kept]

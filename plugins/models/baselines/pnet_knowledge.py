@@ -41,7 +41,7 @@ def load_knowledge(reactome: str | None, archive: str | None, context: Context) 
     )
     genes = pd.Index([renamed.get(gene, gene) for gene in allowed]) if lists else None
     context.tell(
-        f"pnet: only the {len(allowed):,} genes in both of P-NET's gene lists are used."
+        f"pnet: genes outside the {len(allowed):,} in both of P-NET's lists are left out."
         if lists
         else "pnet: no gene list applies (--set pnet.genes), so every gene is used."
     )
