@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # Escape sequences, and the marks that reverse the direction of text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDEST_LOG_LINE = 200
+_WIDTH_PER_METRIC = 18
 _STEPS_IN_A_LOG = 10
 
 _console = Console()
@@ -60,7 +61,9 @@ def show_run(run: Run) -> None:
     cells = summary.xs("mean", axis=1, level=1).map("{:.3f}".format)
     title = "Test metrics of one split"
     if (repeats := run.manifest["repeats"]) > 1:
-        cells += summary.xs("std", axis=1, level=1).map(" ± {:.3f}".format)
+        is_narrow = _console.is_terminal and _console.width < _WIDTH_PER_METRIC * cells.shape[1]
+        spread = "\n±{:.3f}" if is_narrow else " ± {:.3f}"
+        cells += summary.xs("std", axis=1, level=1).map(spread.format)
         title = f"Test metrics: mean ± standard deviation of {repeats} repeats"
     show_table(cells.reset_index(), title)
     for verdict in run.manifest.get("verdicts", ()):

@@ -15,7 +15,9 @@ _COHORT = ("cohort", "omics", "labels", "target", "positive", "time", "event")
 @takes_config(only=(*_COHORT, "plugin", "backend", "device", "settings"))
 def predict(
     config: "RunConfig",
-    run_dir: Annotated[Path, typer.Argument(help="The folder of a finished run.")],
+    run_dir: Annotated[
+        Path, typer.Argument(metavar="RUN_DIR", help="The folder of a finished run.")
+    ],
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Where to write the scores.")],
     explain: Annotated[
         bool, typer.Option("--explain", help="Also split each score among pathways and genes.")

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Generator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from uuid import uuid4
 
 from distributed import Client, KilledWorker, Worker, WorkerPlugin, as_completed, get_worker
@@ -52,11 +51,11 @@ def run_on_cluster(
                 yield key
         except (KilledWorker, CancelledError, ImportError) as error:
             raise InputError(
-                f"The cluster at {address} could not finish a task: {error!r}. Its workers need "
-                "GraphPath and enough memory. Finished tasks are kept: repeat the command."
+                f"The cluster at {address} could not finish a task: {error!r}. Check that it is up, "
+                "with GraphPath and enough memory, then repeat the command. Finished tasks stay."
             ) from error
         finally:
-            with suppress(Exception):  # the scheduler may be the thing that failed
+            if client.status == "running":
                 client.unregister_worker_plugin(name)
 
 

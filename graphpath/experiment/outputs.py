@@ -32,7 +32,6 @@ def write_outputs(
 
     _write_tables(folder, plan, results)
     _write_model_and_explanations(folder, plan, results)
-    plan.config.write(folder / "config.toml")
     manifest = _manifest(plan, results, identity, context)
     if plan.config.controls and plan.explained:
         task = plan.dataset.outcome.task

@@ -185,8 +185,8 @@ def _seen_in_training(
 
 
 def _refuse_to_replace_inputs(out: Path, explain: bool, run: Run, context: Context) -> None:
-    if out.is_dir():
-        raise InputError(f"--out {out} is a folder. Name a file, such as {out / 'scores.csv'}.")
+    if out.exists() and not out.is_file():
+        raise InputError(f"--out {out} is not a file. Name one, such as scores.csv.")
     kept = [*context.files, *map(Path, run.manifest["inputs"])]
     kept += [run.folder / name for name in run.manifest["files"]]
     beside = ("pathways", "genes") if explain else ()

@@ -31,13 +31,13 @@ def run(
     overwrite: bool = False,
     reuse: bool = False,
 ) -> Run:
-    """Load the inputs that ``config`` names, and pass them to ``run_experiment``."""
-    Workspace(Path(out)).check(may_be_finished=overwrite or reuse)
+    """Load the inputs that ``config`` names, and proceed as ``run_experiment`` does."""
+    workspace = Workspace(Path(out))
+    workspace.check(may_be_finished=overwrite or reuse)
     context = context_for(config, context)
     config, network, dataset = load_inputs(config, context)
-    return run_experiment(
-        dataset, network, config, out, context=context, overwrite=overwrite, reuse=reuse
-    )
+    plan = _plan(dataset, network, config, None, None, context)
+    return _carry_out(plan, workspace, context, overwrite, reuse, is_repeatable=True)
 
 
 def run_experiment(
@@ -69,16 +69,30 @@ def run_experiment(
     workspace = Workspace(Path(out))
     workspace.check(may_be_finished=overwrite or reuse)
     plan = _plan(dataset, network, config, splits, external, context)
+    return _carry_out(plan, workspace, context, overwrite, reuse, is_repeatable=False)
+
+
+def _carry_out(
+    plan: Plan,
+    workspace: Workspace,
+    context: Context,
+    overwrite: bool,
+    reuse: bool,
+    is_repeatable: bool,
+) -> Run:
+    """``is_repeatable`` says that the configuration alone leads to this plan."""
     identity = Identity(
         plan.config.recipe(),
-        hash_files([*context.files, *dataset.files]),
-        digest_data(filter(None, (dataset, external)), network, plan.splits),
+        hash_files([*context.files, *plan.dataset.files]),
+        digest_data(dict.fromkeys([plan.dataset, plan.tested]), plan.network, plan.splits),
     )
     with workspace.locked():
         if finished := workspace.begin(identity, overwrite=overwrite, reuse=reuse):
             return finished
         results = _finish_tasks(plan, workspace, context)
         staged = workspace.stage()
+        if is_repeatable:
+            plan.config.write(staged / "config.toml")
         write_outputs(staged, plan, results, identity, context)
         return workspace.publish(staged)
 

@@ -52,9 +52,9 @@ def read_splits(path: Path | str, dataset: Dataset, repeats: int | None = None) 
     table = read_table(path).rename(columns=str.casefold)
     require_columns(table, ["sample", "part"], path)
     parts = table["part"].str.casefold()
-    if unknown := sorted(set(parts) - set(Split._fields)):
-        mend = suggestion(unknown[0], Split._fields)
-        raise InputError(f"{path}: the column 'part' holds {unknown[0]!r}. {mend}")
+    for line, part in parts[~parts.isin(Split._fields)].items():
+        mend = suggestion(part, Split._fields)
+        raise InputError(f"{path}, line {line}: the part is {part!r}. {mend}")
     placed = pd.DataFrame(
         {
             "repeat": _repeat_numbers(table, path),
@@ -77,9 +77,8 @@ def _repeat_numbers(table: pd.DataFrame, path: Path | str) -> np.ndarray:
     if "repeat" not in table:
         return np.zeros(len(table), int)
     numbers = pd.to_numeric(table["repeat"], errors="coerce")
-    if (wrong := numbers % 1 != 0).any():
-        found = examples(table["repeat"][wrong].unique())
-        raise InputError(f"{path}: the column 'repeat' holds {found}. Use whole numbers.")
+    for line, repeat in table["repeat"][numbers % 1 != 0].items():
+        raise InputError(f"{path}, line {line}: the repeat is {repeat!r}. Use whole numbers.")
     return numbers.to_numpy(int)
 
 

@@ -172,6 +172,7 @@ def test_the_python_api_scores_an_external_dataset(shared_study, tmp_path, no_re
     split = Split(np.arange(100), np.arange(100, 120), np.arange(30))
     result = run_experiment(dataset, network, config, tmp_path, splits=[split], external=external)
     assert result.predictions["sample"].tolist() == external.cohort.samples.tolist()
+    assert not (tmp_path / "config.toml").exists()
 
 
 def test_reuse_returns_only_the_same_run(study, invoke, tmp_path, no_report):
