@@ -51,8 +51,8 @@ def run_on_cluster(
                 yield key
         except (KilledWorker, CancelledError, ImportError) as error:
             raise InputError(
-                f"The cluster at {address} could not finish a task: {error!r}. Check that it is up, "
-                "with GraphPath and enough memory, then repeat the command. Finished tasks stay."
+                f"The cluster at {address} could not finish a task: {error!r}. Check that it is "
+                "up, with GraphPath and enough memory. Repeat the command to carry on."
             ) from error
         finally:
             if client.status == "running":
