@@ -1,7 +1,7 @@
 """Prior knowledge: pathways, their genes, and the edges between them."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from scipy import sparse
 
 from graphpath.errors import InputError, examples
 
-Table = pd.DataFrame | Iterable[tuple[Any, ...]]
+Table: TypeAlias = pd.DataFrame | Iterable[tuple[Any, ...]]
 
 
 class PathwayNetwork:

@@ -1,5 +1,6 @@
 """Choosing between the native kernel and PyTorch, never silently."""
 
+import threading
 import warnings
 from functools import cache
 from typing import Literal
@@ -10,6 +11,8 @@ from graphpath.errors import InputError, suggestion
 from graphpath.ops import binary
 
 _BACKENDS = ("auto", "native", "torch")
+_disagreements: dict[torch.device, str | None] = {}
+_comparing = threading.RLock()
 
 
 def resolve_backend(
@@ -48,13 +51,18 @@ def _obstacle(device: torch.device) -> str | None:
     return disagreement(device)
 
 
-@cache
 def disagreement(device: torch.device) -> str | None:
     """How the kernels differ from the reference on a small case there, or None if they agree."""
     from graphpath.ops.selfcheck import compare_with_reference
 
-    try:
-        compare_with_reference(device)
-    except (AssertionError, RuntimeError) as error:
-        return f"it failed its comparison with the reference ({' '.join(str(error).split())})"
-    return None
+    with _comparing:
+        if device not in _disagreements:
+            _disagreements[device] = None  # lets the comparison itself use the kernels
+            try:
+                compare_with_reference(device)
+            except BaseException as error:
+                reason = " ".join(str(error).split())
+                _disagreements[device] = f"it failed its comparison with the reference ({reason})"
+                if not isinstance(error, Exception):
+                    raise
+        return _disagreements[device]

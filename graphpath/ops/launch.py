@@ -91,6 +91,7 @@ class Launcher:
     def projection(self, x: Batch, membership: Membership, **tensors: Tensor | None) -> None:
         dense = x.dense.shape[1]
         tensors |= x._asdict() | membership._asdict()
+        tensors["weight"] = self.like
         tensors["packed_dense"] = self.empty(dense, self.tiles, self.lanes)
         scalars = {"features": x.features, "dense_features": dense}
         self._call(binary.extension.projection, torch.get_num_threads(), scalars, tensors)

@@ -10,20 +10,16 @@ from graphpath.ops.settings import Settings, check_masked
 from graphpath.ops.structure import Adjacency, adjacency_of
 
 
-def checked_graph(edge_index: Tensor, nodes: int, settings: Settings) -> Adjacency:
-    settings.check()
-    graph: Adjacency = adjacency_of(edge_index, nodes)
-    if graph.edge_index.shape != edge_index.shape:
-        raise ValueError("The raw operator takes distinct edges with a self-loop on every node.")
-    return graph
-
-
 def _prepare(
     z: Tensor, edge_index: Tensor, att_src: Tensor, att_dst: Tensor, settings: Settings
 ) -> tuple[Launcher, Adjacency]:
     check_masked(z, edge_index, att_src, att_dst)
     patients, nodes = z.shape[:2]
-    return Launcher(z, patients, nodes, lanes_for(z)), checked_graph(edge_index, nodes, settings)
+    settings.check()
+    graph = adjacency_of(edge_index, nodes)
+    if graph.edge_index.shape != edge_index.shape:
+        raise ValueError("The raw operator takes distinct edges with a self-loop on every node.")
+    return Launcher(z, patients, nodes, lanes_for(z)), graph
 
 
 @torch.library.custom_op("graphpath::masked_gat", mutates_args=(), device_types=("cpu", "cuda"))

@@ -8,10 +8,8 @@ from torch import Tensor
 from graphpath.ops import native_masked, native_pathway, reference
 from graphpath.ops.backends import resolve_backend
 from graphpath.ops.batch import Batch
-from graphpath.ops.settings import Settings, check_heads, check_masked, check_pathway
+from graphpath.ops.settings import Settings, check_masked, check_pathway
 from graphpath.ops.structure import adjacency_of, membership_of
-
-Attended = tuple[Tensor, tuple[Tensor, Tensor]]
 
 
 def masked_gat(
@@ -51,9 +49,18 @@ def masked_gat(
         Only with ``return_attention``. The weights are before dropout and carry no gradient.
     """
     settings = Settings(negative_slope, 0.0, 1.0, dropout, 0.0, _seed(seed, dropout))
-    native = _is_native(backend, z)
-    result = run_masked(native, z, edge_index, att_src, att_dst, settings, return_attention)
-    return _with_attention(result) if return_attention else result[0]
+    settings.check()
+    check_masked(z, edge_index, att_src, att_dst)
+    edges = adjacency_of(edge_index, z.shape[1]).edge_index
+    if _is_native(backend, z):
+        out, weights = native_masked.masked_gat(
+            z, edges, att_src, att_dst, list(settings[:-1]), settings.seed, return_attention
+        )
+        weights = weights.permute(2, 1, 0)
+    else:
+        out, weights = reference.attend(z.transpose(0, 1), edges, att_src, att_dst, settings)
+        out, weights = out.transpose(0, 1).contiguous(), weights.transpose(0, 1)
+    return (out, (edges.clone(), weights)) if return_attention else out
 
 
 def pathway_gat(
@@ -96,86 +103,22 @@ def pathway_gat(
     """
     drawn = _seed(seed, edge_dropout or unit_dropout)
     settings = Settings(negative_slope, residual, neighbour_gain, edge_dropout, unit_dropout, drawn)
-    check_heads(weight, ("features", "heads", "width"), edge_index, att_src, att_dst, readout)
-    vectors, native = torch.stack([att_src, att_dst, readout]), _is_native(backend, weight)
-    result = run_pathway(
-        native,
-        Batch.of(x),
-        weight,
-        vectors,
-        membership,
-        edge_index,
-        nodes,
-        settings,
-        return_attention,
-    )
-    return _with_attention(result) if return_attention else result[0]
-
-
-def run_masked(
-    native: bool,
-    z: Tensor,
-    edge_index: Tensor,
-    att_src: Tensor,
-    att_dst: Tensor,
-    settings: Settings,
-    with_weights: bool,
-) -> Attended:
-    check_masked(z, edge_index, att_src, att_dst)
-    edges = _edges(edge_index, z.shape[1], settings)
-    if native:
-        out, weights = native_masked.masked_gat(
-            z, edges, att_src, att_dst, list(settings[:-1]), settings.seed, with_weights
-        )
-        return out, (edges, weights.permute(2, 1, 0))
-    out, weights = reference.attend(z.transpose(0, 1), edges, att_src, att_dst, settings)
-    return out.transpose(0, 1).contiguous(), (edges, weights.transpose(0, 1))
-
-
-def run_pathway(
-    native: bool,
-    x: Batch,
-    weight: Tensor,
-    vectors: Tensor,
-    membership: Tensor,
-    edge_index: Tensor,
-    nodes: int,
-    settings: Settings,
-    with_weights: bool,
-) -> Attended:
-    edges = _edges(edge_index, nodes, settings)
-    if native:
-        out, weights, _ = native_pathway.pathway_gat(
-            *x,
-            weight,
-            vectors,
-            membership,
-            edges,
-            nodes,
-            list(settings[:-1]),
-            settings.seed,
-            with_weights,
-        )
-        return out.permute(2, 1, 0), (edges, weights.permute(2, 1, 0))
-    check_pathway(x, weight, membership, nodes)
-    z = reference.project(x, weight, membership_of(membership, len(weight), nodes))
-    mixed, weights = reference.attend(z, edges, vectors[0], vectors[1], settings)
-    out = reference.read_out(mixed, vectors[2], settings)
-    return out.transpose(0, 1), (edges, weights.transpose(0, 1))
-
-
-def _with_attention(result: Attended) -> Attended:
-    out, (edges, weights) = result
-    return out, (edges.clone(), weights)  # the original is cached, so callers must not hold it
-
-
-@torch.compiler.disable
-def _edges(edge_index: Tensor, nodes: int, settings: Settings) -> Tensor:
     settings.check()
-    return adjacency_of(edge_index, nodes).edge_index
+    x, vectors = Batch.of(x), (att_src, att_dst, readout)
+    check_pathway(x, weight, membership, edge_index, nodes, *vectors)
+    graph, members = adjacency_of(edge_index, nodes), membership_of(membership, len(weight), nodes)
+    if _is_native(backend, weight):
+        problem = native_pathway.Problem(graph, members, settings, return_attention)
+        out, weights = native_pathway.PathwayGAT.apply(problem, *x, weight, *vectors)
+        out, weights = out.permute(2, 1, 0), weights.permute(2, 1, 0) if return_attention else None
+    else:
+        z = reference.project(x, weight, members)
+        mixed, weights = reference.attend(z, graph.edge_index, att_src, att_dst, settings)
+        out = reference.read_out(mixed, readout, settings).transpose(0, 1)
+        weights = weights.transpose(0, 1)
+    return (out, (graph.edge_index.clone(), weights)) if return_attention else out
 
 
-@torch.compiler.disable
 def _is_native(backend: str, values: Tensor) -> bool:
     if backend == "auto" and values.dtype not in (torch.float32, torch.float64):
         return False

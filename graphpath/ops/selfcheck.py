@@ -1,12 +1,11 @@
 """The comparison with the reference that a GPU must pass before its kernels are used."""
 
 from functools import partial
+from typing import Any
 
 import torch
 
-from graphpath.ops.batch import Batch
-from graphpath.ops.operators import run_masked, run_pathway
-from graphpath.ops.settings import Settings
+from graphpath.ops.operators import masked_gat, pathway_gat
 
 _PATIENTS, _FEATURES, _NODES, _HEADS, _WIDTH = 37, 23, 11, 2, 13
 
@@ -22,29 +21,22 @@ def compare_with_reference(device: torch.device) -> None:
     members = torch.stack([indices(_FEATURES, (60,)), indices(1, _NODES, (60,))])
     x, z = normal(_PATIENTS, _FEATURES), normal(_PATIENTS, _NODES, _HEADS, _WIDTH)
     weight, vectors = normal(_FEATURES, _HEADS, _WIDTH) / 4, normal(3, _HEADS, _WIDTH) / 4
-    settings = Settings(0.2, 0.5, 0.7, 0.3, 0.3, 1)
+    fused = {"residual": 0.5, "neighbour_gain": 0.7, "edge_dropout": 0.3, "unit_dropout": 0.3}
 
-    def results(native: bool, where: torch.device) -> list[torch.Tensor]:
+    def results(backend: str, where: torch.device) -> list[torch.Tensor]:
         leaves = [part.to(where, copy=True).requires_grad_() for part in (x, z, weight, vectors)]
-        own_x, own_z, own_weight, own_vectors = leaves
+        own_x, own_z, own_weight, (src, dst, readout) = leaves
         graph, pairs = edges.to(where), members.to(where)
+        shared: dict[str, Any] = {"seed": 1, "backend": backend}
         outputs = [
-            run_masked(native, own_z, graph, own_vectors[0], own_vectors[1], settings, False)[0],
-            run_pathway(
-                native,
-                Batch.of(own_x),
-                own_weight,
-                own_vectors,
-                pairs,
-                graph,
-                _NODES,
-                settings,
-                False,
-            )[0],
+            masked_gat(own_z, graph, src, dst, dropout=0.3, **shared),
+            pathway_gat(
+                own_x, own_weight, pairs, graph, _NODES, src, dst, readout, **shared | fused
+            ),
         ]
-        gradients = torch.autograd.grad(torch.stack([o.sin().sum() for o in outputs]).sum(), leaves)
+        gradients = torch.autograd.grad([output.sin().sum() for output in outputs], leaves)
         return [tensor.detach().cpu() for tensor in (*outputs, *gradients)]
 
     # The reference runs on the CPU, where no matrix product is rounded to TF32.
-    expected = results(False, torch.device("cpu"))
-    torch.testing.assert_close(results(True, device), expected, rtol=1e-3, atol=1e-3)
+    expected = results("torch", torch.device("cpu"))
+    torch.testing.assert_close(results("native", device), expected, rtol=1e-3, atol=1e-3)

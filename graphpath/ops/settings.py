@@ -48,9 +48,11 @@ def check_masked(z: Tensor, edge_index: Tensor, att_src: Tensor, att_dst: Tensor
 
 
 def check_pathway(
-    x: Batch, weight: Tensor, membership: Tensor, nodes: int, *vectors: Tensor
+    x: Batch, weight: Tensor, membership: Tensor, edge_index: Tensor, nodes: int, *vectors: Tensor
 ) -> None:
     check_heads(weight, ("features", "heads", "width"), membership, *vectors)
+    if edge_index.device != weight.device:
+        raise ValueError(f"edge_index must be on {weight.device}, as the weights are.")
     x.check()
     if nodes < 1:
         raise ValueError("The graph needs at least one node.")

@@ -13,7 +13,7 @@ from graphpath.errors import InputError
 
 @dataclass(frozen=True)
 class Schedule:
-    """How long to train. ``exact_epochs`` switches early stopping off and keeps the last weights."""
+    """How long to train. ``exact_epochs`` switches off early stopping and keeps the last state."""
 
     batch_size: int
     max_epochs: int

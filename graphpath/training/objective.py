@@ -27,6 +27,14 @@ class Objective(BaseModel):
             return cls(task="regression", centre=centre, scale=scale)
         return cls(task=outcome.task, classes=outcome.classes, class_weights=class_weights)
 
+    @classmethod
+    def balanced(cls, outcome: Outcome) -> Self:
+        """Several classes count equally, as they do in the macro averages that judge them."""
+        if outcome.task != "multiclass":
+            return cls.fit(outcome)
+        sizes = np.bincount(outcome.values, minlength=len(outcome.classes))
+        return cls.fit(outcome, tuple((sizes.mean() / np.maximum(sizes, 1)).tolist()))
+
     @property
     def outputs(self) -> int:
         return len(self.classes) if self.task == "multiclass" else 1

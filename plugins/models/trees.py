@@ -13,7 +13,7 @@ def forest(*, classify: bool) -> Any:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
     from sklearn.pipeline import Pipeline
 
-    from graphpath_plugins.models.baselines.features import MergeDuplicates
+    from graphpath.data.duplicates import MergeDuplicates
 
     trees = RandomForestClassifier(class_weight="balanced") if classify else RandomForestRegressor()
     trees.set_params(n_estimators=100, min_samples_leaf=_LEAF)

@@ -7,10 +7,9 @@ from scipy import sparse
 from sklearn.linear_model import Lasso
 
 from graphpath.data import Cohort, Layer, Outcome
-from graphpath.training import Objective
-from graphpath_plugins.models.baselines.features import AlterationCounts, MergeDuplicates
-from graphpath_plugins.models.baselines.lasso import l1_path
-from graphpath_plugins.models.baselines.loss import Loss
+from graphpath.data.duplicates import MergeDuplicates
+from graphpath.training import Loss, Objective, l1_path
+from graphpath_plugins.models.baselines.features import AlterationCounts
 
 
 @pytest.fixture

@@ -10,9 +10,8 @@ from scipy import sparse
 
 from graphpath.data import Cohort, Dataset
 from graphpath.plugin import Training
-from graphpath.training import Objective
+from graphpath.training import Loss, Objective
 from graphpath_plugins.models.baselines.features import DistinctGenes
-from graphpath_plugins.models.baselines.loss import Loss, fit_objective
 
 _GRID = ({"num_leaves": 3}, {"num_leaves": 10})
 _MOST_ROUNDS = 1000
@@ -46,7 +45,7 @@ class BoostedTrees:
 
 def fit(training: Training) -> BoostedTrees:
     features = DistinctGenes(training.train.cohort, by_level=False)
-    objective = fit_objective(training.train.outcome)
+    objective = Objective.balanced(training.train.outcome)
     settings = _SETTINGS | {
         "min_data_in_leaf": int(np.clip(len(training.train) // 15, 1, 10)),
         "seed": training.seed % 2**31,

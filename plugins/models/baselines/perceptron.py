@@ -9,8 +9,7 @@ from graphpath.data import Cohort, Encoding
 from graphpath.data.cohort import Matrix
 from graphpath.errors import InputError
 from graphpath.plugin import Training
-from graphpath.training import Schedule
-from graphpath_plugins.models.baselines.loss import fit_objective
+from graphpath.training import Objective, Schedule
 from graphpath_plugins.models.baselines.masked import MaskedLinear
 from graphpath_plugins.models.baselines.neural import FittedNetwork, Network, fit_network, seeded
 
@@ -55,7 +54,7 @@ class Perceptron(Network):
 
 def fit(training: Training, *, masked: bool) -> FittedNetwork:
     encoding = Encoding.fit(training.train.cohort)
-    objective = fit_objective(training.train.outcome)
+    objective = Objective.balanced(training.train.outcome)
     columns = np.arange(len(encoding.features))
     mask = None
     if masked:

@@ -8,11 +8,10 @@ from torch import Tensor, nn
 
 from graphpath.data import Cohort, Encoding
 from graphpath.data.cohort import Matrix
+from graphpath.data.levels import DEEP_CALL
 from graphpath.errors import InputError, examples
 from graphpath.plugin import Training
-from graphpath.training import Schedule
-from graphpath_plugins.models.baselines.features import DEEP_CALL
-from graphpath_plugins.models.baselines.loss import fit_objective
+from graphpath.training import Objective, Schedule
 from graphpath_plugins.models.baselines.masked import MaskedLinear
 from graphpath_plugins.models.baselines.neural import FittedNetwork, Network, fit_network, seeded
 from graphpath_plugins.models.baselines.pnet_knowledge import Knowledge
@@ -123,7 +122,7 @@ def fit(training: Training) -> FittedNetwork:
             f"pnet found none of the cohort's genes ({examples(genes)}) in Reactome "
             f"({examples(knowledge.bottom.genes)}). Use a cohort of human genes, or leave pnet out."
         )
-    objective = fit_objective(training.train.outcome)
+    objective = Objective.balanced(training.train.outcome)
     with seeded(training):
         network = PNet(
             len(inputs.blocks), masks, len(inputs.encoding.covariates), objective.outputs

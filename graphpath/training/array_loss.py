@@ -1,18 +1,10 @@
-"""The shared objective, for the baselines that work on NumPy arrays."""
+"""An objective's loss and gradient on NumPy arrays."""
 
 import numpy as np
 import torch
 
 from graphpath.data import Outcome
-from graphpath.training import Objective
-
-
-def fit_objective(outcome: Outcome) -> Objective:
-    """Several classes count equally, as they do in the macro averages that judge them."""
-    if outcome.task != "multiclass":
-        return Objective.fit(outcome)
-    sizes = np.bincount(outcome.values, minlength=len(outcome.classes))
-    return Objective.fit(outcome, tuple((sizes.mean() / np.maximum(sizes, 1)).tolist()))
+from graphpath.training.objective import Objective
 
 
 class Loss:
