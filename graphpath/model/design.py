@@ -1,15 +1,14 @@
-"""From an encoded cohort to the network's inputs, and which nodes each input feeds."""
+"""From a cohort to the network's inputs, and which nodes each input feeds."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import torch
-from pydantic import BaseModel
+from scipy import sparse
 from torch import Tensor
 
-from graphpath.data import Cohort, Encoding, PathwayNetwork
-from graphpath.errors import InputError
+from graphpath.model.channels import Signals
 from graphpath.ops import Batch, Samples
 
 _PATIENTS_AT_ONCE = 160  # keeps a batch's activations in cache
@@ -26,30 +25,64 @@ class Inputs(NamedTuple):
         return torch.arange(len(self.samples)).split(_PATIENTS_AT_ONCE)
 
 
-class Design(BaseModel):
-    encoding: Encoding
-    columns: list[int]
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The inputs are ``channels @ mixing``, less ``centre``, plus steps of burden.
 
-    @classmethod
-    def of_members(cls, cohort: Cohort, network: PathwayNetwork) -> "Design":
-        encoding = Encoding.fit(cohort)
-        columns = np.flatnonzero(encoding.features["gene"].isin(network.genes))
-        if not len(columns):
-            raise InputError("No gene of any pathway varies among the training samples.")
-        return cls(encoding=encoding, columns=columns.tolist())
+    Attributes
+    ----------
+    mixing : (channels, inputs)
+        Picks or sums channels and holds their gates. A burden step's column is empty.
+    centre : (dense inputs,)
+        The inputs after these draw on calls alone and stay sparse.
+    steps : (3, steps)
+        For each of the first inputs: a column of burden, the threshold to pass, and the gate.
+    feeds : (inputs, nodes)
+    """
+
+    mixing: sparse.csr_array
+    centre: np.ndarray
+    steps: np.ndarray
+    feeds: sparse.csr_array
 
     @property
-    def features(self) -> pd.DataFrame:
-        return self.encoding.features.iloc[self.columns].reset_index(drop=True)
+    def used_channels(self) -> np.ndarray:
+        return np.flatnonzero(np.diff(self.mixing.indptr))
 
-    def membership(self, network: PathwayNetwork) -> Tensor:
-        return torch.tensor(np.stack(network.incidence(self.features["gene"]).nonzero()))
+    def blocks(self, signals: Signals) -> tuple[np.ndarray, sparse.csr_array]:
+        dense = signals.combine(self.mixing[:, : len(self.centre)])
+        dense = dense if isinstance(dense, np.ndarray) else dense.toarray()
+        column, threshold, gate = self.steps
+        burden = signals.burden[:, column.astype(int)]
+        dense[:, : len(gate)] = np.where(np.isnan(burden), np.nan, (burden > threshold) * gate)
+        calls = signals.combine(self.mixing[:, len(self.centre) :])
+        return np.nan_to_num(dense - self.centre), calls
 
-    def inputs(self, cohort: Cohort, device: str) -> Inputs:
-        encoded = self.encoding.transform(cohort)
-        columns, dense = np.array(self.columns), encoded.scaled.shape[1]
-        scaled = encoded.scaled[:, columns[columns < dense]]
-        calls = encoded.calls[:, columns[columns >= dense] - dense]
-        return Inputs(
-            Samples(scaled, calls, device), torch.tensor(encoded.covariates, device=device)
+    def inputs(self, signals: Signals, device: str) -> Inputs:
+        samples = Samples(*self.blocks(signals), device)
+        return Inputs(samples, torch.tensor(signals.covariates, device=device))
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {"centre": self.centre, "steps": self.steps}
+        for name, matrix in (("mixing", self.mixing.tocoo()), ("feeds", self.feeds.tocoo())):
+            arrays[f"{name}.index"] = np.stack(matrix.coords).astype(np.int32)
+            arrays[f"{name}.value"] = matrix.data
+            arrays[f"{name}.shape"] = np.array(matrix.shape, np.int64)
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Design":
+        mixing, feeds = (
+            sparse.csr_array(
+                (arrays[f"{name}.value"], tuple(arrays[f"{name}.index"])),
+                tuple(arrays[f"{name}.shape"]),
+            )
+            for name in ("mixing", "feeds")
         )
+        return cls(mixing, arrays["centre"], arrays["steps"], feeds)
+
+
+def picker(rows: np.ndarray, count: int) -> sparse.csr_array:
+    """The (count, len(rows)) matrix that picks those rows' columns."""
+    ones = np.ones(len(rows), np.float32)
+    return sparse.csr_array((ones, (rows, np.arange(len(rows)))), (count, len(rows)))

@@ -22,9 +22,10 @@ class Explanation:
     contributions, own : (samples, nodes, outputs)
         ``own`` is what remains with the neighbours' messages silenced; the rest is theirs.
     features : ``layer, gene``
+        Those that the model uses.
     attributions : (samples, features, outputs)
         Integrated gradients from the training mean.
-    embedding : (samples, nodes)
+    embedding : (samples, nodes), or wider where each head has its own
         The paper's ``p``.
     output_weights : (nodes, outputs)
         The paper's ``w_y``.

@@ -1,15 +1,19 @@
-"""A fitted GraphPath model."""
+"""A GraphPath model: its network, how a cohort enters it, and its form on disk."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
-from pydantic import BaseModel
-from safetensors.torch import load, save
+from pydantic import BaseModel, PositiveInt
+from safetensors import SafetensorError
+from safetensors import numpy as safe_arrays
 from torch import Tensor
 
 from graphpath.data import Cohort, PathwayNetwork
+from graphpath.errors import InputError
+from graphpath.model import explaining
+from graphpath.model.channels import Channels
 from graphpath.model.design import Design, Inputs
 from graphpath.model.explanation import Explanation
 from graphpath.nn import GraphPath, PathwayGAT
@@ -18,152 +22,108 @@ from graphpath.training import Objective
 
 
 class Blueprint(BaseModel):
-    design: Design
+    """All of a model that is not an array."""
+
+    channels: Channels
     objective: Objective
-    heads: int
-    width: int
+    heads: PositiveInt
+    width: PositiveInt
     dropout: float
+    residual: float = 0.0
+    separate_heads: bool = False
     threshold: float = 0.5
 
 
 class GraphPathModel:
+    """What fitting ``graphpath`` or ``graphpath-paper`` returns. ``module`` is the torch module."""
+
     def __init__(
         self,
         blueprint: Blueprint,
+        design: Design,
         network: PathwayNetwork,
         backend: str = "auto",
         device: str = "cpu",
     ) -> None:
-        self.blueprint, self.network, self.device = blueprint, network, device
+        self.blueprint, self.design, self.network, self.device = blueprint, design, network, device
         self.backend = resolve_backend(backend, device)
-        self.design, self.objective = blueprint.design, blueprint.objective
-        self.encoding, self.threshold = self.design.encoding, blueprint.threshold
+        self.channels, self.objective = blueprint.channels, blueprint.objective
+        self.encoding = self.channels.encoding
         self.history = pd.DataFrame(columns=["epoch", "train_loss", "validation_loss"])
-        edges = torch.tensor(np.hstack([network.edge_index, network.edge_index[::-1]]))
-        features, nodes = len(self.design.columns), len(network.ids)
+        #: Averages over the training samples, from which explanations are measured.
+        self.means: dict[str, np.ndarray] = {}
         attention = PathwayGAT(
-            self.design.membership(network),
-            edges,
-            features,
-            nodes,
-            blueprint.heads,
-            blueprint.width,
-            blueprint.dropout,
+            torch.tensor(np.stack(design.feeds.nonzero())),
+            torch.tensor(np.hstack([network.edge_index, network.edge_index[::-1]])),
+            *design.feeds.shape,
+            heads=blueprint.heads,
+            width=blueprint.width,
+            dropout=blueprint.dropout,
+            residual=blueprint.residual,
             backend=self.backend,
         )
-        self.module = (
-            GraphPath(attention, self.objective.outputs, len(self.encoding.covariates))
-            .to(device)
-            .eval()
-        )
-        self.means: dict[str, Tensor] = {}
+        outputs, covariates = self.objective.outputs, len(self.encoding.covariates)
+        self.module = GraphPath(attention, outputs, covariates, blueprint.separate_heads)
+        self.module.to(device, torch.float32).eval()
+
+    @property
+    def threshold(self) -> float:
+        return self.blueprint.threshold
+
+    def inputs(self, cohort: Cohort) -> Inputs:
+        return self.design.inputs(self.channels.signals(cohort), self.device)
 
     @torch.no_grad()
     def logits(self, inputs: Inputs) -> Tensor:
         return torch.cat([self.module(*inputs.batch(rows)) for rows in inputs.chunks()])
 
     def predict(self, cohort: Cohort) -> np.ndarray:
-        return self.objective.scores(self.logits(self.design.inputs(cohort, self.device)))
-
-    @torch.no_grad()
-    def _embed(self, inputs: Inputs, gain: float) -> Tensor:
-        return torch.cat(
-            [self.module.embed(inputs.batch(rows)[0], gain) for rows in inputs.chunks()]
-        )
-
-    def centre_on(self, inputs: Inputs) -> None:
-        x = torch.cat([inputs.batch(rows)[0].to_dense() for rows in inputs.chunks()])
-        self.means = {
-            "embedding": self._embed(inputs, 1).mean(0),
-            "own": self._embed(inputs, 0).mean(0),
-            "x": x.mean(0),
-            "spread": x.std(0),
-            "covariates": inputs.covariates.mean(0),
-        }
-
-    def reliance(self) -> pd.DataFrame:
-        weight = (
-            self.module.attention.weight.detach().flatten(1).norm(dim=1) * self.means["spread"]
-        ).numpy()
-        return self.design.features.assign(weight=weight / weight.sum())
+        """The positive class's probability, a (samples, classes) matrix, a value, or a risk."""
+        return self.objective.scores(self.logits(self.inputs(cohort)))
 
     def explain(self, cohort: Cohort, genes: bool = True) -> Explanation:
-        inputs = self.design.inputs(cohort, self.device)
-        w = self.module.output.weight.detach().T
-        cw = self.module.covariate_weight.detach()
-        p = self._embed(inputs, 1)
-        x = inputs.batch(torch.arange(len(cohort)))[0].to_dense()
-        features = self.design.features
-        attributions = torch.zeros(*x.shape, w.shape[1])
-        if genes:
-            for step in (0.125, 0.375, 0.625, 0.875):
-                point = torch.lerp(self.means["x"], x, step).requires_grad_()
-                out = self.module(point)
-                for k in range(w.shape[1]):
-                    attributions[..., k] += (
-                        torch.autograd.grad(out[:, k].sum(), point, retain_graph=True)[0]
-                        * (x - self.means["x"])
-                        / 4
-                    )
-        with torch.no_grad():
-            edges, weights = self.module.attention(x, return_attention=True)[1]
-        ids, heads = self.network.ids, weights.shape[2]
-        return Explanation(
-            samples=cohort.samples,
-            nodes=pd.DataFrame(
-                {
-                    "pathway": ids,
-                    "name": self.network.pathways["name"],
-                    "size": self.network.incidence(features["gene"].unique()).sum(0).astype(int),
-                    "degree": self.network.degrees,
-                    "auxiliary": False,
-                }
-            ),
-            logits=self.logits(inputs).numpy(),
-            constant=(
-                self.module.output.bias.detach()
-                + self.means["embedding"] @ w
-                + self.means["covariates"] @ cw
-            ).numpy(),
-            contributions=((p - self.means["embedding"])[..., None] * w).numpy(),
-            own=((self._embed(inputs, 0) - self.means["own"])[..., None] * w).numpy(),
-            covariates=tuple(c.name for c in self.encoding.covariates),
-            covariate_contributions=(
-                (inputs.covariates - self.means["covariates"])[..., None] * cw
-            ).numpy(),
-            features=features,
-            attributions=attributions.numpy(),
-            embedding=p.numpy(),
-            output_weights=w.numpy(),
-            attention=pd.DataFrame(
-                {
-                    "source": ids[edges[0].numpy()].repeat(heads),
-                    "target": ids[edges[1].numpy()].repeat(heads),
-                    "head": np.tile(np.arange(heads), edges.shape[1]),
-                    "weight": weights.mean(0).flatten().numpy(),
-                }
-            ),
-        )
+        """Without ``genes`` the attributions have no features, and it is much quicker."""
+        return explaining.explain(self, cohort, genes)
+
+    def reliance(self) -> pd.DataFrame:
+        """``layer, gene, weight``: each feature's share of the attributions in training."""
+        table = self.encoding.features.assign(weight=self.means["reliance"].astype(float))
+        return table[table["weight"] > 0].reset_index(drop=True)
 
     def save(self, folder: Path) -> None:
+        state = {name: value.cpu().numpy() for name, value in self.module.state_dict().items()}
+        groups = {"module": state, "design": self.design.to_arrays(), "mean": self.means}
+        arrays = {
+            f"{group}.{name}": np.array(array, order="C")
+            for group, members in groups.items()
+            for name, array in members.items()
+        }
         folder.mkdir(parents=True, exist_ok=True)
-        tensors = self.module.state_dict() | {f"mean.{k}": v for k, v in self.means.items()}
-        (folder / "weights.safetensors").write_bytes(
-            save({k: v.contiguous() for k, v in tensors.items()})
-        )
+        (folder / "weights.safetensors").write_bytes(safe_arrays.save(arrays))
         (folder / "model.json").write_text(self.blueprint.model_dump_json(), encoding="utf-8")
 
     @classmethod
     def load(
         cls, folder: Path, network: PathwayNetwork, backend: str = "auto", device: str = "cpu"
     ) -> "GraphPathModel":
-        model = cls(
-            Blueprint.model_validate_json((folder / "model.json").read_bytes()),
-            network,
-            backend,
-            device,
-        )
-        tensors = load((folder / "weights.safetensors").read_bytes())
-        model.means = {k[5:]: tensors.pop(k) for k in list(tensors) if k.startswith("mean.")}
-        model.module.load_state_dict(tensors)
+        backend = resolve_backend(backend, device)
+        try:
+            blueprint = Blueprint.model_validate_json((folder / "model.json").read_bytes())
+            groups: dict[str, dict[str, np.ndarray]] = {"module": {}, "design": {}, "mean": {}}
+            for key, array in safe_arrays.load(
+                (folder / "weights.safetensors").read_bytes()
+            ).items():
+                group, name = key.split(".", 1)
+                groups[group][name] = array
+            with torch.random.fork_rng(devices=[]):
+                model = cls(
+                    blueprint, Design.from_arrays(groups["design"]), network, backend, device
+                )
+            model.module.load_state_dict({k: torch.tensor(v) for k, v in groups["module"].items()})
+        except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+            reason = str(error).splitlines()[0]
+            raise InputError(
+                f"The model in {folder} is damaged ({reason}). Copy it again."
+            ) from error
+        model.means = groups["mean"]
         return model

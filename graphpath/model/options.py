@@ -24,3 +24,20 @@ class PaperOptions(Options):
     """Epochs before early stopping may begin."""
     patience: PositiveInt = 25
     """Epochs without a better validation loss before stopping."""
+
+
+class DefaultOptions(Options):
+    width: PositiveInt = 8
+    heads: PositiveInt = 1
+    dropout: float = Field(0.0, ge=0, lt=1)
+    residual: NonNegativeFloat = 4.0
+    learning_rate: PositiveFloat = 0.1
+    penalty: NonNegativeFloat = 1.0
+    anchor: float = 10
+    scale: float = 4
+    load_weight: NonNegativeFloat = 0.35
+    burden: bool = True
+    batch_size: PositiveInt = 162
+    epochs: PositiveInt = 30
+    stop: bool = False
+    graph: bool = True

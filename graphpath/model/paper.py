@@ -1,36 +1,62 @@
 """Training as Ma and Wang (2024) describe it."""
 
+import numpy as np
 import torch
 
-from graphpath.model.design import Design
+from graphpath.errors import InputError
+from graphpath.model.channels import Channels
+from graphpath.model.design import Design, picker
+from graphpath.model.explaining import training_means
 from graphpath.model.fitted import Blueprint, GraphPathModel
+from graphpath.model.fitting import Trainer, seeded
+from graphpath.model.options import PaperOptions
+from graphpath.model.tuning import Space, tuned
 from graphpath.plugin import Training
-from graphpath.training import Objective, Schedule, train
+from graphpath.training import Objective, Schedule
 
 _BINARY_CLASS_WEIGHTS = (0.85, 1.5)
+_SEARCHED: Space = {
+    "learning_rate": (0.005, 0.1),
+    "weight_decay": (0.002, 0.1),
+    "dropout": (0, 0.6),
+}
 
 
-def fit_paper(training: Training) -> GraphPathModel:
-    options, outcome = training.options, training.train.outcome
-    torch.manual_seed(training.seed)
-    design = Design.of_members(training.train.cohort, training.network)
-    objective = Objective.fit(outcome, _BINARY_CLASS_WEIGHTS if outcome.task == "binary" else ())
+def fit(training: Training) -> GraphPathModel:
+    def attempt(options: PaperOptions) -> Trainer:
+        with seeded(training.seed):
+            trainer, optimiser = paper_trainer(training, options)
+            limits = options.max_epochs, options.min_epochs, options.patience, training.epochs
+            trainer.run(optimiser, Schedule(options.batch_size, *limits))
+        return trainer
+
+    model = tuned(attempt, training, _SEARCHED).model
+    model.means = training_means(model, training.train.cohort)
+    return model
+
+
+def paper_trainer(training: Training, options: PaperOptions) -> tuple[Trainer, torch.optim.SGD]:
+    """An untrained model with its data, and its optimiser."""
+    cohort, outcome, network = training.train.cohort, training.train.outcome, training.network
+    channels = Channels.fit(cohort, by_level=False)
+    signals, genes = channels.signals(cohort), channels.table()["gene"]
+    members = np.flatnonzero(genes.isin(network.genes))
+    if not len(members):
+        raise InputError("No gene of any pathway varies among the training samples.")
+    design = Design(
+        mixing=picker(members, len(genes)),
+        centre=np.zeros(np.sum(members < signals.scaled.shape[1]), np.float32),
+        steps=np.zeros((3, 0), np.float32),
+        feeds=network.incidence(genes.iloc[members]),
+    )
     blueprint = Blueprint(
-        design=design,
-        objective=objective,
+        channels=channels,
+        objective=Objective.fit(outcome, _BINARY_CLASS_WEIGHTS if outcome.task == "binary" else ()),
         heads=options.heads,
         width=options.width,
         dropout=options.dropout,
     )
-    model = GraphPathModel(blueprint, training.network, training.backend, training.device)
-    inputs, held = (
-        design.inputs(part.cohort, training.device)
-        for part in (training.train, training.validation)
-    )
-    targets, held_targets = (
-        objective.targets(part.outcome).to(training.device)
-        for part in (training.train, training.validation)
-    )
+    model = GraphPathModel(blueprint, design, network, training.backend, training.device)
     optimiser = torch.optim.SGD(
         model.module.parameters(),
         options.learning_rate,
@@ -38,19 +64,4 @@ def fit_paper(training: Training) -> GraphPathModel:
         weight_decay=options.weight_decay,
         fused=True,
     )
-    model.history = train(
-        model.module,
-        optimiser,
-        len(targets),
-        lambda rows: objective.loss(model.module(*inputs.batch(rows)), targets[rows]),
-        lambda: objective.loss(model.logits(held), held_targets),
-        Schedule(
-            options.batch_size,
-            options.max_epochs,
-            options.min_epochs,
-            options.patience,
-            training.epochs,
-        ),
-    )
-    model.centre_on(inputs)
-    return model
+    return Trainer(model, training, signals), optimiser

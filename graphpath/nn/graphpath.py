@@ -10,21 +10,35 @@ from graphpath.ops import Batch
 class GraphPath(nn.Module):
     """``logits = w_y . p + b_y``, where ``p[i] = tanh(w_p . h'[i] + b_p)`` is the graph embedding.
 
-    Clinical covariates add linearly to the logits.
+    With ``separate_heads`` each head has a ``p`` of its own, so that a pathway can tell several
+    outputs different things. Clinical covariates add linearly to the logits.
     """
 
-    def __init__(self, attention: PathwayGAT, outputs: int = 1, covariates: int = 0) -> None:
+    def __init__(
+        self,
+        attention: PathwayGAT,
+        outputs: int = 1,
+        covariates: int = 0,
+        separate_heads: bool = False,
+    ) -> None:
         super().__init__()
-        self.attention = attention
+        self.attention, self.separate_heads = attention, separate_heads
+        shape = (len(attention.readout) if separate_heads else 1, attention.nodes, outputs)
         self.readout_bias = nn.Parameter(torch.zeros(()))
-        self.output = nn.Linear(attention.nodes, outputs)
+        self.output_weight = nn.Parameter(torch.empty(shape).uniform_(-1, 1) / shape[1] ** 0.5)
+        self.output_bias = nn.Parameter(torch.zeros(outputs))
         self.covariate_weight = nn.Parameter(torch.zeros(covariates, outputs))
 
     def embed(self, x: Tensor | Batch, neighbour_gain: float = 1.0) -> Tensor:
-        heads = self.attention(x, neighbour_gain=neighbour_gain)
-        # Summed in the kernel's own (heads, nodes, patients) order, which is the fast one.
-        return torch.tanh(heads.permute(2, 1, 0).sum(0) + self.readout_bias).T
+        """``p`` as (patients, heads or 1, nodes)."""
+        # Worked on in the kernel's own (heads, nodes, patients) order, which is the fast one.
+        heads = self.attention(x, neighbour_gain=neighbour_gain).permute(2, 1, 0)
+        merged = heads if self.separate_heads else heads.sum(0, keepdim=True)
+        return torch.tanh(merged + self.readout_bias).permute(2, 0, 1)
 
     def forward(self, x: Tensor | Batch, covariates: Tensor | None = None) -> Tensor:
-        logits = self.output(self.embed(x))
-        return logits if covariates is None else logits + covariates @ self.covariate_weight
+        embedding = self.embed(x).flatten(1)
+        logits = torch.addmm(self.output_bias, embedding, self.output_weight.flatten(0, 1))
+        if covariates is not None and covariates.shape[1]:
+            logits = logits + covariates @ self.covariate_weight
+        return logits

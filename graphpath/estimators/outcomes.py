@@ -1,0 +1,82 @@
+"""One estimator for each kind of outcome. `GraphPathEstimator` describes their parameters."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from graphpath.data import Outcome
+from graphpath.data.concordance import concordance_index
+from graphpath.errors import InputError
+from graphpath.estimators.base import GraphPathEstimator
+
+
+class GraphPathClassifier(ClassifierMixin, GraphPathEstimator):
+    """Two or more classes. Of two, the last in ``classes_`` is the positive one."""
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        scores = self._scores(X)
+        return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class. ``model_.threshold`` is the cut that did best on validation."""
+        probabilities = self.predict_proba(X)
+        return self.classes_[probabilities.argmax(axis=1)]
+
+    def _outcome(self, y: Any) -> Outcome:
+        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("y has one class only. A classifier needs at least two.")
+        classes = tuple(map(str, self.classes_))
+        return Outcome("binary" if len(classes) == 2 else "multiclass", codes, classes)
+
+
+class GraphPathRegressor(RegressorMixin, GraphPathEstimator):
+    """A continuous outcome."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._scores(X)
+
+    def _outcome(self, y: Any) -> Outcome:
+        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        return Outcome("regression", column_or_1d(y, warn=True))
+
+
+class GraphPathSurvival(GraphPathEstimator):
+    """Censored times, by Cox's partial likelihood.
+
+    ``y`` has the columns ``time`` and ``event``, or is two unnamed columns in that order, or is a
+    structured array of (event, time) as scikit-survival makes them.
+    """
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Log relative hazards: higher means an earlier event."""
+        return self._scores(X)
+
+    def score(self, X: Any, y: Any) -> float:
+        """Harrell's concordance index."""
+        return concordance_index(*_times_and_events(y), self.predict(X))
+
+    def _outcome(self, y: Any) -> Outcome:
+        times, events = _times_and_events(y)
+        if not events.any():
+            raise InputError("y has no event, so there is nothing to learn.")
+        return Outcome("survival", times, events=events)
+
+
+def _times_and_events(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(y, np.ndarray) and y.dtype.names:
+        y = pd.DataFrame(y).iloc[:, ::-1]
+    if isinstance(y, pd.DataFrame) and {"time", "event"} <= set(y.columns):
+        y = y[["time", "event"]]
+    y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+    if y.shape[1:] != (2,) or not np.isin(y[:, 1], (0, 1)).all() or (y[:, 0] < 0).any():
+        raise InputError(
+            "y must be two columns: a time that is not negative, and an event, 0 or 1."
+        )
+    return y[:, 0], y[:, 1] == 1

@@ -1,0 +1,56 @@
+"""What the two models' fits share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from graphpath.model.channels import Signals
+from graphpath.model.fitted import GraphPathModel
+from graphpath.plugin import Training
+from graphpath.training import Schedule, train
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch's CPU generator, which is all that a fit draws on, and restore it afterwards."""
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+class Trainer:
+    """A model with its training and validation parts encoded."""
+
+    def __init__(self, model: GraphPathModel, training: Training, signals: Signals) -> None:
+        self.model = model
+        self.inputs = model.design.inputs(signals, model.device)
+        self.held_out = model.inputs(training.validation.cohort)
+        self.targets, self.held_out_targets = (
+            model.objective.targets(part.outcome).to(model.device)
+            for part in (training.train, training.validation)
+        )
+
+    def run(
+        self,
+        optimiser: torch.optim.Optimizer,
+        schedule: Schedule,
+        after_epoch: Callable[[], object] = lambda: None,
+    ) -> None:
+        self.model.history = train(
+            self.model.module,
+            optimiser,
+            len(self.targets),
+            self.batch_loss,
+            self.validation_loss,
+            schedule,
+            after_epoch,
+        )
+
+    def batch_loss(self, rows: Tensor) -> Tensor:
+        logits = self.model.module(*self.inputs.batch(rows))
+        return self.model.objective.loss(logits, self.targets[rows])
+
+    def validation_loss(self) -> Tensor:
+        return self.model.objective.loss(self.model.logits(self.held_out), self.held_out_targets)
