@@ -69,6 +69,10 @@ def predict(
     cohort, labelled, outcome = _load(run, config, models, context)
     if out is not None:
         _refuse_to_replace_inputs(Path(out), explain, run, context)
+    layers = models[0].encoding.layers
+    if unused := [name for name in cohort.layers if name not in layers]:
+        text = f"The model has no layer {examples(unused)}, only {examples(layers, len(layers))}."
+        context.tell(text, warning=True)
     for text in burden_warnings(cohort, provenances):
         context.tell(text, warning=True)
     measured = _require_measured(reliance, cohort, context)
@@ -145,12 +149,8 @@ def _require_measured(reliance: pd.DataFrame, cohort: Cohort, context: Context) 
     bar = context.options("predict", PredictOptions).min_measured
     shares = measured_shares(reliance, cohort)
     needed = reliance.groupby("layer")["weight"].sum()
-    if unused := [name for name in cohort.layers if name not in needed]:
-        context.tell(
-            f"The model has no layer {examples(unused)}, only {examples(needed.index, 9)}.",
-            warning=True,
-        )
-    measured = shares.sum(axis=1).clip(0, 1).to_numpy()
+    # Counted from what is missing, since a model that found no signal relies on nothing.
+    measured = (1 - (needed.sum() - shares.sum(axis=1))).clip(0, 1).to_numpy(float)
     by_layer = "; ".join(
         f"{name}: {shares[name].mean():.0%} of {needed[name]:.0%}" for name in shares
     )
