@@ -100,12 +100,11 @@ def _explain_new(
         terms.add(explanation.samples, *logit_terms(explanation))
         genes.add(explanation.samples, explanation.features, explanation.attributions)
     network, classes = models[0].network, models[0].objective.classes
+    known = pd.concat([model.encoding.features for model in models]).drop_duplicates()
     measured = [
         gene
         for name, layer in cohort.layers.items()
-        for gene in layer.genes.intersection(
-            genes.columns.loc[genes.columns["layer"] == name, "gene"]
-        )
+        for gene in layer.genes.intersection(known.loc[known["layer"] == name, "gene"])
     ]
     unmeasured = network.ids[network.incidence(measured).sum(axis=0) == 0]
     return (

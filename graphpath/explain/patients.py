@@ -28,7 +28,8 @@ class MeanOverRepeats:
     def add(self, samples: Sequence[str], columns: pd.DataFrame, values: np.ndarray) -> None:
         names = zip(*(column.tolist() for _, column in columns.items()), strict=True)
         positions = [self._positions.setdefault(name, len(self._positions)) for name in names]
-        if new := len(self._positions) - len(self._total):
+        new = len(self._positions) - len(self._total)
+        if new or not self._positions:
             self.columns = pd.DataFrame(list(self._positions), columns=columns.columns)
             grown = np.zeros((new, len(self.samples), *values.shape[2:]), np.float32)
             self._total = np.concatenate([self._total, grown]) if self._total.size else grown
@@ -112,8 +113,8 @@ def _largest(
     Columns of block -1 are always kept. Of the others ``top`` are (0 means all), and what remains
     of block ``b`` is summed into a row labelled ``rest.iloc[b]``.
     """
-    outputs = values.shape[2]
-    values = values.swapaxes(1, 2).reshape(-1, len(columns), values.shape[3])
+    outputs, parts = values.shape[2:]
+    values = values.swapaxes(1, 2).reshape(len(samples) * outputs, len(columns), parts)
     order = np.where(blocks < 0, -np.inf, -np.abs(values[..., 0]))
     count = min(top + (blocks < 0).sum(), len(columns)) if top else len(columns)
     chosen = np.argpartition(order, count - 1, axis=1)[:, :count]
@@ -132,4 +133,4 @@ def _largest(
     if outputs > 1:
         table.insert(0, "class", np.tile(np.repeat(classes, chosen.shape[1]), len(samples)))
     table.insert(0, "sample", samples.repeat(outputs * chosen.shape[1]))
-    return table, kept.reshape(len(table), -1)
+    return table, kept.reshape(len(table), parts)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -152,3 +153,21 @@ def test_a_column_that_a_repeat_lacks_counts_as_zero_there():
     mean.add(["y"], pd.DataFrame({"gene": ["C", "A"]}), np.array([[10.0, 5]]))
     assert mean.columns["gene"].tolist() == ["A", "B", "C"]
     assert mean.mean().tolist() == [[3, 4, 0], [3, 1, 5]]
+
+
+def test_a_model_that_uses_no_gene_is_still_explained(
+    tmp_path, network, make_dataset, linear_model
+):
+    dataset = make_dataset(30)
+    model = linear_model(network, dataset)
+    model.weights *= 0
+    full = model.explain(dataset.cohort)
+    none = replace(full, features=full.features[:0], attributions=full.attributions[:, :0])
+    model.explain = lambda cohort, genes=True: none
+    summaries, nulls = [summarise(model, dataset)], [summarise_null(model, dataset, 0)]
+    write_explanations(tmp_path, dataset, network, summaries, nulls, model)
+    assert read_csv(tmp_path / "genes.csv").empty
+    assert set(read_csv(tmp_path / "pathways.csv")["p_value"]) == {1}
+    pathways, genes = write_patient_explanations([model], dataset.cohort, tmp_path / "new.csv")
+    assert read_csv(genes).empty
+    assert set(read_csv(pathways).query("no_measured_gene")["pathway"]) == {"p99"}

@@ -34,7 +34,7 @@ def draw(results: Results) -> Figure:
     areas[:_NUMBERED] = np.maximum(areas[:_NUMBERED], 110)
     figure = Figure((WIDE, 5.8))
     axes = figure.add_axes((0, 0, 0.91, 1))
-    size = axes.bbox.size * 72 / figure.dpi  # in points, as the markers are
+    size = np.array(axes.bbox.size) * 72 / figure.dpi  # in points, as the markers are
     axes.set(xlim=(0, size[0]), ylim=(0, size[1]))
     axes.set_axis_off()
     points = place(edges, np.sqrt(areas) / 2, size)
