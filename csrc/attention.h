@@ -23,9 +23,9 @@ class Head {
     src_score = Lanes::at(a.scratch, worker * a.scratch_size, lane);
     dst_score = src_score + a.nodes * S;
     grad_dst = dst_score + a.nodes * S;
-    alpha = grad_dst + a.nodes * S;
-    coefficient = alpha + a.edges * S;
-    grad_score = coefficient + a.edges * S;
+    alphas = grad_dst + a.nodes * S;
+    coefficients = alphas + a.edges * S;
+    grad_score = coefficients + a.edges * S;
     mixed = grad_score + a.edges * S;
     z = kReadout ? Lanes::at(a.z, task * activations, lane) : mixed + activations * S;
     if (a.grad_out) {
@@ -40,6 +40,10 @@ class Head {
     if (!kReadout) {
       load_rows(a.z, node, own);
       if (a.grad_out) load_rows(a.grad_out, node, mixed + node * a.width * S);
+    } else if (a.grad_out) {
+      // Parked here for backward_in, which would stall on each of these scattered loads.
+      const Real* grad = a.grad_out + readout_offset(node);
+      grad_dst[node * S] = Lanes::load_some(grad, a.patients - patient);
     }
     const Real *att_src = a.att_src + head * a.width, *att_dst = a.att_dst + head * a.width;
     Value src{}, dst{};
@@ -52,7 +56,8 @@ class Head {
   }
 
   GP_INLINE void forward(Size node) const {
-    attend(node);
+    Value *alpha = transient(alphas, node), *coefficient = transient(coefficients, node);
+    attend(node, alpha, coefficient);
     if (a.weights) {
       for (Size edge = a.in_start[node]; edge < a.in_start[node + 1]; ++edge) {
         Real* to = a.weights + (head * a.edges + edge) * a.patients + patient;
@@ -61,7 +66,7 @@ class Head {
     }
     Value total{};
     Bits draw = unit_draw(node);
-    GP_FOR_RUNS(a.width, forward_run<RUN>(node, first, draw, total));
+    GP_FOR_RUNS(a.width, forward_run<RUN>(node, first, coefficient, draw, total));
     if (kReadout) {
       Lanes::store_some(a.out + readout_offset(node), total * a.unit_scale, a.patients - patient);
     } else {
@@ -71,19 +76,16 @@ class Head {
 
   // Gradients of what `node` receives: of its mixed value, and of its incoming edges' scores.
   GP_INLINE void backward_in(Size node) const {
-    attend(node);
-    Value grad{};
-    if (kReadout) {
-      grad = Lanes::load_some(a.grad_out + readout_offset(node), a.patients - patient);
-      grad *= a.unit_scale;
-    }
+    Value* alpha = transient(alphas, node);
+    attend(node, alpha, coefficients);
+    const Value grad = kReadout ? grad_dst[node * S] * a.unit_scale : Value{};
     Bits draw = unit_draw(node);
     GP_FOR_RUNS(a.width, backward_in_run<RUN>(node, first, draw, grad));
 
     const Size begin = a.in_start[node], end = a.in_start[node + 1];
     Value mean{}, total{};
     for (Size edge = begin; edge < end; ++edge) {
-      mean += grad_score[edge * S] *= coefficient[edge * S];
+      mean += grad_score[edge * S] *= coefficients[edge * S];
     }
     for (Size edge = begin; edge < end; ++edge) {
       const Value centred = grad_score[edge * S] - alpha[edge * S] * mean;
@@ -125,20 +127,27 @@ class Head {
     return Lanes::to_signed(draw) >= cut ? value : Value{};
   }
 
-  static GP_INLINE Value elu(Value value) { return value > 0 ? value : Lanes::expm1(value); }
+  static GP_INLINE Value elu(Value x) {
+    return Lanes::max(Lanes::expm1(Lanes::min(Value{}, x)), x);
+  }
+
+  // For values that only `node` needs. Where nodes take turns, all reuse the same cached lines.
+  GP_INLINE Value* transient(Value* by_edge, Size node) const {
+    return Lanes::kNodesInTurn ? by_edge - a.in_start[node] * S : by_edge;
+  }
 
   GP_INLINE Value raw_score(Size node, Size edge) const {
     return dst_score[node * S] + src_score[a.in_source[edge] * S];
   }
 
   // The softmax over the node's incoming edges, and each edge's coefficient after dropout.
-  GP_INLINE void attend(Size node) const {
+  GP_INLINE void attend(Size node, Value* alpha, Value* coefficient) const {
     const Size begin = a.in_start[node], end = a.in_start[node + 1];
     Value top{}, total{};
     for (Size edge = begin; edge < end; ++edge) {
       const Value raw = raw_score(node, edge), score = raw > 0 ? raw : raw * a.slope;
       alpha[edge * S] = score;
-      top = edge == begin ? score : score > top ? score : top;
+      top = edge == begin ? score : Lanes::max(top, score);
     }
     for (Size edge = begin; edge < end; ++edge) {
       total += alpha[edge * S] = Lanes::exp(alpha[edge * S] - top);
@@ -154,7 +163,7 @@ class Head {
   }
 
   template <int RUN>
-  GP_INLINE void mix(Size node, Size first, Value (&sum)[RUN]) const {
+  GP_INLINE void mix(Size node, Size first, const Value* coefficient, Value (&sum)[RUN]) const {
     GP_EACH(k, RUN) sum[k] = z[(node * a.width + first + k) * S] * a.residual;
     for (Size edge = a.in_start[node], end = a.in_start[node + 1]; edge < end; ++edge) {
       const Value* from = z + (a.in_source[edge] * a.width + first) * S;
@@ -164,9 +173,10 @@ class Head {
   }
 
   template <int RUN>
-  GP_INLINE void forward_run(Size node, Size first, Bits& draw, Value& total) const {
+  GP_INLINE void forward_run(Size node, Size first, const Value* coefficient, Bits& draw,
+                             Value& total) const {
     Value sum[RUN];
-    mix(node, first, sum);
+    mix(node, first, coefficient, sum);
     GP_EACH(k, RUN) {
       if (kReadout) {
         total += kept(draw, a.unit_cut, elu(sum[k])) * a.readout[head * a.width + first + k];
@@ -182,14 +192,14 @@ class Head {
   GP_INLINE void backward_in_run(Size node, Size first, Bits& draw, Value grad) const {
     Value* stored = mixed + (node * a.width + first) * S;
     Value local[RUN];
-    if (kReadout) mix(node, first, local);
+    if (kReadout) mix(node, first, coefficients, local);
     GP_EACH(k, RUN) {
       if (kReadout) {
         const Value activation = elu(local[k]), passed = kept(draw, a.unit_cut, grad);
         const Value upstream = passed * a.readout[head * a.width + first + k];
         draw *= kNextUnit;
         partial[(2 * a.width + first + k) * S] += passed * activation;
-        stored[k * S] = local[k] = local[k] > 0 ? upstream : upstream * activation + upstream;
+        stored[k * S] = local[k] = upstream * Lanes::min(Value{}, activation) + upstream;
       } else {
         local[k] = stored[k * S];
       }
@@ -215,7 +225,7 @@ class Head {
     }
     for (Size slot = a.out_start[node], end = a.out_start[node + 1]; slot < end; ++slot) {
       const Value* from = mixed + (a.out_target[slot] * a.width + first) * S;
-      const Value weight = coefficient[a.out_edge[slot] * S];
+      const Value weight = coefficients[a.out_edge[slot] * S];
       GP_EACH(k, RUN) sum[k] += weight * from[k * S];
     }
     GP_EACH(k, RUN) grad_z[own + k * S] = sum[k];
@@ -242,7 +252,7 @@ class Head {
   const Attention<Real> a;
   const Size head, patient;
   Bits key;
-  Value *src_score, *dst_score, *grad_dst, *alpha, *coefficient, *grad_score, *mixed, *z;
+  Value *src_score, *dst_score, *grad_dst, *alphas, *coefficients, *grad_score, *mixed, *z;
   Value *grad_z = nullptr, *partial = nullptr;
 };
 

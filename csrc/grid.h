@@ -18,12 +18,15 @@ struct Thread {
   using Value = Float;
   using Bits = std::uint32_t;
   static constexpr Size kStride = kWarp, kTile = kWarp;
+  static constexpr bool kNodesInTurn = false;
 
   static GP_INLINE Real* at(const Real* base, Size index, Size lane) {
     return const_cast<Real*>(base) + index * kWarp + lane;
   }
   static GP_INLINE Bits count_from(Size first) { return static_cast<Bits>(first); }
   static GP_INLINE std::int32_t to_signed(Bits bits) { return static_cast<std::int32_t>(bits); }
+  static GP_INLINE Real max(Real left, Real right) { return left > right ? left : right; }
+  static GP_INLINE Real min(Real left, Real right) { return left < right ? left : right; }
   static GP_INLINE Real exp(Real x) { return std::exp(x); }
   static GP_INLINE Real expm1(Real x) { return std::expm1(x); }
 

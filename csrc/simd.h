@@ -31,6 +31,7 @@ namespace {
 
 constexpr int L = GP_LANES;
 typedef float Vector __attribute__((vector_size(4 * L)));
+typedef float Unaligned __attribute__((vector_size(4 * L), aligned(4)));
 typedef std::int32_t Ints __attribute__((vector_size(4 * L)));
 typedef std::uint32_t Words __attribute__((vector_size(4 * L)));
 
@@ -52,6 +53,7 @@ struct Simd {
   using Value = Vector;
   using Bits = Words;
   static constexpr Size kStride = 1, kTile = L;
+  static constexpr bool kNodesInTurn = true;
 
   static GP_INLINE Vector* at(const float* base, Size index, Size) {
     return reinterpret_cast<Vector*>(const_cast<float*>(base)) + index;
@@ -65,31 +67,40 @@ struct Simd {
 
   static GP_INLINE Ints to_signed(Words words) { return (Ints)words; }
 
+  // A NaN in `right` passes through. GCC would compare and blend rather than use the instruction.
+#if GP_LANES == 16
+  static GP_INLINE Vector max(Vector left, Vector right) { return _mm512_max_ps(left, right); }
+  static GP_INLINE Vector min(Vector left, Vector right) { return _mm512_min_ps(left, right); }
+#elif GP_LANES == 8
+  static GP_INLINE Vector max(Vector left, Vector right) { return _mm256_max_ps(left, right); }
+  static GP_INLINE Vector min(Vector left, Vector right) { return _mm256_min_ps(left, right); }
+#else
+  static GP_INLINE Vector max(Vector left, Vector right) { return left > right ? left : right; }
+  static GP_INLINE Vector min(Vector left, Vector right) { return left < right ? left : right; }
+#endif
+
   // These two touch the first `count` floats only; `count` is at least 1 and may exceed L.
   static GP_INLINE Vector load_some(const float* from, Size count) {
+    if (count >= L) return *reinterpret_cast<const Unaligned*>(from);
 #if GP_LANES == 16
-    return _mm512_maskz_loadu_ps((1u << least(count, L)) - 1, from);
+    return _mm512_maskz_loadu_ps((1u << count) - 1, from);
 #elif GP_LANES == 8
-    return _mm256_maskload_ps(from, (__m256i)(to_signed(count_from(0)) < Index(least(count, L))));
+    return _mm256_maskload_ps(from, (__m256i)(to_signed(count_from(0)) < Index(count)));
 #else
-    Vector value{};
-    if (count >= L)
-      __builtin_memcpy(&value, from, sizeof value);
-    else
-      GP_EACH(k, L - 1) value[k] = k < count ? from[k] : 0;
-    return value;
+    return Vector{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
 #endif
   }
 
   static GP_INLINE void store_some(float* to, Vector value, Size count) {
+    if (count >= L) {
+      *reinterpret_cast<Unaligned*>(to) = value;
+    } else {
 #if GP_LANES == 16
-    _mm512_mask_storeu_ps(to, (1u << least(count, L)) - 1, value);
+      _mm512_mask_storeu_ps(to, (1u << count) - 1, value);
 #else
-    if (count >= L)
-      __builtin_memcpy(to, &value, sizeof value);
-    else
       GP_EACH(k, L - 1) if (k < count) to[k] = value[k];
 #endif
+    }
   }
 
   // Between `count` rows of `columns` floats and one vector for each column.
@@ -134,7 +145,7 @@ struct Simd {
   static GP_INLINE Vector reduce(Vector x, Vector& power) {
     // Adding 1.5 * 2^23 rounds to an integer in the low bits; 127 is the exponent's bias.
     constexpr float kRound = 12582912.f + 127;
-    x = x < -80.f ? Vector{} - 80.f : x;
+    x = max(Vector{} - 80.f, x);
     const Vector shifted = x * 1.44269504f + kRound;
     power = (Vector)((Words)shifted << 23);
     const Vector r = x - (shifted - kRound) * 0.693147181f;

@@ -25,7 +25,7 @@ class Panel {
   // Adds the sparse members in [begin, end) to z, or overwrites z if no feature is dense.
   GP_INLINE void project(Size begin, Size end) const {
     for (Size k = 0; k < a.tiles * L * K; ++k) rows[k] = Vector{};
-    for_terms(begin, end, a.weight, [&](const Term& term) {
+    for_terms(begin, end, a.weight, a.z, node, [&](const Term& term) {
       Vector weight[K];
       GP_EACH(k, K) weight[k] = Simd::load_some(cell(a.weight, term.feature, k), left(k));
       for (Size entry = term.begin, stop = term.end; entry < stop; ++entry) {
@@ -56,18 +56,19 @@ class Panel {
     for (; begin + kTogether <= middle; begin += kTogether) dense_gradient<kTogether>(begin);
     for (; begin < middle; ++begin) dense_gradient<1>(begin);
 
-    for_terms(middle, end, a.grad_weight, [&](const Term& term) {
-      // Two sums, because one would wait on the latency of each multiply-add.
-      Vector even[K] = {}, odd[K] = {};
-      Size entry = term.begin;
-      for (; entry + 1 < term.end; entry += 2) {
-        add_entry(entry, even);
-        add_entry(entry + 1, odd);
-      }
-      if (entry < term.end) add_entry(entry, even);
-      GP_EACH(k, K) even[k] += odd[k];
-      add_gradient(term.feature, even);
-    });
+    for_terms(middle, end, a.grad_weight, a.grad_z, least(node + 1, a.nodes - 1),
+              [&](const Term& term) {
+                // Two sums, because one would wait on the latency of each multiply-add.
+                Vector even[K] = {}, odd[K] = {};
+                Size entry = term.begin;
+                for (; entry + 1 < term.end; entry += 2) {
+                  add_entry(entry, even);
+                  add_entry(entry + 1, odd);
+                }
+                if (entry < term.end) add_entry(entry, even);
+                GP_EACH(k, K) even[k] += odd[k];
+                add_gradient(term.feature, even);
+              });
   }
 
  private:
@@ -78,16 +79,27 @@ class Panel {
 
   GP_INLINE Size left(int k) const { return k + 1 < K ? L : columns - column - k * L; }
 
-  // Visits the members that have a non-zero in this batch, fetching their data ahead.
+  // Visits the members that have a non-zero in this batch, fetching their data ahead, and meanwhile
+  // the packed values of the node that is to be transposed next.
   template <class Visit>
-  GP_INLINE void for_terms(Size begin, Size end, const float* table, Visit visit) const {
+  GP_INLINE void for_terms(Size begin, Size end, const float* table, const float* packed, Size next,
+                           Visit visit) const {
     Size count = 0;
     for (Size slot = begin; slot < end; ++slot) {
       const Index* start = a.column_start + (a.member[slot] - a.dense_features);
       terms[count] = {a.member[slot], start[0], start[1]};
       count += start[1] > start[0];
     }
+    const Size tasks = column ? 0 : a.tiles * a.heads;
+    Size task = 0, unit = 0;
     for (Size k = 0; k < count; ++k) {
+      if (task < tasks) {
+        const Vector* lines = Simd::at(packed, (task * a.nodes + next) * a.width, 0);
+        for (const Size stop = least(unit + 10, a.width); unit < stop; ++unit) {
+          __builtin_prefetch(lines + unit, 0, 2);
+        }
+        if (unit == a.width) ++task, unit = 0;
+      }
       const Term& ahead = terms[least(k + 6, count - 1)];
       GP_EACH(i, K) __builtin_prefetch(cell(table, ahead.feature, i));
       __builtin_prefetch(cell(table, ahead.feature, K - 1) + least(left(K - 1), L) - 1);

@@ -9,6 +9,7 @@ import typer
 
 from graphpath import __version__
 from graphpath.cli.ablate import ablate
+from graphpath.cli.bench import bench
 from graphpath.cli.display import complain, warn
 from graphpath.cli.fetch import fetch
 from graphpath.cli.plugins import plugins
@@ -26,6 +27,7 @@ COMMANDS: list[Callable[..., None]] = [
     reproduce,
     fetch,
     plugins,
+    bench,
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

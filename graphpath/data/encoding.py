@@ -115,6 +115,8 @@ class Encoding(BaseModel):
     def fit(cls, cohort: Cohort) -> "Encoding":
         layers = {name: LayerEncoding.fit(cohort.layers[name]) for name in sorted(cohort.layers)}
         columns = [CovariateEncoding.fit(values) for _, values in cohort.covariates.items()]
+        if not any(columns) and not any(layer.genes for layer in layers.values()):
+            raise InputError("No gene varies among the training samples. Check the omics values.")
         return cls(
             layers=dict(sorted(layers.items(), key=lambda item: item[1].kind == "calls")),
             covariates=[part for parts in columns for part in parts],

@@ -16,6 +16,8 @@ from graphpath.model.options import DefaultOptions
 _BURDEN_QUANTILES = np.linspace(0.05, 0.95, 19)
 #: The deviation of a fair indicator. Continuous inputs get it too, so that all compete fairly.
 _SPREAD = 0.5
+#: A little less, so that a pathway's sum stands in for a gene only when it adds something.
+_LOAD_SPREAD = 0.35
 _FEWEST_ALTERED = 3
 
 
@@ -38,13 +40,14 @@ class Candidates:
         pathways, nodes = len(network.ids), len(network.ids) + len(channels.auxiliary_nodes())
         members = network.incidence(table["gene"])
         steps = _burden_steps(signals.burden if options.burden else signals.burden[:, :0])
-        loads, load_nodes = _pathway_loads(table, members, signals, options.load_weight)
+        loads, load_nodes = _pathway_loads(table, members, signals, _LOAD_SPREAD * options.loads)
         outside = sparse.csr_array((members.sum(axis=1) == 0)[:, None], dtype=np.float32)
         homes = sparse.hstack([members, outside], "csr")
         homes.resize(len(table), nodes)
         step_nodes = pathways + 1 + steps[0].astype(int) // LEVELS
         feeds = sparse.vstack([picker(np.r_[step_nodes, load_nodes], nodes).T, homes], "csr")
         scales = np.where(np.arange(len(table)) < signals.scaled.shape[1], _SPREAD, 1)
+        scales = scales * (options.other_genes | (members.sum(axis=1) > 0))
         unmixed = sparse.csr_array((len(table), len(step_nodes)))
         mixing = sparse.hstack([unmixed, loads, sparse.diags_array(scales)], "csr", np.float32)
 

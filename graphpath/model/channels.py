@@ -12,6 +12,8 @@ from graphpath.data.cohort import Matrix
 from graphpath.data.levels import call_levels
 
 LEVELS = 4
+#: The deviation of tanh of a standard normal.
+_SQUASHED_DEVIATION = np.float32(0.63)
 #: Below this share of a layer's expected alterations, a sample's burden counts as unknown.
 _LEAST_COVERAGE = 0.005
 
@@ -33,51 +35,54 @@ class Signals:
 
 
 class Channels(BaseModel):
-    """With ``by_level`` each call is four indicators: above 0, below 0, deeply above, deeply below.
+    """The paper's channels are the encoded features; the default model's are ``extended``.
 
-    ``rates`` holds, for each layer of calls, how many training samples have each gene altered.
+    With ``levels`` a call is four indicators: above 0, below 0, deeply above and deeply below.
+    With ``squash`` a continuous value passes through tanh, which tames outliers. ``rates`` holds,
+    for each layer of calls, how many training samples have each gene altered.
     """
 
     encoding: Encoding
-    by_level: bool
+    extended: bool = False
+    levels: bool = False
+    squash: bool = False
     rates: dict[str, list[int]] = {}
 
     @classmethod
-    def fit(cls, cohort: Cohort, *, by_level: bool) -> "Channels":
+    def extend(cls, cohort: Cohort, *, levels: bool, squash: bool) -> "Channels":
         encoding = Encoding.fit(cohort)
         rates = {
             name: layer.transform(cohort.layers[name], len(cohort)).astype(bool).sum(0).tolist()
             for name, layer in encoding.layers.items()
-            if by_level and layer.kind == "calls" and layer.genes
+            if layer.kind == "calls" and layer.genes
         }
-        return cls(encoding=encoding, by_level=by_level, rates=rates)
+        return cls(encoding=encoding, extended=True, levels=levels, squash=squash, rates=rates)
 
     def table(self) -> pd.DataFrame:
         """Each channel's ``feature`` (a row of the encoding's), ``layer``, ``gene``, ``level``."""
         features = self.encoding.features.rename_axis("feature").reset_index().assign(level=-1)
-        is_call = features["layer"].isin(self.rates)
+        is_call = features["layer"].isin(self.rates) & self.levels
         levels = [features[is_call].assign(level=level) for level in range(LEVELS)]
         return pd.concat([features[~is_call], *levels], ignore_index=True)
 
     def auxiliary_nodes(self) -> dict[str, str]:
         """Ids and names of the nodes that follow the pathways in the default model."""
         burdens = {f"(burden: {layer})": f"Burden of {layer} alterations" for layer in self.rates}
-        return {"(other genes)": "Genes in no pathway", **burdens} if self.by_level else {}
+        return {"(other genes)": "Genes in no pathway", **burdens} if self.extended else {}
 
     def signals(self, cohort: Cohort, *, training: bool = False) -> Signals:
         """For ``training``, a gene altered in one sample alone is hidden, as a new sample's is."""
         encoded = self.encoding.transform(cohort)
+        scaled = np.tanh(encoded.scaled) / _SQUASHED_DEVIATION if self.squash else encoded.scaled
         if not self.rates:
             no_burden = np.zeros((len(cohort), 0), np.float32)
-            return Signals(encoded.scaled, encoded.calls, no_burden, encoded.covariates)
+            return Signals(scaled, encoded.calls, no_burden, encoded.covariates)
         calls = encoded.calls
         if training:
             calls.data[np.concatenate([*self.rates.values()])[calls.indices] == 1] = 0
         levels = call_levels(calls)
-        burden = self._burden(cohort, levels)
-        return Signals(
-            encoded.scaled, sparse.hstack(levels, "csr", np.float32), burden, encoded.covariates
-        )
+        calls = sparse.hstack(levels, "csr", np.float32) if self.levels else calls
+        return Signals(scaled, calls, self._burden(cohort, levels), encoded.covariates)
 
     def _burden(self, cohort: Cohort, levels: list[Matrix]) -> np.ndarray:
         """Counts for each layer and level, scaled up for the genes that were not measured."""

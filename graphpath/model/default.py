@@ -13,7 +13,7 @@ from graphpath.model.design import Design
 from graphpath.model.explaining import training_means
 from graphpath.model.fitted import Blueprint, GraphPathModel
 from graphpath.model.fitting import Trainer, seeded
-from graphpath.model.gates import sparse_strengths
+from graphpath.model.gates import fit_gates
 from graphpath.model.options import DefaultOptions
 from graphpath.model.tuning import Space, tuned
 from graphpath.nn import GraphPath
@@ -22,18 +22,21 @@ from graphpath.training import Objective, Schedule
 
 _SEARCHED: Space = {"penalty": (0.25, 4), "residual": (0.5, 16), "dropout": (0, 0.4)}
 _FEWEST_BATCHES = 5
+#: A node's first output weight, which bounds its contribution, and the scale of changes to it.
+_OUTPUT_WEIGHT, _OUTPUT_FREEDOM = 4.0, 1.2
 
 
 def fit(training: Training) -> GraphPathModel:
-    train, network = training.train, training.network
-    channels = Channels.fit(train.cohort, by_level=True)
+    train, network, given = training.train, training.network, training.options
+    channels = Channels.extend(train.cohort, levels=given.levels, squash=given.squash)
     signals = channels.signals(train.cohort, training=True)
     objective = Objective.balanced(train.outcome)
-    candidates = Candidates.fit(channels, signals, network, training.options)
+    candidates = Candidates.fit(channels, signals, network, given)
     rng = np.random.default_rng(training.seed)
-    strengths, l1 = sparse_strengths(candidates.matrix, signals.covariates, train, objective, rng)
-    # A squared penalty on a weight that is scaled by sqrt(strength) acts as the L1 penalty did.
-    gates = np.sqrt(candidates.merge @ strengths)
+    merged, decay = fit_gates(
+        candidates.matrix, signals.covariates, train, objective, rng, given.gates
+    )
+    gates = np.sqrt(candidates.merge @ merged**2)
     strongest = gates.max(axis=1)
     design = candidates.gated(strongest)
     by_output = gates[strongest > 0] / strongest[strongest > 0, None]
@@ -52,7 +55,7 @@ def fit(training: Training) -> GraphPathModel:
             model = GraphPathModel(blueprint, design, network, training.backend, training.device)
             trainer = Trainer(model, training, signals)
             scales = by_output / _reach(design, network, options.residual)[:, None]
-            _train(trainer, scales, l1, options, training.epochs or options.epochs)
+            _train(trainer, scales, decay, options, training.epochs or options.epochs)
         return trainer
 
     trainer = tuned(attempt, training, _SEARCHED)
@@ -79,15 +82,15 @@ def _reach(design: Design, network: PathwayNetwork, residual: float) -> np.ndarr
 
 
 def _train(
-    trainer: Trainer, scales: np.ndarray, l1: float, options: DefaultOptions, epochs: int
+    trainer: Trainer, scales: np.ndarray, decay: float, options: DefaultOptions, epochs: int
 ) -> None:
     module = trainer.model.module
     attention = module.attention
     weight, output_weight = _start(module, scales, options)
     optimiser = torch.optim.Adam(
         [
-            {"params": [weight], "weight_decay": l1 * options.penalty / options.heads},
-            {"params": [output_weight], "weight_decay": l1 * options.anchor * 0.09},
+            {"params": [weight], "weight_decay": decay * options.penalty / options.heads},
+            {"params": [output_weight], "weight_decay": decay},
             {"params": [attention.att_src, attention.att_dst]},
             {"params": [module.output_bias, module.covariate_weight]},
         ],
@@ -110,11 +113,9 @@ def _start(module: GraphPath, scales: np.ndarray, options: DefaultOptions) -> tu
     output_weight.zero_()
     # Opposite signs let pairs of ELUs represent a straight line.
     attention.readout.copy_((-1.0) ** torch.arange(options.width) / options.width**0.5)
-    by_head = weight.new_tensor(scales).repeat_interleave(options.heads, 1) / options.scale
+    by_head = weight.new_tensor(scales).repeat_interleave(options.heads, 1) / _OUTPUT_WEIGHT
     own_output = weight.new_tensor(np.eye(scales.shape[1])).repeat_interleave(options.heads, 0)
-    start = own_output[:, None] * options.scale / options.heads
+    start = own_output[:, None] * _OUTPUT_WEIGHT / options.heads
     parametrize.register_parametrization(attention, "weight", _Affine(by_head[..., None]))
-    parametrize.register_parametrization(
-        module, "output_weight", _Affine(0.3 * options.scale, start)
-    )
+    parametrize.register_parametrization(module, "output_weight", _Affine(_OUTPUT_FREEDOM, start))
     return weight, output_weight

@@ -1,5 +1,7 @@
 """The settings of the two GraphPath models."""
 
+from typing import Literal
+
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from graphpath.plugin import Options
@@ -27,17 +29,31 @@ class PaperOptions(Options):
 
 
 class DefaultOptions(Options):
-    width: PositiveInt = 8
     heads: PositiveInt = 1
+    """Attention heads for each output."""
+    width: PositiveInt = 8
+    """Units in each head."""
     dropout: float = Field(0.0, ge=0, lt=1)
+    """Dropout rate of attention weights and of hidden units."""
     residual: NonNegativeFloat = 4.0
-    learning_rate: PositiveFloat = 0.1
+    """The weight of a pathway's own signal, beside the attended mixture's 1."""
     penalty: NonNegativeFloat = 1.0
-    anchor: float = 10
-    scale: float = 4
-    load_weight: NonNegativeFloat = 0.35
-    burden: bool = True
+    """Multiplies the weight penalty that cross-validation chose."""
+    learning_rate: PositiveFloat = 0.1
+    """Adam's first step size, which falls to 0 along a cosine."""
     batch_size: PositiveInt = 162
+    """Patients in a batch; fewer where an epoch would have under five batches."""
     epochs: PositiveInt = 30
-    stop: bool = False
-    graph: bool = True
+    """Epochs to train."""
+    gates: Literal["both", "sparse", "screened"] = "both"
+    """Where the gates may come from: L1 fits, each input's own association, or both."""
+    levels: bool = True
+    """Split calls into gains, losses and deep events."""
+    squash: bool = True
+    """Pass standardised continuous values through tanh."""
+    burden: bool = True
+    """Give each layer's count of alterations a node."""
+    loads: bool = True
+    """Offer the sum over each pathway's genes as an input."""
+    other_genes: bool = True
+    """Give the genes that are in no pathway a node."""

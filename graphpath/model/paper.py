@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from graphpath.data import Encoding
 from graphpath.errors import InputError
 from graphpath.model.channels import Channels
 from graphpath.model.design import Design, picker
@@ -25,9 +26,11 @@ _SEARCHED: Space = {
 def fit(training: Training) -> GraphPathModel:
     def attempt(options: PaperOptions) -> Trainer:
         with seeded(training.seed):
-            trainer, optimiser = paper_trainer(training, options)
+            trainer = paper_trainer(training, options)
             limits = options.max_epochs, options.min_epochs, options.patience, training.epochs
-            trainer.run(optimiser, Schedule(options.batch_size, *limits))
+            trainer.run(
+                paper_optimiser(trainer.model, options), Schedule(options.batch_size, *limits)
+            )
         return trainer
 
     model = tuned(attempt, training, _SEARCHED).model
@@ -35,10 +38,10 @@ def fit(training: Training) -> GraphPathModel:
     return model
 
 
-def paper_trainer(training: Training, options: PaperOptions) -> tuple[Trainer, torch.optim.SGD]:
-    """An untrained model with its data, and its optimiser."""
+def paper_trainer(training: Training, options: PaperOptions) -> Trainer:
+    """An untrained model with its data."""
     cohort, outcome, network = training.train.cohort, training.train.outcome, training.network
-    channels = Channels.fit(cohort, by_level=False)
+    channels = Channels(encoding=Encoding.fit(cohort))
     signals, genes = channels.signals(cohort), channels.table()["gene"]
     members = np.flatnonzero(genes.isin(network.genes))
     if not len(members):
@@ -57,11 +60,14 @@ def paper_trainer(training: Training, options: PaperOptions) -> tuple[Trainer, t
         dropout=options.dropout,
     )
     model = GraphPathModel(blueprint, design, network, training.backend, training.device)
-    optimiser = torch.optim.SGD(
+    return Trainer(model, training, signals)
+
+
+def paper_optimiser(model: GraphPathModel, options: PaperOptions) -> torch.optim.SGD:
+    return torch.optim.SGD(
         model.module.parameters(),
         options.learning_rate,
         momentum=0.9,
         weight_decay=options.weight_decay,
         fused=True,
     )
-    return Trainer(model, training, signals), optimiser
