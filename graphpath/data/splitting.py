@@ -36,7 +36,10 @@ def split_rows(
     rarest_first = np.argsort((counts > 0).sum(axis=0), kind="stable")
     for stratum in rarest_first:
         free = order[(counts[order, stratum] > 0) & (part_of[order] < 0)]
-        for group, part in zip(free, np.flatnonzero(held[:, stratum] == 0), strict=False):
+        lacking = np.flatnonzero(held[:, stratum] == 0)
+        if len(free) < len(lacking):  # the training part first, then the emptiest
+            lacking = lacking[np.argsort(held[lacking].sum(axis=1) * (lacking > 0), kind="stable")]
+        for group, part in zip(free, lacking, strict=False):
             assign(group, part)
     for part in np.flatnonzero(held.sum(axis=1) == 0):
         spare = order[part_of[order] < 0]

@@ -72,7 +72,8 @@ class Columns:
     def _adopt_names(self, network: PathwayNetwork) -> None:
         given = self.features["gene"]
         context = Context({"genes.hgnc": "never"}, network)
-        found = given.map(resolve_genes(given.unique(), network.genes, context)).fillna(given)
+        known = resolve_genes(given.unique(), network.genes, context)
+        found = given.map(lambda gene: known.get(gene, gene))
         renamed = self.features.assign(gene=found)
         self.features["gene"] = found.mask(renamed.duplicated(keep=False), given)
         if not self.features["gene"].isin(network.genes).any():
