@@ -12,12 +12,16 @@
 
 namespace graphpath {
 
-// Decayed weights and softmax tails go subnormal, which x86 handles very slowly.
-struct FlushSubnormals {
+// Flushes subnormals, which decayed weights become and x86 handles very slowly, and at the end
+// makes streamed stores visible to other threads.
+struct WorkerScope {
 #ifdef __x86_64__
   const unsigned before = _mm_getcsr();
-  FlushSubnormals() { _mm_setcsr(before | 0x8040); }
-  ~FlushSubnormals() { _mm_setcsr(before); }
+  WorkerScope() { _mm_setcsr(before | 0x8040); }
+  ~WorkerScope() {
+    _mm_setcsr(before);
+    _mm_sfence();
+  }
 #endif
 };
 
@@ -26,7 +30,7 @@ template <class Body>
 void parallel_for(Size count, Size grain, [[maybe_unused]] int threads, Body body) {
 #pragma omp parallel num_threads(threads) if (count > grain)
   {
-    [[maybe_unused]] const FlushSubnormals flush;
+    [[maybe_unused]] const WorkerScope scope;
 #ifdef _OPENMP
     const int worker = omp_get_thread_num();
 #else

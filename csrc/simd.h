@@ -103,6 +103,17 @@ struct Simd {
     }
   }
 
+  // A store that does not first read the line. parallel_for fences it.
+  static GP_INLINE void stream(Vector* to, Vector value) {
+#if GP_LANES == 16
+    _mm512_stream_ps(reinterpret_cast<float*>(to), value);
+#elif GP_LANES == 8
+    _mm256_stream_ps(reinterpret_cast<float*>(to), value);
+#else
+    *to = value;
+#endif
+  }
+
   // Between `count` rows of `columns` floats and one vector for each column.
   static GP_INLINE void load_rows(const float* rows, Size row_length, Size count, Size columns,
                                   Vector* to, Size step) {

@@ -25,7 +25,7 @@ class Panel {
   // Adds the sparse members in [begin, end) to z, or overwrites z if no feature is dense.
   GP_INLINE void project(Size begin, Size end) const {
     for (Size k = 0; k < a.tiles * L * K; ++k) rows[k] = Vector{};
-    for_terms(begin, end, a.weight, a.z, node, [&](const Term& term) {
+    for_terms(begin, end, a.weight, [&](const Term& term) {
       Vector weight[K];
       GP_EACH(k, K) weight[k] = Simd::load_some(cell(a.weight, term.feature, k), left(k));
       for (Size entry = term.begin, stop = term.end; entry < stop; ++entry) {
@@ -34,12 +34,19 @@ class Panel {
         GP_EACH(k, K) row[k] += weight[k] * value;
       }
     });
+    const bool outgrows_cache = a.tiles * a.nodes * columns * sizeof(Vector) > (8 << 20);
     for_blocks(a.z, [&](Vector* row, Vector* z, const Size* offset, Size count) {
       Vector block[L];
       GP_EACH(i, L) block[i] = row[i * K];
       transpose(block);
       GP_EACH(i, L) {
-        if (i < count) z[offset[i]] = a.dense_features ? z[offset[i]] + block[i] : block[i];
+        if (i >= count) break;
+        if (a.dense_features)
+          z[offset[i]] += block[i];
+        else if (outgrows_cache)
+          Simd::stream(z + offset[i], block[i]);
+        else
+          z[offset[i]] = block[i];
       }
     });
   }
@@ -56,19 +63,18 @@ class Panel {
     for (; begin + kTogether <= middle; begin += kTogether) dense_gradient<kTogether>(begin);
     for (; begin < middle; ++begin) dense_gradient<1>(begin);
 
-    for_terms(middle, end, a.grad_weight, a.grad_z, least(node + 1, a.nodes - 1),
-              [&](const Term& term) {
-                // Two sums, because one would wait on the latency of each multiply-add.
-                Vector even[K] = {}, odd[K] = {};
-                Size entry = term.begin;
-                for (; entry + 1 < term.end; entry += 2) {
-                  add_entry(entry, even);
-                  add_entry(entry + 1, odd);
-                }
-                if (entry < term.end) add_entry(entry, even);
-                GP_EACH(k, K) even[k] += odd[k];
-                add_gradient(term.feature, even);
-              });
+    for_terms(middle, end, a.grad_weight, [&](const Term& term) {
+      // Two sums, because one would wait on the latency of each multiply-add.
+      Vector even[K] = {}, odd[K] = {};
+      Size entry = term.begin;
+      for (; entry + 1 < term.end; entry += 2) {
+        add_entry(entry, even);
+        add_entry(entry + 1, odd);
+      }
+      if (entry < term.end) add_entry(entry, even);
+      GP_EACH(k, K) even[k] += odd[k];
+      add_gradient(term.feature, even);
+    });
   }
 
  private:
@@ -80,21 +86,21 @@ class Panel {
   GP_INLINE Size left(int k) const { return k + 1 < K ? L : columns - column - k * L; }
 
   // Visits the members that have a non-zero in this batch, fetching their data ahead, and meanwhile
-  // the packed values of the node that is to be transposed next.
+  // the next node's gradient.
   template <class Visit>
-  GP_INLINE void for_terms(Size begin, Size end, const float* table, const float* packed, Size next,
-                           Visit visit) const {
+  GP_INLINE void for_terms(Size begin, Size end, const float* table, Visit visit) const {
     Size count = 0;
     for (Size slot = begin; slot < end; ++slot) {
       const Index* start = a.column_start + (a.member[slot] - a.dense_features);
       terms[count] = {a.member[slot], start[0], start[1]};
       count += start[1] > start[0];
     }
-    const Size tasks = column ? 0 : a.tiles * a.heads;
+    const Size tasks = a.grad_z && !column ? a.tiles * a.heads : 0;
+    const Size next = least(node + 1, a.nodes - 1);
     Size task = 0, unit = 0;
     for (Size k = 0; k < count; ++k) {
       if (task < tasks) {
-        const Vector* lines = Simd::at(packed, (task * a.nodes + next) * a.width, 0);
+        const Vector* lines = Simd::at(a.grad_z, (task * a.nodes + next) * a.width, 0);
         for (const Size stop = least(unit + 10, a.width); unit < stop; ++unit) {
           __builtin_prefetch(lines + unit, 0, 2);
         }

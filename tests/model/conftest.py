@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from graphpath import load_dataset, load_network
+from graphpath.data.splitting import split_rows
+from graphpath.model import SPECIFICATIONS
+from graphpath.plugin import Context, Training
+
+OUTCOMES = {
+    "binary": {"target": "response"},
+    "multiclass": {"target": "grade"},
+    "regression": {"target": "score", "task": "regression"},
+    "survival": {"task": "survival", "time": "time", "event": "event"},
+}
+
+
+@pytest.fixture(scope="session")
+def simulate():
+    def load(task="binary", **request):
+        context = Context({"simulated.pathways": 30, "simulated.samples": 300})
+        network = load_network("simulated", context=context)
+        return network, load_dataset(
+            network, context, cohort="simulated", **OUTCOMES[task] | request
+        )
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def fit():
+    """Fit a model by name, and return it with the training and test parts."""
+
+    def run(name, network, dataset, options=None, **settings):
+        rows = split_rows(dataset.outcome, dataset.groups, (6, 1, 3), np.random.default_rng(0))
+        train, validation, test = map(dataset.take, rows)
+        (spec,) = (spec for spec in SPECIFICATIONS if spec.name == name)
+        training = Training(train, validation, network, spec.options(**options or {}), **settings)
+        return spec.fit(training), train, test
+
+    return run

@@ -1,0 +1,128 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import brier_score_loss
+
+from graphpath import Cohort, InputError
+from graphpath.data import Layer
+from graphpath.experiment import evaluate
+from graphpath.model import GRAPHPATH_MODELS, GraphPathModel
+from graphpath.model.channels import Channels
+
+
+@pytest.mark.parametrize(
+    ("task", "metric", "floor"),
+    [
+        ("binary", "auc", 0.85),
+        ("multiclass", "balanced_accuracy", 0.55),
+        ("regression", "r2", 0.5),
+        ("survival", "c_index", 0.65),
+    ],
+)
+def test_the_default_model_learns_each_task(simulate, fit, task, metric, floor):
+    model, _, test = fit("graphpath", *simulate(task))
+    assert evaluate(test.outcome, model.predict(test.cohort))[metric] > floor
+
+
+def test_the_papers_model_learns(simulate, fit):
+    model, _, test = fit("graphpath-paper", *simulate(), {"weight_decay": 0.005})
+    assert evaluate(test.outcome, model.predict(test.cohort))["auc"] > 0.75
+
+
+def test_scores_are_calibrated(simulate, fit):
+    model, _, test = fit("graphpath", *simulate())
+    scores, labels = model.predict(test.cohort), test.outcome.values
+    # Calibrated scores expect the Brier score that they get.
+    assert brier_score_loss(labels, scores) == pytest.approx(
+        np.mean(scores * (1 - scores)), abs=0.04
+    )
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+@pytest.mark.parametrize("name", GRAPHPATH_MODELS)
+def test_explanations_add_up(simulate, fit, name, task):
+    options = {"burden": False} if name == "graphpath" else {}
+    model, train, test = fit(name, *simulate(task, covariates=("time",)), options, epochs=10)
+    found = model.explain(test.cohort)
+    by_pathway = found.contributions.sum(1)
+    total = found.constant + by_pathway + found.covariate_contributions.sum(1)
+    np.testing.assert_allclose(total, found.logits, atol=1e-4)
+    assert np.abs(found.covariate_contributions).max() > 1e-3
+    assert np.abs(model.explain(train.cohort, genes=False).contributions.mean(0)).max() < 1e-5
+    # Integrated gradients are complete: they differ from the logits by one constant.
+    gap = found.attributions.sum(1) - by_pathway
+    assert gap.std(0).max() < 0.01 * by_pathway.std(0).min()
+    totals = found.attention.groupby(["target", "head"])["weight"].sum()
+    np.testing.assert_allclose(totals, 1, atol=1e-5)
+
+
+def test_without_edges_all_of_a_contribution_is_the_pathways_own(simulate, fit):
+    network, dataset = simulate()
+    for edges, same in ((network.edges, False), ((), True)):
+        model, _, test = fit("graphpath", network.replace(edges=edges), dataset, epochs=5)
+        found = model.explain(test.cohort, genes=False)
+        assert np.allclose(found.own, found.contributions, atol=1e-6) == same
+
+
+@pytest.mark.parametrize("name", GRAPHPATH_MODELS)
+def test_a_reloaded_model_scores_alike_on_both_back_ends(simulate, fit, tmp_path, name):
+    network, dataset = simulate()
+    model, _, test = fit(name, network, dataset, epochs=3)
+    model.save(tmp_path)
+    scores = model.predict(test.cohort)
+    assert np.array_equal(GraphPathModel.load(tmp_path, network).predict(test.cohort), scores)
+    fallback = GraphPathModel.load(tmp_path, network, backend="torch")
+    np.testing.assert_allclose(fallback.predict(test.cohort), scores, atol=1e-5)
+    weights = tmp_path / "weights.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-9])
+    with pytest.raises(InputError, match="damaged"):
+        GraphPathModel.load(tmp_path, network)
+
+
+@pytest.mark.parametrize("name", GRAPHPATH_MODELS)
+def test_both_back_ends_train_to_the_same_model(simulate, fit, name):
+    scores = []
+    for backend in ("auto", "torch"):
+        model, _, test = fit(name, *simulate(), epochs=2, backend=backend)
+        scores.append(model.predict(test.cohort))
+    np.testing.assert_allclose(*scores, atol=1e-3)
+
+
+def test_tuning_mends_poor_settings_and_leaves_given_ones(simulate, fit):
+    options = {"max_epochs": 30, "dropout": 0.1}
+    plain, tuned = (fit("graphpath-paper", *simulate(), options, trials=n)[0] for n in (0, 4))
+    assert tuned.history["validation_loss"].min() < plain.history["validation_loss"].min()
+    assert tuned.blueprint.dropout == 0.1
+
+
+def test_early_stopping_and_exact_epochs(simulate, fit):
+    options = {"min_epochs": 0, "patience": 2}
+    losses = fit("graphpath-paper", *simulate(), options)[0].history["validation_loss"]
+    assert losses.idxmin() == len(losses) - 3
+    assert len(fit("graphpath-paper", *simulate(), options, epochs=150)[0].history) == 150
+
+
+def test_burden_allows_for_what_was_not_measured():
+    samples, genes = list("abc"), ["G1", "G2", "G3", "G4"]
+
+    def cohort(layer):
+        return Cohort({"mutation": layer}, pd.DataFrame(index=samples))
+
+    channels = Channels.extend(
+        cohort(Layer.of(np.ones((3, 4)), samples, genes, "calls")), levels=True, squash=True
+    )
+    new = Layer.of([[1, 0, 0], [1, np.nan, 0], [0, 0, 0]], samples, genes[:3])
+    new = replace(new, assayed=np.array([True, True, False]))
+    np.testing.assert_allclose(channels.signals(cohort(new)).burden[:, 0], [4 / 3, 2, np.nan])
+
+
+def test_the_default_model_on_p1000(real_data, fit):
+    from graphpath import load_dataset, load_network
+
+    network = load_network("table", str(real_data / "pathways/kegg511"))
+    dataset = load_dataset(network, cohort=str(real_data / "cohorts/p1000/_database.zip"))
+    model, _, test = fit("graphpath", network, dataset)
+    assert evaluate(test.outcome, model.predict(test.cohort))["auc"] > 0.93
+    assert model.reliance().nlargest(1, "weight")["gene"].item() == "AR"
