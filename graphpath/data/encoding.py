@@ -59,14 +59,13 @@ class LayerEncoding(BaseModel):
         if layer is None:
             return (sparse.csr_array if self.kind == "calls" else np.zeros)(shape, dtype=np.float32)
         columns = layer.genes.get_indexer(self.genes)
-        found = np.flatnonzero(columns >= 0)
         if self.kind == "calls":
-            ones = np.ones(len(found), np.float32)
-            picker = sparse.csr_array((ones, (columns[found], found)), (len(layer.genes), shape[1]))
-            calls = sparse.csr_array(layer.values) @ picker
+            by_gene = sparse.csc_array(layer.values)
+            # A spare, empty last column, which an absent gene's position of -1 selects.
+            by_gene.resize(samples, len(layer.genes) + 1)
+            calls = by_gene[:, columns].tocsr()
             calls.data[np.isnan(calls.data)] = 0
             calls.eliminate_zeros()
-            calls.sort_indices()
             return calls
         scaled = _continuous(layer, self.kind).take(columns, axis=1)
         scaled -= np.asarray(self.centre, np.float32)

@@ -16,8 +16,8 @@ from graphpath.model.options import DefaultOptions
 _BURDEN_QUANTILES = np.linspace(0.05, 0.95, 19)
 #: The deviation of a fair indicator. Continuous inputs get it too, so that all compete fairly.
 _SPREAD = 0.5
-#: A little less, so that a pathway's sum stands in for a gene only when it adds something.
-_LOAD_SPREAD = 0.35
+#: Less, so that a pathway's sum stands in for a gene only when it adds something.
+_LOAD_SPREAD = 0.2
 _FEWEST_ALTERED = 3
 
 

@@ -45,6 +45,8 @@ class _Fold:
         kept = np.setdiff1d(np.arange(len(outcome)), left_out)
         kept = kept if len(kept) else left_out
         self.design, self.loss = design[kept], Loss(objective, outcome.take(kept))
+        if not isinstance(self.design, np.ndarray):
+            self.design = self.design.tocsc()
         self.check_design, self.check = design[left_out], Loss(objective, outcome.take(left_out))
         self.free = free
 
@@ -96,6 +98,7 @@ def fit_gates(
 ) -> Gates:
     stack = np.hstack if isinstance(matrix, np.ndarray) else sparse.hstack
     design, free = with_intercept(stack([matrix, covariates])), covariates.shape[1] + 1
+    design = design if isinstance(design, np.ndarray) else design.tocsr()
     count = min(_FOLDS, len(np.unique(train.groups)))
     parts = split_rows(train.outcome, train.groups, [1] * count, rng)
     folds = [_Fold(design, free, train.outcome, part, objective) for part in parts]

@@ -35,8 +35,8 @@ def l1_path(design: Matrix, loss: Loss, free: int) -> Iterator[tuple[float, np.n
     pull = refit(np.zeros(0, int), 0.0)
     for penalty in pull.max() * _PATH:
         for _ in range(len(weights)):
-            strongest = np.argsort(-pull, kind="stable")[:_ENTRANTS]
-            pull = refit(strongest[pull[strongest] > penalty], penalty)
+            pressing = np.flatnonzero(pull > penalty)
+            pull = refit(pressing[np.argsort(-pull[pressing], kind="stable")[:_ENTRANTS]], penalty)
             if pull.max() <= penalty * (1 + _TOLERANCE):
                 break
         yield float(penalty), weights.copy()

@@ -42,5 +42,3 @@ def fit_path(training: Training, features: DistinctGenes | AlterationCounts) -> 
             if len(losses) - np.argmin(losses) > _PATIENCE:
                 break
     return models[np.argmin(losses)]
-
-
