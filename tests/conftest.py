@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from typer.testing import CliRunner
+
+from graphpath.cli import app
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -37,3 +40,24 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def invoke():
+    """Run the command line in this process, check its status, and return what it printed."""
+
+    def run(*arguments, status=0):
+        serial = ["--jobs=1"] if arguments[0] == "run" else []
+        words = [arguments[0], *serial, *map(str, arguments[1:])]
+        result = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return run
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    """Most of a tiny run's time goes to drawing, which most of these tests do not look at."""
+    monkeypatch.setattr("graphpath.report.write_report", lambda folder: None)
+    monkeypatch.setattr("graphpath.experiment.outputs.write_explanations", lambda *given: None)

@@ -14,6 +14,7 @@ from graphpath.model.paper import paper_optimiser, paper_trainer
 from graphpath.nn.attention import NEGATIVE_SLOPE
 from graphpath.ops import masked_gat, resolve_backend
 from graphpath.plugin import Training
+from graphpath.plugin.specs import Backend
 from graphpath.training import Schedule
 
 CASES = {
@@ -43,7 +44,7 @@ class Workloads:
         rows = split_rows(dataset.outcome, dataset.groups, (8, 1, 1), np.random.default_rng(0))
         training = Training(dataset.take(rows[0]), dataset.take(rows[1]), network, options)
         torch.manual_seed(0)
-        backend = "native" if contender == "native" else "torch"
+        backend: Backend = "native" if contender == "native" else "torch"
         self.trainer = paper_trainer(replace(training, backend=backend, device=device), options)
         self.options, self.model = options, self.trainer.model
         layer = self.model.module.attention

@@ -48,8 +48,8 @@ class LayerEncoding(BaseModel):
             return cls(kind=kind, genes=layer.genes[order[altered[order] > 0]].tolist())
         values = _continuous(layer, kind)
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all-NaN genes
-            centre = np.nanmean(values, axis=0, dtype=np.float64)
-            scale = np.nanstd(values, axis=0, dtype=np.float64)
+            centre = np.asarray(np.nanmean(values, axis=0, dtype=np.float64))
+            scale = np.asarray(np.nanstd(values, axis=0, dtype=np.float64))
         kept = order[scale[order] > 1e-6 * np.abs(centre[order])]
         genes = layer.genes[kept].tolist()
         return cls(kind=kind, genes=genes, centre=centre[kept].tolist(), scale=scale[kept].tolist())

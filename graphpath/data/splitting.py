@@ -29,7 +29,7 @@ def split_rows(
     part_of = np.full(len(counts), -1)
     order = rng.permutation(len(counts))
 
-    def assign(group: int, part: int) -> None:
+    def assign(group: int, part: int | np.integer) -> None:
         part_of[group] = part
         held[part] += counts[group]
 

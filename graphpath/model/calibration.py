@@ -26,15 +26,15 @@ def calibrate(trainer: Trainer, validation: Outcome) -> None:
 
     log_slope, shift = optimize.minimize(cost, np.zeros(2), method="BFGS", jac="3-point").x
     for parameter in (module.output_weight, module.covariate_weight, module.output_bias):
-        parameter *= np.exp(log_slope)
-    module.output_bias += shift
+        parameter.mul_(np.exp(log_slope))
+    module.output_bias.add_(shift)
     if validation.task == "binary":
         calibrated = logits[:, 0] * np.exp(log_slope) + shift
         model.blueprint.threshold = _best_threshold(calibrated, validation.values)
 
 
 def _best_threshold(logits: np.ndarray, labels: np.ndarray) -> float:
-    """The best F1 of soft decisions, which one borderline sample cannot swing as it can hard ones."""
+    """The best F1 of soft decisions, which no single borderline sample can swing."""
     called = special.expit(2 * (logits - _THRESHOLD_LOGITS[:, None]))
     f1 = 2 * called @ labels / (called.sum(axis=1) + labels.sum())
     return float(special.expit(_THRESHOLD_LOGITS[np.argmax(f1)]))

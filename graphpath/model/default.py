@@ -1,5 +1,7 @@
 """The default model: gated inputs, residual attention, calibrated scores."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -87,16 +89,13 @@ def _train(
     module = trainer.model.module
     attention = module.attention
     weight, output_weight = _start(module, scales, options)
-    optimiser = torch.optim.Adam(
-        [
-            {"params": [weight], "weight_decay": decay * options.penalty / options.heads},
-            {"params": [output_weight], "weight_decay": decay},
-            {"params": [attention.att_src, attention.att_dst]},
-            {"params": [module.output_bias, module.covariate_weight]},
-        ],
-        options.learning_rate,
-        fused=True,
-    )
+    groups: list[dict[str, Any]] = [
+        {"params": [weight], "weight_decay": decay * options.penalty / options.heads},
+        {"params": [output_weight], "weight_decay": decay},
+        {"params": [attention.att_src, attention.att_dst]},
+        {"params": [module.output_bias, module.covariate_weight]},
+    ]
+    optimiser = torch.optim.Adam(groups, options.learning_rate, fused=True)
     cooling = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
     batch_size = max(1, min(options.batch_size, len(trainer.targets) // _FEWEST_BATCHES))
     trainer.run(optimiser, Schedule(batch_size, epochs, exact_epochs=epochs), cooling.step)

@@ -21,8 +21,8 @@ class Inputs(NamedTuple):
     def batch(self, rows: Tensor) -> tuple[Batch, Tensor]:
         return self.samples.batch(rows), self.covariates[rows]
 
-    def chunks(self) -> tuple[Tensor, ...]:
-        return torch.arange(len(self.samples)).split(_PATIENTS_AT_ONCE)
+    def chunks(self, size: int = _PATIENTS_AT_ONCE) -> tuple[Tensor, ...]:
+        return torch.arange(len(self.samples)).split(size)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,23 +20,32 @@ if TYPE_CHECKING:
     from graphpath.model.fitted import GraphPathModel
 
 _PATH_POINTS = 8
-_SAMPLES_FOR_RELIANCE = 320
+_SAMPLES_FOR_RELIANCE = 192
+_DENSE_ROWS = 48  # patients whose inputs are made dense at once
 
 
 def training_means(model: GraphPathModel, cohort: Cohort) -> dict[str, np.ndarray]:
-    signals = model.channels.signals(cohort)
-    inputs = model.design.inputs(signals, model.device)
-    channels = np.r_[signals.scaled.mean(axis=0), signals.calls.mean(axis=0)]
-    dense, calls = model.design.blocks(signals)
-    means = {
-        name: sum(part.sum(axis=0) for part in _embeddings(model, inputs, gain)) / len(cohort)
-        for name, gain in (("embedding", 1), ("own", 0))
-    }
-    means["covariates"] = signals.covariates.mean(axis=0)
-    means["inputs"] = np.r_[dense.mean(axis=0), calls.mean(axis=0)].astype(np.float32)
-    means["channels"] = channels[model.design.used_channels].astype(np.float32)
+    means = _averages(model, model.channels.signals(cohort))
     spaced = np.arange(0, len(cohort), 1 + len(cohort) // _SAMPLES_FOR_RELIANCE)
     return means | {"reliance": _reliance(model, means, cohort.take(spaced))}
+
+
+def _averages(model: GraphPathModel, signals: Signals) -> dict[str, np.ndarray]:
+    inputs = model.design.inputs(signals, model.device)
+    means: dict[str, Any] = {
+        name: sum(part.sum(axis=0) for part in _embeddings(model, inputs, gain))
+        / len(inputs.samples)
+        for name, gain in (("embedding", 1), ("own", 0))
+    }
+    totals = (
+        _array(inputs.samples.batch(rows).to_dense().sum(0)) for rows in inputs.chunks(_DENSE_ROWS)
+    )
+    channels = np.r_[signals.scaled.mean(axis=0), signals.calls.sum(axis=0) / len(inputs.samples)]
+    return means | {
+        "covariates": signals.covariates.mean(axis=0),
+        "inputs": np.sum([*totals], axis=0) / len(inputs.samples),
+        "channels": channels[model.design.used_channels].astype(np.float32),
+    }
 
 
 def explain(model: GraphPathModel, cohort: Cohort, genes: bool) -> Explanation:
@@ -118,7 +127,7 @@ def _attributions(
     channels = signals.combine(picker(used, len(table)))
     start = torch.tensor(means["inputs"], device=model.device)
     of_features, of_steps = [], []
-    for rows in inputs.chunks():
+    for rows in inputs.chunks(_DENSE_ROWS):
         x = inputs.samples.batch(rows).to_dense()
         slopes = _array(_mean_gradients(model, start, x, points))
         values = channels[rows.numpy()]

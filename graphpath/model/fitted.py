@@ -55,7 +55,8 @@ class GraphPathModel:
         attention = PathwayGAT(
             torch.tensor(np.stack(design.feeds.nonzero())),
             torch.tensor(np.hstack([network.edge_index, network.edge_index[::-1]])),
-            *design.feeds.shape,
+            features=design.feeds.shape[0],
+            nodes=design.feeds.shape[1],
             heads=blueprint.heads,
             width=blueprint.width,
             dropout=blueprint.dropout,

@@ -20,7 +20,11 @@ _FOLDS = 5
 _PATIENCE = 2
 _SCREENED = 400
 #: The share of the sparse fit's variances, and the variance of the logit from screened inputs.
-_MIXTURES = {"both": [(1, 0), (1, 0.3), (0.3, 2), (0, 3)], "sparse": [(1, 0)], "screened": [(0, 3)]}
+_MIXTURES: dict[str, list[tuple[float, float]]] = {
+    "both": [(1, 0), (1, 0.3), (0.3, 2), (0, 3)],
+    "sparse": [(1, 0)],
+    "screened": [(0, 3)],
+}
 _FREE_VARIANCE = 100.0
 
 
@@ -54,11 +58,10 @@ class _Fold:
         return l1_path(self.design, self.loss, self.free)
 
     def screen(self) -> np.ndarray:
-        """Variances for the inputs with the largest score tests, giving the logit a variance of 1."""
+        """Variances for the inputs with the top score tests, giving the logit a variance of 1."""
         columns, outputs = self.design.shape[1], self.loss.objective.outputs
-        residuals = self.loss.with_gradient(self.design @ self.ridge(np.zeros((columns, outputs))))[
-            1
-        ]
+        without_genes = self.ridge(np.zeros((columns, outputs)))
+        _, residuals = self.loss.with_gradient(self.design @ without_genes)
         spread = (self.design * self.design).mean(axis=0) - self.design.mean(axis=0) ** 2
         spread = np.maximum(spread, 1e-4)[:, None]
         scores = np.abs(self.design.T @ residuals) / np.sqrt(spread)

@@ -1,6 +1,8 @@
 """The public operators, on either back end."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec
 
 import torch
 from torch import Tensor
@@ -11,7 +13,21 @@ from graphpath.ops.batch import Batch
 from graphpath.ops.settings import Settings, check_masked, check_pathway
 from graphpath.ops.structure import adjacency_of, membership_of
 
+Arguments = ParamSpec("Arguments")
 
+
+def _untraced(operator: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
+    """Keep torch.compile out of code that handles raw pointers, without importing it up front."""
+
+    @wraps(operator)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Any:
+        plain = torch.compiler.disable(operator) if torch.compiler.is_compiling() else operator
+        return plain(*args, **kwargs)
+
+    return call
+
+
+@_untraced
 def masked_gat(
     z: Tensor,
     edge_index: Tensor,
@@ -63,6 +79,7 @@ def masked_gat(
     return (out, (edges.clone(), weights)) if return_attention else out
 
 
+@_untraced
 def pathway_gat(
     x: Tensor | Batch,
     weight: Tensor,

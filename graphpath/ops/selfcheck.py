@@ -21,7 +21,12 @@ def compare_with_reference(device: torch.device) -> None:
     members = torch.stack([indices(_FEATURES, (60,)), indices(1, _NODES, (60,))])
     x, z = normal(_PATIENTS, _FEATURES), normal(_PATIENTS, _NODES, _HEADS, _WIDTH)
     weight, vectors = normal(_FEATURES, _HEADS, _WIDTH) / 4, normal(3, _HEADS, _WIDTH) / 4
-    fused = {"residual": 0.5, "neighbour_gain": 0.7, "edge_dropout": 0.3, "unit_dropout": 0.3}
+    fused: dict[str, Any] = {
+        "residual": 0.5,
+        "neighbour_gain": 0.7,
+        "edge_dropout": 0.3,
+        "unit_dropout": 0.3,
+    }
 
     def results(backend: str, where: torch.device) -> list[torch.Tensor]:
         leaves = [part.to(where, copy=True).requires_grad_() for part in (x, z, weight, vectors)]

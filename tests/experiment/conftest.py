@@ -4,9 +4,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
-
-from graphpath.cli import app
 
 GENES = [f"G{i:02}" for i in range(48)]
 
@@ -136,27 +133,6 @@ def study(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def shared_study(tmp_path_factory):
     return Study(tmp_path_factory.mktemp("study"))
-
-
-@pytest.fixture(scope="session")
-def invoke():
-    """Run the command line in this process, check its status, and return what it printed."""
-
-    def run(*arguments, status=0):
-        serial = ["--jobs=1"] if arguments[0] == "run" else []
-        words = [arguments[0], *serial, *map(str, arguments[1:])]
-        result = CliRunner().invoke(app, words, catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result.output
-
-    return run
-
-
-@pytest.fixture
-def no_report(monkeypatch):
-    """Most of a tiny run's time goes to drawing, which most of these tests do not look at."""
-    monkeypatch.setattr("graphpath.report.write_report", lambda folder: None)
-    monkeypatch.setattr("graphpath.experiment.outputs.write_explanations", lambda *given: None)
 
 
 @pytest.fixture(scope="session")

@@ -78,7 +78,7 @@ def test_other_spellings_of_the_columns_give_the_same_model(cohort, classifier):
 
 
 def test_a_text_covariate_is_used_and_explained(cohort):
-    network, X, clinical = cohort
+    network, X, _ = cohort
     site = np.random.default_rng(0).choice(["north", "south"], len(X))
     X = pd.concat([X, pd.Series(site, X.index, name="site")], axis=1)
     fitted = GraphPathClassifier(network, covariates=["site"]).fit(X, site == "north")

@@ -203,3 +203,12 @@ def test_the_module_drops_out_only_in_training():
     assert not torch.equal(layer(h), layer(h))
     assert torch.equal(layer.eval()(h), layer(h))
     assert layer(h).shape == (4, 9, 6)
+
+
+def test_under_torch_compile(agree):
+    edge_index, tensors = problem()
+
+    def run(z, *vectors):
+        return masked_gat(z.sin(), edge_index, *vectors).square()
+
+    agree(torch.compile(run, backend="aot_eager"), run, tensors)

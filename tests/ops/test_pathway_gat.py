@@ -178,3 +178,12 @@ def test_bad_arguments_raise(backend, change, message):
     good |= {"x": x, "membership": membership, "edge_index": edge_index, "nodes": NODES}
     with pytest.raises(ValueError, match=message):
         pathway_gat(**good | change, backend=backend)
+
+
+def test_under_torch_compile(agree):
+    x, membership, edge_index, parameters = problem()
+
+    def run(x, weight, *vectors):
+        return pathway_gat(x.sin(), weight, membership, edge_index, NODES, *vectors).square()
+
+    agree(torch.compile(run, backend="aot_eager"), run, [x, *parameters])

@@ -1,9 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
-
-from graphpath.cli import app
 
 GENES = [f"G{number:02}" for number in range(60)]
 
@@ -57,20 +54,3 @@ def inputs(training, tmp_path):
         (folder / f"{name}.tsv").write_text("".join(f"{a}\t{b}\n" for a, b in rows))
     network = ["--plugin=table", f"--pathways={folder}"]
     return [*network, *training.options(), "--target=state", "--positive=sick", "--jobs=1"]
-
-
-@pytest.fixture
-def invoke():
-    def run(*arguments, status=0):
-        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result.output
-
-    return run
-
-
-@pytest.fixture
-def no_drawing(monkeypatch):
-    """Reports and t-SNE take most of a tiny run's time."""
-    monkeypatch.setattr("graphpath.report.write_report", lambda folder: None)
-    monkeypatch.setattr("graphpath.experiment.outputs.write_explanations", lambda *given: None)

@@ -6,7 +6,7 @@ from graphpath.data import Cohort, Dataset, Layer, Outcome
 from graphpath.studies.overlap import find_overlap
 from graphpath.studies.validation import balanced_splits
 
-pytestmark = pytest.mark.usefixtures("no_drawing")
+pytestmark = pytest.mark.usefixtures("no_report")
 
 
 def dataset(values, prefix, labels=None, groups=None):

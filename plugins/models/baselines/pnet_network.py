@@ -40,7 +40,7 @@ class GeneInputs:
             if layer.kind != "calls":
                 self.blocks.append((name, None))
                 continue
-            calls = layer.transform(cohort.layers[name], len(cohort)).data
+            calls = np.asarray(layer.transform(cohort.layers[name], len(cohort)).data)
             deep = min(DEEP_CALL, np.abs(calls).max(initial=0))
             cuts = (deep, -deep) if (calls < 0).any() else (calls.min(initial=1),)
             self.blocks += [(name, float(cut)) for cut in cuts]

@@ -1,0 +1,28 @@
+"""Runs that a release stored, less their drawings. Never regenerate them: add a new version."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from graphpath.experiment import FORMAT_VERSION, Run, predict
+from graphpath.explain.spreadsheet import read_csv
+from graphpath.report import write_report
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.mark.parametrize("model", ["graphpath", "graphpath-paper"])
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_stored_run_opens_whole_and_scores_as_it_did(tmp_path, version, model):
+    folder = shutil.copytree(STORED / f"format-{version}", tmp_path / "stored")
+    run = Run(folder / model)
+    assert run.summary().index.tolist() == [model]
+    omics = {layer: str(folder / f"{layer}.csv") for layer in ("cna", "expression")}
+    labels = str(folder / "labels.csv")
+    scored = predict(run, omics=omics, labels=labels, explain=True, out=tmp_path / "new.csv").table
+    then = read_csv(folder / f"{model}-scores.csv")
+    np.testing.assert_allclose(scored["score"], then["score"], atol=1e-5)
+    assert scored["prediction"].tolist() == then["prediction"].tolist()
+    assert "relapse" in write_report(run.folder).read_text("utf-8")
