@@ -24,6 +24,7 @@ class Layer:
 
     ``assayed`` is False for a sample that lacks the whole layer; its row holds zeros.
     ``kind`` is None unless the file format declares it; it is then inferred in training.
+    ``symbols`` has the file's own symbol for each gene that now goes by a network's id.
     """
 
     values: Matrix
@@ -31,6 +32,7 @@ class Layer:
     genes: pd.Index
     assayed: np.ndarray
     kind: Kind | None = None
+    symbols: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(

@@ -107,7 +107,7 @@ def _plan(
 ) -> Plan:
     check_names(config, context)
     if config.scheduler and not find_spec("distributed"):
-        raise InputError("--scheduler needs Dask. Install it: pip install 'graphpath[dask]'")
+        raise InputError("--scheduler needs Dask. In the checkout: pip install '.[dask]'")
     models = _models(config, dataset, context)
     splits = splits or _splits(config, dataset, context)
     if (batch := config.settings.get("batch")) and (text := batch_warning(dataset, str(batch))):

@@ -56,7 +56,7 @@ def write_explanations(
             "patient_genes": pd.concat(genes),
         }
     for name, table in tables.items():
-        write_csv(table, folder / f"{name}.csv")
+        write_csv(_with_symbols(table, dataset.cohort), folder / f"{name}.csv")
 
 
 def write_patient_explanations(
@@ -66,8 +66,16 @@ def write_patient_explanations(
     tables = [_explain_new(models, cohort.take(rows), top_genes) for rows in _chunks(len(cohort))]
     paths = [out.with_name(f"{out.stem}.{kind}.csv") for kind in ("pathways", "genes")]
     for path, parts in zip(paths, zip(*tables, strict=True), strict=True):
-        write_csv(pd.concat(parts), path)
+        write_csv(_with_symbols(pd.concat(parts), cohort), path)
     return paths
+
+
+def _with_symbols(table: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
+    """Readers know a gene by their own files' symbol, not by the id that the network uses."""
+    symbols = {k: v for layer in cohort.layers.values() for k, v in layer.symbols.items()}
+    if "gene" not in table or not symbols:
+        return table
+    return table.assign(gene=[symbols.get(gene, gene) for gene in table["gene"]])
 
 
 def _held_out_patients(

@@ -30,7 +30,7 @@ def spellings(name: str) -> list[str]:
     """The parts of ``SYMBOL|ID`` that could name a gene, spelled as HGNC would, symbol first."""
     parts = [part.strip() for part in name.upper().split("|")]
     parts = [_fold(part) for part in parts if not _NOT_A_GENE.fullmatch(part)]
-    return sorted(parts, key=lambda part: _id_kind(part) != "symbols") if parts[1:] else parts
+    return sorted(parts, key=lambda part: id_kind(part) != "symbols") if parts[1:] else parts
 
 
 def resolve_genes(names: Iterable[str], targets: Iterable[str], context: Context) -> dict[str, str]:
@@ -55,7 +55,7 @@ class GeneNames:
         listed = context.network.gene_names if context.network else pd.DataFrame(columns=["name"])
         location = context.options("genes", GeneOptions).hgnc
         wanted = _usual_kinds([target] for target in targets)
-        linked = wanted | {_id_kind(name) for name in listed["name"].tolist()}
+        linked = wanted | {id_kind(name) for name in listed["name"].tolist()}
         unlinked = [kinds for kinds in map(_usual_kinds, layers) if kinds and not kinds & linked]
         if location is None and unlinked and wanted:
             context.tell(
@@ -110,7 +110,7 @@ def _fold(upper: str) -> str:
     return _READING_FRAME.sub(r"\1orf", upper) if "ORF" in upper else upper
 
 
-def _id_kind(name: str) -> str:
+def id_kind(name: str) -> str:
     if name.isdecimal():
         return "Entrez ids"
     return "Ensembl ids" if name.startswith("ENSG0") else "symbols"
@@ -118,7 +118,7 @@ def _id_kind(name: str) -> str:
 
 def _usual_kinds(genes: Iterable[list[str]]) -> set[str]:
     """The kinds of id that at least half of these genes carry."""
-    kinds = [set(map(_id_kind, parts)) for parts in genes if parts]
+    kinds = [set(map(id_kind, parts)) for parts in genes if parts]
     counts = Counter(kind for each in kinds for kind in each)
     return {kind for kind, count in counts.items() if count >= len(kinds) / 2}
 

@@ -10,7 +10,7 @@ from graphpath.data import Layer
 from graphpath.data.kinds import kind_of
 from graphpath.errors import InputError
 from graphpath.files import MutationLayer
-from graphpath.inputs.genes import GeneNames
+from graphpath.inputs.genes import GeneNames, id_kind
 from graphpath.inputs.merging import Rule, gather
 from graphpath.inputs.wording import counted
 from graphpath.plugin import Context
@@ -89,7 +89,12 @@ def with_gene_names(
             )
         genes = [*genes, *wild_type]
     values = gather(layer.values, pairs, len(genes), rule, axis=1)
-    return replace(layer, values=values, genes=pd.Index(genes, dtype=str))
+    symbols = {
+        new: spelled[old][0]
+        for old, new in others.items()
+        if id_kind(spelled[old][0]) == "symbols" != id_kind(new)
+    }
+    return replace(layer, values=values, genes=pd.Index(genes, dtype=str), symbols=symbols)
 
 
 def describe(name: str, layer: Layer, in_pathways: int, context: Context) -> None:

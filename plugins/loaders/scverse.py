@@ -44,7 +44,7 @@ def _read(path: Path) -> Any:
         library = import_module("mudata" if suffix == ".h5mu" else "anndata")
     except ImportError as error:
         raise InputError(
-            f"Reading {path} needs an extra. Install it: pip install 'graphpath[anndata]'"
+            f"Reading {path} needs an extra. In the checkout: pip install '.[anndata]'"
         ) from error
     try:
         with import_module("h5py").File(path) as file:
