@@ -18,7 +18,7 @@ from graphpath.training import Loss, Objective, l1_path, with_intercept
 
 _FOLDS = 5
 _PATIENCE = 2
-_SCREENED = 400
+_SCREENED = 120
 #: The share of the sparse fit's variances, and the variance of the logit from screened inputs.
 _MIXTURES: dict[str, list[tuple[float, float]]] = {
     "both": [(1, 0), (1, 0.3), (0.3, 2), (0, 3)],
