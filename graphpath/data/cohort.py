@@ -32,7 +32,7 @@ class Layer:
     genes: pd.Index
     assayed: np.ndarray
     kind: Kind | None = None
-    symbols: Mapping[str, str] = field(default_factory=dict)
+    symbols: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def of(
