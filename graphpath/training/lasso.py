@@ -11,6 +11,8 @@ from graphpath.training.array_loss import Loss
 #: Penalties, as shares of the least one that leaves every gene out.
 _PATH = 0.75 ** np.arange(1, 25)
 _ENTRANTS = 100
+#: Near the tolerance, two sets of columns can displace each other for thousands of rounds.
+_MOST_ROUNDS = 20
 #: How far a gradient may pass the penalty, as a share of it, at a solution.
 _TOLERANCE = 0.02
 #: Keeps the fit finite when the unpenalised covariates alone separate the classes.
@@ -34,7 +36,7 @@ def l1_path(design: Matrix, loss: Loss, free: int) -> Iterator[tuple[float, np.n
 
     pull = refit(np.zeros(0, int), 0.0)
     for penalty in pull.max() * _PATH:
-        for _ in range(len(weights)):
+        for _ in range(_MOST_ROUNDS):
             pressing = np.flatnonzero(pull > penalty)
             pull = refit(pressing[np.argsort(-pull[pressing], kind="stable")[:_ENTRANTS]], penalty)
             if pull.max() <= penalty * (1 + _TOLERANCE):

@@ -6,9 +6,12 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import Lasso
 
+from graphpath import load_dataset, load_network
 from graphpath.data import Cohort, Layer, Outcome
 from graphpath.data.duplicates import MergeDuplicates
-from graphpath.training import Loss, Objective, l1_path
+from graphpath.experiment import make_splits
+from graphpath.plugin import Context, Training
+from graphpath.training import Loss, Objective, l1_path, lasso
 from graphpath_plugins.models.baselines.features import AlterationCounts
 
 
@@ -58,3 +61,22 @@ def test_burden_counts_genes_that_training_never_saw_altered():
 def test_a_tiny_cohort_keeps_its_fullest_columns():
     training = np.array([[1, 0], [2, 3]], np.float32)
     assert MergeDuplicates(fewest=4).fit_transform(training).tolist() == [[1], [2]]
+
+
+def test_the_path_does_not_cycle_on_a_split_where_columns_displace_each_other(
+    real_data, monkeypatch
+):
+    network = load_network("table", str(real_data / "pathways/kegg511_ko_names"))
+    dataset = load_dataset(network, cohort=str(real_data / "cohorts/p1000/_database.zip"))
+    train, validation, _ = map(dataset.take, make_splits(dataset, 30, 0)[9])
+    solve, solves = lasso._solve, []
+
+    def counted(*arguments):
+        solves.append(1)
+        assert len(solves) < 200
+        return solve(*arguments)
+
+    monkeypatch.setattr(lasso, "_solve", counted)
+    model = Context().registry.model("lasso")
+    model.fit(Training(train, validation, network, model.options()))
+    assert solves
