@@ -15,4 +15,4 @@ def workloads(request, problem):
 def test_case(benchmark, problem, workloads, case):
     benchmark.group = f"{problem[0]}: {case}"
     benchmark(getattr(workloads, case))
-    assert workloads.prediction().isfinite().all()
+    assert all(weight.isfinite().all() for weight in workloads.model.module.parameters())
