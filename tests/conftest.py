@@ -9,6 +9,9 @@ from typer.testing import CliRunner
 
 from graphpath.cli import app
 
+# Test workers fill the cores already, and OpenMP threads would spin against each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
 

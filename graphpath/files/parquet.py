@@ -30,7 +30,8 @@ def read_parquet(path: Path, *, rows: bool = True) -> pd.DataFrame:
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is a damaged Parquet file ({error}). Copy it again.") from error
     if table.index.name is not None or not isinstance(table.index, pd.RangeIndex):
-        index = table.index.to_frame(index=False, name=[name or "" for name in table.index.names])
+        index = table.index.to_frame(index=False)
+        index.columns = pd.Index([name or "" for name in table.index.names])
         table = pd.concat([index, table.reset_index(drop=True)], axis=1)
     return table.rename(columns=str)
 

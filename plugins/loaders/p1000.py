@@ -116,7 +116,9 @@ def _stack(upper: pd.DataFrame, lower: pd.DataFrame, absent: float) -> pd.DataFr
     """Both cohorts' rows, with ``absent`` for a gene that only the other one lists."""
     parts = [part.loc[:, ~part.columns.duplicated(keep=False)] for part in (upper, lower)]
     genes = parts[0].columns.union(parts[1].columns)
-    return pd.concat([part.reindex(columns=genes, fill_value=absent) for part in parts])
+    return pd.concat(
+        [part.astype(float).reindex(columns=genes, fill_value=absent) for part in parts]
+    )
 
 
 @hookimpl

@@ -93,5 +93,5 @@ def test_anndata_and_mudata(load, frame, matrix, labels, tmp_path):
 
 def test_anndata_without_the_extra_says_what_to_install(load, write, monkeypatch):
     monkeypatch.setitem(sys.modules, "anndata", None)
-    with pytest.raises(InputError, match=r"graphpath\[anndata\]"):
+    with pytest.raises(InputError, match=r"pip install '.\[anndata\]"):
         load(write("x.h5ad", b"\x89HDF"))
