@@ -52,6 +52,8 @@ def start():
 
     def popen(*arguments, **options):
         words = [sys.executable, "-m", *map(str, arguments)]
+        # A shell's background job ignores Ctrl-C, and its children would inherit that.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         started.append(subprocess.Popen(words, start_new_session=True, text=True, **options))
         return started[-1]
 
