@@ -33,8 +33,8 @@ def read_interactions(
         return _read_biogrid(path, context)
     if len(header) < 2:
         raise InputError(f"{path} has one column. Give two columns of interacting genes.")
-    if _STRING_SCORE in header:
-        pairs = _read_scored(path, header[:2], min_score)
+    if scores := [name for name in header if name.lower().replace(" ", "_") == _STRING_SCORE]:
+        pairs = _read_scored(path, header[:2], scores[0], min_score)
         context.tell(f"STRING: {len(pairs):,} rows reach ppi.min_score={min_score}.")
     else:
         # A header, if there is one, is just a pair that matches no gene.
@@ -54,12 +54,13 @@ def _read_biogrid(path: Path, context: Context) -> pd.DataFrame:
     return table.loc[kept, _BIOGRID_GENES]
 
 
-def _read_scored(path: Path, ends: list[str], min_score: int) -> pd.DataFrame:
-    if next(iter_lines(path, whole=False)).startswith("protein1 protein2 "):
+def _read_scored(path: Path, ends: list[str], score: str, min_score: int) -> pd.DataFrame:
+    first_line = next(iter_lines(path, whole=False))
+    if first_line.startswith("protein1 protein2 ") and score == _STRING_SCORE:
         with suppress(pa.ArrowException, OSError):  # the general reader then places the fault
             return _stream_string_links(path, ends, min_score)
-    table = read_table(path, columns=[*ends, _STRING_SCORE])
-    scores = to_numbers(table[_STRING_SCORE], path)
+    table = read_table(path, columns=[*ends, score])
+    scores = to_numbers(table[score], path)
     if not (scores > 1).any():  # STRING's web site exports fractions
         scores = (scores * _STRING_TOP_SCORE).round(6)
     return table.loc[scores >= min_score, ends]
