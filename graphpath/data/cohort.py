@@ -18,6 +18,10 @@ Kind = Literal["calls", "continuous", "counts"]
 _SPARSE_BELOW_DENSITY = 0.5
 
 
+def as_dense(matrix: Matrix) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
 @dataclass(frozen=True, eq=False)
 class Layer:
     """One omics layer: a float32 (samples, genes) matrix, dense or CSR, where NaN is unmeasured.
@@ -55,7 +59,7 @@ class Layer:
         )
 
     def dense(self) -> np.ndarray:
-        return self.values if isinstance(self.values, np.ndarray) else self.values.toarray()
+        return as_dense(self.values)
 
     def burden(self) -> np.ndarray:
         """Each sample's number of altered genes."""

@@ -54,6 +54,11 @@ class PathwayNetwork:
         return pd.DataFrame({"source": self.ids[source], "target": self.ids[target]})
 
     @property
+    def both_directions(self) -> np.ndarray:
+        """``edge_index`` with each edge in both directions, as the operators take it."""
+        return np.hstack([self.edge_index, self.edge_index[::-1]])
+
+    @property
     def degrees(self) -> np.ndarray:
         return np.bincount(self.edge_index.ravel(), minlength=len(self.ids))
 

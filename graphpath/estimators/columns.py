@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.utils import check_array
 
 from graphpath.data import Cohort, Layer, PathwayNetwork
+from graphpath.data.cohort import as_dense
 from graphpath.errors import InputError, examples
 from graphpath.inputs import resolve_genes
 from graphpath.plugin import Context
@@ -61,7 +61,7 @@ class Columns:
                 matrix[:, self.positions],
                 matrix[:, self.names.get_indexer(self.covariates)],
             )
-            extra = extra.toarray() if sparse.issparse(extra) else extra
+            extra = as_dense(extra)
             covariates = pd.DataFrame(extra, columns=self.covariates)
         layers = {
             str(name): _layer(values[:, part.index], covariates.index, part["gene"])

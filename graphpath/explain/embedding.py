@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Dataset, Encoding, Outcome
-from graphpath.data.cohort import Matrix
+from graphpath.data.cohort import Matrix, as_dense
 
 if TYPE_CHECKING:
     from graphpath.model import GraphPathModel
@@ -52,7 +52,7 @@ def _tsne(values: Matrix) -> pd.DataFrame:
 
     # On the leading principal components, as is usual: among thousands of sparse features all
     # samples are about equally far apart, and t-SNE throws a few of them far from the rest.
-    centred = values if isinstance(values, np.ndarray) else values.toarray()
+    centred = as_dense(values)
     centred = centred - centred.mean(axis=0)
     variances, directions = np.linalg.eigh(centred @ centred.T)
     components = (directions * np.sqrt(variances.clip(0)))[:, -_COMPONENTS:]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphpath.data.cohort import Matrix
+from graphpath.data.cohort import Matrix, as_dense
 from graphpath.errors import InputError
 from graphpath.files import limits
 from graphpath.files.layout import Layout, find_layout, is_blank, is_comment, split
@@ -122,7 +122,7 @@ def _stack(blocks: list[Matrix]) -> Matrix:
     stored = sum(block.size for block in blocks)  # a sparse block's size counts its non-zeros
     if stored <= sum(block.shape[0] for block in blocks) * blocks[0].shape[1] / 2:
         return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
-    return np.vstack([b if isinstance(b, np.ndarray) else b.toarray() for b in blocks])
+    return np.vstack([as_dense(b) for b in blocks])
 
 
 def _from_parquet(path: Path) -> NumberTable:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphpath.data.cohort import Matrix
+from graphpath.data.cohort import Matrix, as_dense
 
 Rule = Literal["sum", "strongest call", "mean"]
 
@@ -25,7 +25,7 @@ def gather(values: Matrix, pairs: np.ndarray, size: int, rule: Rule, axis: int) 
     source[new[~repeated]] = old[~repeated]
     if repeated.any():
         lines = _take(values, old[repeated], axis)
-        lines = np.moveaxis(lines if isinstance(lines, np.ndarray) else lines.toarray(), axis, 0)
+        lines = np.moveaxis(as_dense(lines), axis, 0)
         groups = pd.Series(new[repeated]).groupby(new[repeated]).indices
         merged = np.stack([_merge(lines[members], rule) for members in groups.values()], axis)
         source[list(groups)] = values.shape[axis] + np.arange(len(groups))

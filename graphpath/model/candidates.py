@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphpath.data import PathwayNetwork
-from graphpath.data.cohort import Matrix
+from graphpath.data import Encoded, PathwayNetwork
+from graphpath.data.cohort import Matrix, as_dense
 from graphpath.data.duplicates import MergeDuplicates
 from graphpath.model.channels import LEVELS, Channels, Signals
 from graphpath.model.design import Design, picker
@@ -58,11 +58,7 @@ class Candidates:
         dense -= design.centre
         means = MergeDuplicates(_FEWEST_ALTERED).fit(calls).means_
         merge = sparse.block_diag([sparse.eye_array(dense_count), means], "csr", np.float32)
-        return cls(design, merge, _side_by_side(dense, calls @ means))
-
-    def matrix_of(self, signals: Signals) -> Matrix:
-        dense, calls = self.design.blocks(signals)
-        return _side_by_side(dense, calls @ self.merge[dense.shape[1] :, dense.shape[1] :])
+        return cls(design, merge, Encoded(dense, calls @ means, covariates=dense[:, :0]).matrix())
 
     def gated(self, gates: np.ndarray) -> Design:
         """The inputs whose gate is open, scaled by it."""
@@ -99,13 +95,7 @@ def _pathway_loads(
         (np.ones(len(load), np.float32), (channel, load)), (len(table), len(keys))
     )
     values = signals.combine(sums)
-    spread = (values if isinstance(values, np.ndarray) else values.toarray()).std(axis=0)
+    spread = as_dense(values).std(axis=0)
     kept = np.flatnonzero((spread > 0) & (sums.sum(axis=0) > 1) & (weight > 0))
     scales = weight / np.maximum(spread[kept], _SPREAD)
     return sums[:, kept] @ sparse.diags_array(scales), keys[kept] % members.shape[1]
-
-
-def _side_by_side(dense: np.ndarray, calls: sparse.csr_array) -> Matrix:
-    if calls.shape[1] <= dense.shape[1]:
-        return np.hstack([dense, calls.toarray()])
-    return sparse.hstack([sparse.csr_array(dense), calls], "csr")

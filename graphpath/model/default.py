@@ -78,7 +78,7 @@ class _Affine(nn.Module):
 def _reach(design: Design, network: PathwayNetwork, residual: float) -> np.ndarray:
     """How many times over each input reaches the nodes when attention is uniform."""
     nodes = design.feeds.shape[1]
-    source, target = np.hstack([network.edge_index, network.edge_index[::-1]])
+    source, target = network.both_directions
     share = 1 / (1 + np.bincount(target, minlength=nodes))
     return design.feeds @ (residual + share + np.bincount(source, share[target], nodes))
 

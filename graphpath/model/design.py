@@ -8,6 +8,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from graphpath.data.cohort import as_dense
 from graphpath.model.channels import Signals
 from graphpath.ops import Batch, Samples
 
@@ -51,7 +52,7 @@ class Design:
 
     def blocks(self, signals: Signals) -> tuple[np.ndarray, sparse.csr_array]:
         dense = signals.combine(self.mixing[:, : len(self.centre)])
-        dense = dense if isinstance(dense, np.ndarray) else dense.toarray()
+        dense = as_dense(dense)
         column, threshold, gate = self.steps
         burden = signals.burden[:, column.astype(int)]
         dense[:, : len(gate)] = np.where(np.isnan(burden), np.nan, (burden > threshold) * gate)

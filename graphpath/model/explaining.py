@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 import torch
-from scipy import sparse
 from torch import Tensor
 
 from graphpath.data import Cohort
+from graphpath.data.cohort import as_dense
 from graphpath.model.channels import LEVELS, Signals
 from graphpath.model.design import Inputs, picker
 from graphpath.model.explanation import Explanation
@@ -131,7 +131,7 @@ def _attributions(
         x = inputs.samples.batch(rows).to_dense()
         slopes = _array(_mean_gradients(model, start, x, points))
         values = channels[rows.numpy()]
-        moved = (values.toarray() if sparse.issparse(values) else values) - means["channels"]
+        moved = as_dense(values) - means["channels"]
         of_features.append(np.stack([(s @ mixing.T * moved) @ to_features.T for s in slopes], 2))
         of_steps.append(np.moveaxis(slopes[..., :steps] * _array(x - start)[:, :steps], 0, 2))
     return features, np.concatenate(of_features), np.concatenate(of_steps)

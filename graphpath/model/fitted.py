@@ -54,7 +54,7 @@ class GraphPathModel:
         self.means: dict[str, np.ndarray] = {}
         attention = PathwayGAT(
             torch.tensor(np.stack(design.feeds.nonzero())),
-            torch.tensor(np.hstack([network.edge_index, network.edge_index[::-1]])),
+            torch.tensor(network.both_directions),
             features=design.feeds.shape[0],
             nodes=design.feeds.shape[1],
             heads=blueprint.heads,

@@ -12,7 +12,7 @@ from scipy import optimize, sparse
 from threadpoolctl import threadpool_limits
 
 from graphpath.data import Dataset, Outcome
-from graphpath.data.cohort import Matrix
+from graphpath.data.cohort import Matrix, as_dense
 from graphpath.data.splitting import split_rows
 from graphpath.training import Loss, Objective, l1_path, with_intercept
 
@@ -75,7 +75,7 @@ class _Fold:
         deviations[-self.free :] = _FREE_VARIANCE**0.5
         used = np.flatnonzero(deviations.any(axis=1))
         columns, scale = self.design[:, used], deviations[used]
-        columns = columns if isinstance(columns, np.ndarray) else columns.toarray()
+        columns = as_dense(columns)
 
         def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
             value, gradient = self.loss.with_gradient(columns @ (flat.reshape(scale.shape) * scale))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Cohort, Dataset, Layer
+from graphpath.data.cohort import as_dense
 from graphpath.inputs import sample_key
 
 #: Different patients with fewer alterations than this are often alike by chance.
@@ -53,6 +54,6 @@ def _identical(first: Cohort, second: Cohort) -> np.ndarray:
 def _values(layer: Layer, genes: pd.Index) -> tuple[np.ndarray, np.ndarray]:
     """The genes' values, zero where unmeasured, and ones where they are measured."""
     block = layer.values[:, layer.genes.get_indexer(genes)]
-    values = block if isinstance(block, np.ndarray) else block.toarray()
+    values = as_dense(block)
     measured = ~np.isnan(values) & layer.assayed[:, None]
     return np.where(measured, values, 0).astype(float), measured.astype(float)

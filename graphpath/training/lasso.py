@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import optimize, sparse
 
-from graphpath.data.cohort import Matrix
+from graphpath.data.cohort import Matrix, as_dense
 from graphpath.training.array_loss import Loss
 
 #: Penalties, as shares of the least one that leaves every gene out.
@@ -28,7 +28,7 @@ def l1_path(design: Matrix, loss: Loss, free: int) -> Iterator[tuple[float, np.n
         """Solve on the working set, and return how hard the loss pulls on each other column."""
         working = np.union1d(np.flatnonzero(weights.any(axis=1) | ~penalised), entrants)
         columns = design[:, working]
-        columns = columns if isinstance(columns, np.ndarray) else columns.toarray()
+        columns = as_dense(columns)
         weights[working] = _solve(columns, loss, weights[working], penalty * penalised[working])
         pull = np.abs(design.T @ loss.with_gradient(columns @ weights[working])[1]).max(axis=1)
         pull[working] = 0

@@ -7,7 +7,7 @@ from scipy import sparse
 from torch import Tensor, nn
 
 from graphpath.data import Cohort, Encoding
-from graphpath.data.cohort import Matrix
+from graphpath.data.cohort import Matrix, as_dense
 from graphpath.data.levels import DEEP_CALL
 from graphpath.errors import InputError, examples
 from graphpath.plugin import Training
@@ -58,7 +58,7 @@ class GeneInputs:
             blocks.append(values @ sparse.csr_array((ones, (known, units[known])), shape))
         covariates = self.encoding.transform(cohort).covariates
         if any(cut is None for _, cut in self.blocks):
-            return np.hstack([b.toarray() if sparse.issparse(b) else b for b in blocks]), covariates
+            return np.hstack([as_dense(b) for b in blocks]), covariates
         return sparse.hstack(blocks, format="csr"), covariates
 
 
