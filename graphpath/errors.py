@@ -1,6 +1,6 @@
 """The error for a user's mistake, and the wording that its messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from itertools import islice
 
@@ -9,10 +9,19 @@ class InputError(ValueError):
     """A mistake that the user can mend. The message names the file, the place and the mend."""
 
 
+class GraphPathWarning(UserWarning):
+    """Something about the data that may make a result mean less than it seems to."""
+
+
 def examples(values: Iterable[object], count: int = 3) -> str:
     """The first few values, quoted, for a message."""
     shown = [repr(str(value)) for value in islice(values, count + 1)]
     return ", ".join(shown[:count]) + (", ..." if len(shown) > count else "")
+
+
+def counted(items: Collection[object]) -> str:
+    """How many there are, with the first few."""
+    return f"{len(items):,} ({examples(items)})"
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -19,7 +19,15 @@ import pandas as pd
 
 from graphpath.data import Cohort, Dataset, Layer, Outcome, PathwayNetwork, Study, Task
 from graphpath.errors import InputError, suggestion
-from graphpath.plugin import CohortLoader, Context, Model, OmicsLoader, PathwaySource, Training
+from graphpath.plugin import (
+    CohortLoader,
+    Context,
+    Model,
+    OmicsLoader,
+    PathwaySource,
+    Saved,
+    Training,
+)
 from graphpath.plugin.guards import PluginError, check_declaration, guarded
 from graphpath.plugin.specs import Spec
 
@@ -108,8 +116,8 @@ def check_model(
 
     The cohort has the genes of ``network``, by default a small one with made-up names.
     """
+    network = network or _small_network()
     context = Context(settings or {}, network)
-    context.network = network = network or _small_network()
     with _checking(model, context.registry.models, context) as (spec, options):
         if spec.prepare:
             options = spec.prepare(options, context)
@@ -124,7 +132,7 @@ def _check_fit(model: Model, training: Training, test: Cohort, severity: np.ndar
     task = training.train.outcome.task
     sent_fit, sent_training = cloudpickle.loads(cloudpickle.dumps((model.fit, training)))
     before = copy.deepcopy(training.train)
-    fitted = model.fit(training)
+    fitted: Any = model.fit(training)
     _require(
         before.cohort.to_frame().equals(training.train.cohort.to_frame())
         and np.array_equal(before.outcome.values, training.train.outcome.values),
@@ -138,6 +146,11 @@ def _check_fit(model: Model, training: Training, test: Cohort, severity: np.ndar
         (fitted.predict(_reversed_genes(test)), scores, "scores depend on the order of genes"),
     ):
         _require(np.allclose(other, expected, atol=1e-4), f"{task}: {problem}")
+    if model.load:
+        with TemporaryDirectory() as folder:
+            fitted.save(Path(folder))
+            again = model.load(Saved(Path(folder), training.network)).predict(test)
+        _require(np.allclose(again, scores, atol=1e-6), f"{task}: scores change once it is saved")
     if task == "multiclass":
         _require(np.allclose(scores.sum(axis=1), 1, atol=1e-4), "probabilities must sum to 1")
         scores = scores[:, -1] - scores[:, 0]

@@ -16,6 +16,11 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time of day, and parallel workers must agree on every id."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = os.environ.get("GRAPHPATH_TEST_DATA")
@@ -63,4 +68,4 @@ def invoke():
 def no_report(monkeypatch):
     """Most of a tiny run's time goes to drawing, which most of these tests do not look at."""
     monkeypatch.setattr("graphpath.report.write_report", lambda folder: None)
-    monkeypatch.setattr("graphpath.experiment.outputs.write_explanations", lambda *given: None)
+    monkeypatch.setattr("graphpath.experiment.outputs.explanation_tables", lambda *given: {})

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from graphpath.experiment import FORMAT_VERSION, Run, predict
-from graphpath.explain.spreadsheet import read_csv
+from graphpath.files.spreadsheet import read_csv
 from graphpath.report import write_report
 
 STORED = Path(__file__).parent / "stored"

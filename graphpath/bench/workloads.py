@@ -8,14 +8,13 @@ import numpy as np
 import torch
 
 from graphpath.data import Dataset, PathwayNetwork
-from graphpath.data.splitting import split_rows
+from graphpath.evaluation.splits import split_rows
 from graphpath.model import PaperOptions
 from graphpath.model.paper import paper_optimiser, paper_trainer
 from graphpath.nn.attention import NEGATIVE_SLOPE
 from graphpath.ops import masked_gat, resolve_backend
 from graphpath.plugin import Training
-from graphpath.plugin.specs import Backend
-from graphpath.training import Schedule
+from graphpath.training import Backend, Schedule
 
 CASES = {
     "operator": "masked_gat, forward and backward, one batch",
@@ -74,15 +73,15 @@ class Workloads:
 
     def prediction(self) -> torch.Tensor:
         self.model.module.eval()
-        return self.model.logits(self.trainer.inputs)
+        return self.model.logits(self.trainer.patients)
 
     def _swap_in_peer(self) -> None:
         from graphpath.bench.peer import PeerGAT, PeerSamples
 
         trainer, layer = self.trainer, self.model.module.attention
-        trainer.inputs, trainer.held_out = (
+        trainer.patients, trainer.held_out = (
             inputs._replace(samples=PeerSamples(inputs.samples, layer))  # type: ignore[arg-type]
-            for inputs in (trainer.inputs, trainer.held_out)
+            for inputs in (trainer.patients, trainer.held_out)
         )
         peer = PeerGAT(layer)
         self.model.module.add_module("attention", peer)

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from graphpath import __version__
 from graphpath.cli.ablate import ablate
 from graphpath.cli.bench import bench
 from graphpath.cli.display import complain, warn
@@ -18,6 +17,7 @@ from graphpath.cli.reproduce import reproduce
 from graphpath.cli.run import run
 from graphpath.cli.validate import validate
 from graphpath.errors import InputError
+from graphpath.version import __version__
 
 COMMANDS: list[Callable[..., None]] = [
     run,
@@ -63,6 +63,15 @@ def _without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
             complain(
                 f"{place}{error.strerror or error}. Check the path, its permissions and the free "
                 "space, then repeat the command: finished work is kept."
+            )
+            raise typer.Exit(2) from None
+        except (MemoryError, RuntimeError) as error:
+            # PyTorch reports a failed allocation, on any device, as a RuntimeError.
+            if not isinstance(error, MemoryError) and "memory" not in str(error):
+                raise
+            complain(
+                "There is not enough memory. Finished work is kept: repeat the command with a "
+                "lower --jobs, fewer layers or pathways, or on a larger machine."
             )
             raise typer.Exit(2) from None
         except KeyboardInterrupt:

@@ -15,7 +15,7 @@ def ablate(
     """Compare each omics layer alone with all of them together, on the same splits."""
     from graphpath import studies
 
-    context = terminal_context(config.settings)
+    context = terminal_context()
     summary = studies.ablate(config, out, context=context, overwrite=overwrite)
     show_table(summary.loc[:, ~summary.columns.str.endswith("_sd")], "Mean test metrics")
     say(f"\nResults: {out / 'ablation.csv'}")

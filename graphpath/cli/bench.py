@@ -10,7 +10,18 @@ from graphpath.errors import InputError
 if TYPE_CHECKING:
     from graphpath.experiment import RunConfig
 
-_NOT_USED = ("splits", "models", "repeats", "seed", "epochs", "controls", "backend", "jobs")
+_NOT_USED = (
+    "splits",
+    "models",
+    "repeats",
+    "folds",
+    "holdout",
+    "seed",
+    "epochs",
+    "controls",
+    "backend",
+    "jobs",
+)
 
 
 @takes_config(without=(*_NOT_USED, "scheduler"))
@@ -32,7 +43,7 @@ def bench(
         raise InputError(f"{out} exists already. Choose another --out.")
     if not config.cohort and not config.omics:
         config = config.replace(cohort="simulated")
-    context = terminal_context(config.settings)
+    context = terminal_context()
     config, network, dataset = load_inputs(config, context)
     torch.set_num_threads(threads or torch.get_num_threads())
     table = run_bench(network, dataset, rounds=rounds, device=config.device, context=context)

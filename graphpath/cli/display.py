@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -71,10 +71,10 @@ def show_run(run: Run) -> None:
     say(f"\nBack end: {run.manifest['backend']}. Report: {run.folder / 'report.html'}")
 
 
-def terminal_context(settings: Mapping[str, Any]) -> Context:
+def terminal_context() -> Context:
     from graphpath.plugin import Context
 
-    return Context(settings, show=_show_note, track=_track)
+    return Context(show=_show_note, track=_track, status=say)
 
 
 def _show_note(note: Note) -> None:

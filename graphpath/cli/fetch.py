@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     without=(
         "splits",
         "repeats",
+        "folds",
+        "holdout",
         "seed",
         "epochs",
         "controls",
@@ -25,7 +27,7 @@ def fetch(config: "RunConfig") -> None:
     from graphpath import experiment
     from graphpath.plugin import cache_folder
 
-    downloads = experiment.fetch(config, terminal_context(config.settings))
+    downloads = experiment.fetch(config, terminal_context())
     if downloads:
         say(
             f"{len(downloads)} downloads, the oldest from {min(downloads.values())}, "

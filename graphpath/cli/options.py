@@ -43,6 +43,7 @@ Cohort = Annotated[
 ]
 Omics = Annotated[_Texts, _data("--omics", "LAYER=FILE", "One omics layer. Repeatable.")]
 Labels = Annotated[_Text, _data("--labels", "FILE", "A table whose first column is the sample id.")]
+Id = Annotated[_Text, _data("--id", "COLUMN", "The sample id in that table, if it is not first.")]
 Target = Annotated[_Text, _data("--target", "COLUMN", "The outcome.")]
 Positive = Annotated[_Text, _data("--positive", "VALUE", "The positive class (default: 1).")]
 Task = Annotated[
@@ -56,6 +57,12 @@ Covariates = Annotated[_Texts, _data("--covariate", "COLUMN", "A clinical input.
 Splits = Annotated[_Text, _protocol("--splits", "FILE", "A splits.csv, in place of random splits.")]
 Models = Annotated[_Texts, _protocol("--model", "NAME", "Repeatable (default: graphpath).")]
 Repeats = Annotated[_Number, _protocol("--repeats", "N", "Random splits (default: 30).")]
+Folds = Annotated[
+    _Number, _protocol("--folds", "K", "Splits that test everyone once (default: 10).")
+]
+Holdout = Annotated[
+    _Text, _protocol("--holdout", "COLUMN", "Leave out one site, study or period at a time.")
+]
 Seed = Annotated[_Number, _protocol("--seed", "N", "Seed of splits and fits (default: 0).")]
 Epochs = Annotated[_Number, _protocol("--epochs", "N", "Exactly N epochs, with no early stopping.")]
 Controls = Annotated[
@@ -86,6 +93,7 @@ _RUN_OPTIONS = {
     "cohort": Cohort,
     "omics": Omics,
     "labels": Labels,
+    "id": Id,
     "target": Target,
     "positive": Positive,
     "task": Task,
@@ -96,6 +104,8 @@ _RUN_OPTIONS = {
     "splits": Splits,
     "models": Models,
     "repeats": Repeats,
+    "folds": Folds,
+    "holdout": Holdout,
     "seed": Seed,
     "epochs": Epochs,
     "controls": Controls,

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
 
 def plugins(plugin: Plugin = None) -> None:
     """List pathway sources, loaders and models, with their settings."""
-    from graphpath.experiment.settings import CORE_SECTIONS
     from graphpath.plugin.registry import Registry
+    from graphpath.plugin.settings import CORE_SECTIONS, LAYER_SECTIONS
 
     registry = Registry()
     registry.source(*plugin or ())
@@ -29,6 +29,8 @@ def plugins(plugin: Plugin = None) -> None:
     say("Other settings (--set)", "bold")
     for section, options in CORE_SECTIONS.items():
         _show_settings(section, options)
+    for section, meaning in LAYER_SECTIONS.items():
+        say(f"      {section}.LAYER {meaning}", "dim")
     for failure in registry.failures:
         warn(str(failure))
 

@@ -9,7 +9,7 @@ from graphpath.cli.options import takes_config
 if TYPE_CHECKING:
     from graphpath.experiment import RunConfig
 
-_COHORT = ("cohort", "omics", "labels", "target", "positive", "time", "event")
+_COHORT = ("cohort", "omics", "labels", "id", "target", "positive", "time", "event")
 
 
 @takes_config(only=(*_COHORT, "plugin", "backend", "device", "settings"))
@@ -19,6 +19,9 @@ def predict(
         Path, typer.Argument(metavar="RUN_DIR", help="The folder of a finished run.")
     ],
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Where to write the scores.")],
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the one that the run explained.")
+    ] = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Also split each score among pathways and genes.")
     ] = False,
@@ -26,8 +29,10 @@ def predict(
     """Score new samples with the models that a run saved."""
     from graphpath import experiment
 
-    context = terminal_context(config.settings)
-    result = experiment.predict(run_dir, out, explain=explain, context=context, **dict(config))
+    context = terminal_context()
+    result = experiment.predict(
+        run_dir, out, model=model, explain=explain, context=context, **dict(config)
+    )
     if len(result.metrics):
         show_table(result.metrics, "Metrics of the labelled samples")
     say(f"Scored {len(result.table)} samples: {', '.join(map(str, result.files))}")

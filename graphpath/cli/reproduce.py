@@ -9,7 +9,9 @@ if TYPE_CHECKING:
 
 
 @takes_config(
-    without=("controls", "task", "time", "event"), plugin="kegg", models=("graphpath-paper",)
+    without=("controls", "folds", "holdout", "task", "time", "event"),
+    plugin="kegg",
+    models=("graphpath-paper",),
 )
 def reproduce(
     config: "RunConfig", out: Out = Path("graphpath-reproduction"), overwrite: Overwrite = False
@@ -20,7 +22,7 @@ def reproduce(
     """
     from graphpath.studies import reproduction
 
-    context = terminal_context(config.settings)
+    context = terminal_context()
     for table in reproduction.reproduce(config, out, context=context, overwrite=overwrite):
         show_table(table.text(), table.heading)
         if table.remark:

@@ -15,5 +15,5 @@ def run(
     """Fit and test models on repeated splits, explain them, and write a report."""
     from graphpath import experiment
 
-    context = terminal_context(config.settings)
+    context = terminal_context()
     show_run(experiment.run(config, out, context=context, overwrite=overwrite))

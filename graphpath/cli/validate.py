@@ -14,7 +14,7 @@ def _option(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, rich_help_panel="External cohort")
 
 
-@takes_config(without=("splits", "repeats", "controls", "time", "event"))
+@takes_config(without=("splits", "repeats", "folds", "holdout", "controls", "time", "event"))
 def validate(
     config: "RunConfig",
     external: Annotated[str | None, _option("NAME_OR_PATH", "As --cohort.")] = None,
@@ -38,7 +38,7 @@ def validate(
         positive=external_positive,
         group=external_group,
     )
-    context = terminal_context(config.settings)
+    context = terminal_context()
     summary = studies.validate(config, request, out, context=context, overwrite=overwrite)
     show_table(summary, "External validation")
     say(f"\nResults: {out / 'validation.csv'}")

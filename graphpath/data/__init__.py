@@ -1,21 +1,29 @@
-"""The values that flow through GraphPath: networks, cohorts, outcomes and their encoding."""
+"""The values that flow through GraphPath: networks, cohorts and outcomes."""
 
-from graphpath.data.cohort import Cohort, Kind, Layer, Study
-from graphpath.data.dataset import Dataset
-from graphpath.data.encoding import Encoded, Encoding
+from graphpath.data.assay import Assay, LayerAssay
+from graphpath.data.burden import DEEP_CALL, burden, call_levels
+from graphpath.data.cohort import Cohort, Dataset, Layer, Study
+from graphpath.data.kinds import Kind
+from graphpath.data.matrices import Matrix, as_dense, picker
 from graphpath.data.network import PathwayNetwork
 from graphpath.data.outcome import TASKS, Outcome, Task
 
 __all__ = [
+    "DEEP_CALL",
     "TASKS",
+    "Assay",
     "Cohort",
     "Dataset",
-    "Encoded",
-    "Encoding",
     "Kind",
     "Layer",
+    "LayerAssay",
+    "Matrix",
     "Outcome",
     "PathwayNetwork",
     "Study",
     "Task",
+    "as_dense",
+    "burden",
+    "call_levels",
+    "picker",
 ]

@@ -1,25 +1,21 @@
-"""Omics measurements: one layer, a study as its files give it, and a cohort joined by sample."""
+"""Omics measurements: one layer, a study as its files give it, a cohort, and a dataset."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphpath.data.outcome import Task
-
-Matrix: TypeAlias = np.ndarray | sparse.csr_array
-#: Alteration calls (0 is unaltered), continuous values, or raw RNA-seq abundances.
-Kind = Literal["calls", "continuous", "counts"]
+from graphpath.data import kinds
+from graphpath.data.kinds import Kind
+from graphpath.data.matrices import Matrix, as_dense
+from graphpath.data.network import PathwayNetwork
+from graphpath.data.outcome import Outcome, Task
 
 _SPARSE_BELOW_DENSITY = 0.5
-
-
-def as_dense(matrix: Matrix) -> np.ndarray:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +23,10 @@ class Layer:
     """One omics layer: a float32 (samples, genes) matrix, dense or CSR, where NaN is unmeasured.
 
     ``assayed`` is False for a sample that lacks the whole layer; its row holds zeros.
-    ``kind`` is None unless the file format declares it; it is then inferred in training.
-    ``symbols`` has the file's own symbol for each gene that now goes by a network's id.
+    ``kind`` is None unless the file format declares it; in a cohort it has been settled.
+    ``symbols`` has the file's own symbol for each gene that now goes by a network's id, and
+    ``bands`` its cytoband for each gene, if it gives any. Where the columns are other features,
+    such as probes, ``targets`` has the genes of each.
     """
 
     values: Matrix
@@ -37,6 +35,8 @@ class Layer:
     assayed: np.ndarray
     kind: Kind | None = None
     symbols: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    bands: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    targets: Mapping[str, Sequence[str]] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def of(
@@ -58,12 +58,47 @@ class Layer:
             self, values=self.values[rows], samples=self.samples[rows], assayed=self.assayed[rows]
         )
 
+    def followed_by(self, other: "Layer") -> "Layer":
+        """This layer's samples, then those of one with the same genes."""
+        parts = [self.values, other.values]
+        is_dense = all(isinstance(part, np.ndarray) for part in parts)
+        return replace(
+            self,
+            values=np.vstack(parts) if is_dense else sparse.vstack([*map(sparse.csr_array, parts)]),
+            samples=self.samples.append(other.samples),
+            assayed=np.concatenate([self.assayed, other.assayed]),
+        )
+
     def dense(self) -> np.ndarray:
         return as_dense(self.values)
 
-    def burden(self) -> np.ndarray:
-        """Each sample's number of altered genes."""
-        return np.asarray((abs(self.values) > 0).sum(axis=1)).ravel()
+    def gaps(self) -> sparse.csr_array:
+        """True where a value is NaN."""
+        # Unlike isnan, this suits a sparse matrix too.
+        return sparse.csr_array(self.values != self.values)
+
+    def measured(self, weights: pd.Series) -> np.ndarray:
+        """For each sample, the total weight of the genes that it has a value for."""
+        offered = weights.reindex(self.genes, fill_value=0).to_numpy(float)
+        return self.assayed * (offered.sum() - self.gaps() @ offered)
+
+    def alterations(self) -> pd.Series:
+        """For each gene, the number of samples whose call is not zero."""
+        return pd.Series((abs(self.values) > 0).sum(axis=0), self.genes)
+
+    def settled(self) -> "Layer":
+        """The layer with a kind: its own, or else the one that its values suggest."""
+        if self.kind:
+            return self
+        return replace(self, kind=kinds.guess_kind(self.values, self.assayed))
+
+    def on_model_scale(self) -> "Layer":
+        """The layer as ``calls``, ``continuous`` or ``beta`` values."""
+        assert self.kind, "a cohort's layers have their kinds settled"
+        values, kind = kinds.on_model_scale(self.values, self.kind)
+        if kind == "calls" != self.kind:
+            values = sparse.csr_array(np.where(self.assayed[:, None], values, np.float32(0)))
+        return self if kind == self.kind else replace(self, values=values, kind=kind)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +131,11 @@ class Cohort:
     layers: Mapping[str, Layer]
     covariates: pd.DataFrame
 
+    def __post_init__(self) -> None:
+        # Settled while the samples are all together, so that no part of them gets another kind.
+        layers = {name: layer.settled() for name, layer in self.layers.items()}
+        object.__setattr__(self, "layers", layers)
+
     @property
     def samples(self) -> pd.Index:
         return self.covariates.index
@@ -107,10 +147,61 @@ class Cohort:
         layers = {name: layer.take(rows) for name, layer in self.layers.items()}
         return Cohort(layers, self.covariates.iloc[rows])
 
+    def on_model_scale(self) -> "Cohort":
+        layers = {name: layer.on_model_scale() for name, layer in self.layers.items()}
+        return Cohort(layers, self.covariates)
+
+    def membership(self, network: PathwayNetwork, features: pd.DataFrame) -> sparse.csr_array:
+        """A (features, pathways) matrix with 1 for a member, from rows of ``layer, gene``."""
+        return network.incidence_of(features, {n: each.targets for n, each in self.layers.items()})
+
     def to_frame(self) -> pd.DataFrame:
-        """A dense frame with columns ``layer:gene``, as the estimators take it."""
+        """A dense frame with columns ``layer:gene``, and the layers' kinds in ``attrs``."""
         frames = []
         for name, layer in self.layers.items():
             values = np.where(layer.assayed[:, None], layer.dense(), np.float32("nan"))
             frames.append(pd.DataFrame(values, self.samples, layer.genes).add_prefix(f"{name}:"))
-        return pd.concat([*frames, self.covariates], axis=1)
+        frame = pd.concat([*frames, self.covariates], axis=1)
+        frame.attrs["kinds"] = {name: layer.kind for name, layer in self.layers.items()}
+        return frame
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Samples with their outcome.
+
+    Samples that share a value of ``groups`` (a patient) stay on one side of a split. ``clinical``
+    is the whole labels table, as text, which models never see; ``files`` were read to make it,
+    and ``target`` names the columns that hold the outcome.
+    """
+
+    cohort: Cohort
+    outcome: Outcome
+    groups: np.ndarray
+    clinical: pd.DataFrame = field(default_factory=pd.DataFrame)
+    files: tuple[Path, ...] = ()
+    target: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.cohort)
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        return replace(
+            self,
+            cohort=self.cohort.take(rows),
+            outcome=self.outcome.take(rows),
+            groups=self.groups[rows],
+            clinical=self.clinical.iloc[rows] if len(self.clinical) else self.clinical,
+        )
+
+    def followed_by(self, other: "Dataset") -> "Dataset":
+        """These samples, then those of a dataset with the same layers, genes and classes."""
+        ours, theirs = self.cohort, other.cohort
+        layers = {name: each.followed_by(theirs.layers[name]) for name, each in ours.layers.items()}
+        return replace(
+            self,
+            cohort=Cohort(layers, pd.concat([ours.covariates, theirs.covariates])),
+            outcome=self.outcome.followed_by(other.outcome),
+            groups=np.concatenate([self.groups, other.groups]),
+            clinical=pd.concat([self.clinical, other.clinical]),
+        )

@@ -1,27 +1,103 @@
-"""Telling from a layer's values what they are."""
+"""What a layer's values are, and the scale on which models take each kind."""
+
+from typing import Literal
 
 import numpy as np
 
-from graphpath.data.cohort import Kind, Layer
+from graphpath.data.matrices import Matrix, as_dense
+
+Kind = Literal["calls", "copies", "counts", "intensities", "continuous", "beta"]
+#: How the account of a run describes each kind.
+KINDS: dict[Kind, str] = {
+    "calls": "alteration calls, used as they are",
+    "copies": "absolute copy number (2 is normal), turned into calls",
+    "counts": "raw counts, normalised to log2(counts per million + 1), then scaled from the "
+    "training samples",
+    "intensities": "linear intensities, taken as log2(value + 1), then scaled from the training "
+    "samples",
+    "continuous": "continuous values, scaled from the training samples",
+    "beta": "methylation beta values, scaled from the training samples",
+}
 
 _ROWS_INSPECTED = 128
 _LARGEST_LOG_VALUE = 50
 _FEWEST_GENES_FOR_LIBRARY_SIZE = 50
+#: Fewer values than this can look like anything.
+_FEWEST_TELLING_VALUES = 20
+#: The copies from which a call is -1, 0, 1 and 2.
+_COPIES_AT_CALLS = (0.5, 1.5, 2.5, 4.5)
+_LINEAR = {"counts", "intensities"}
 
 
-def kind_of(layer: Layer) -> Kind:
-    """The declared kind, or else the one that evenly spaced assayed samples suggest."""
-    if layer.kind:
-        return layer.kind
-    rows = np.flatnonzero(layer.assayed)
-    values = layer.take(rows[:: max(1, len(rows) // _ROWS_INSPECTED)]).dense()
-    values = values[~np.isnan(values)]
-    present = values[values != 0]
+def guess_kind(values: Matrix, assayed: np.ndarray) -> Kind:
+    """The kind that evenly spaced samples suggest."""
+    known = _inspected(values, assayed)
+    present = known[known != 0]
     if not present.size:
         return "calls"
-    if np.quantile(np.abs(present), 0.99) > _LARGEST_LOG_VALUE:
-        is_library = present.min() > 0 and len(layer.genes) >= _FEWEST_GENES_FOR_LIBRARY_SIZE
-        return "counts" if is_library else "continuous"
+    low, middle, high = np.quantile(present, [0.02, 0.5, 0.99])
+    if high > _LARGEST_LOG_VALUE and low > -1:
+        if values.shape[1] < _FEWEST_GENES_FOR_LIBRARY_SIZE:
+            return "intensities" if high > 20 * _LARGEST_LOG_VALUE else "continuous"
+        # Reads are whole, or reach down to nothing; a scanner or a spectrometer has a floor.
+        are_reads = low < 1 or (low < 1000 and _are_multiples(present, 1))
+        return "counts" if are_reads or (low < 100 and present.size < known.size) else "intensities"
+    filled = present.size / known.size
     # Halves count as calls because cBioPortal writes -1.5 for a partial deep deletion.
-    discrete = bool(np.all(present * 2 == np.round(present * 2)))
-    return "calls" if present.size / values.size < (0.8 if discrete else 0.1) else "continuous"
+    if not _are_multiples(present, 0.5):
+        return "calls" if filled < 0.1 else "beta" if _are_betas(known) else "continuous"
+    if filled < 0.8 or (low < 0 and np.abs(present).max() <= 2):
+        return "calls"
+    is_ploidy = low > 0 and 2 <= middle <= 4 and np.mean(known == middle) > 0.3
+    return "copies" if is_ploidy and known.size >= _FEWEST_TELLING_VALUES else "continuous"
+
+
+def could_be(kind: Kind, values: Matrix, assayed: np.ndarray) -> bool:
+    """Whether nothing in the values speaks against ``kind``. One patient's may say very little."""
+    guess, known = guess_kind(values, assayed), _inspected(values, assayed)
+    is_telling = known.size >= _FEWEST_TELLING_VALUES
+    if guess == kind or {guess, kind} <= _LINEAR or not known.any():
+        return True
+    largest = np.abs(known).max()
+    match kind:
+        case "calls":
+            is_discrete = _are_multiples(known, 0.5) and largest < _LARGEST_LOG_VALUE
+            return guess != "copies" and (is_discrete or np.mean(known != 0) < 0.5)
+        case "copies":
+            return guess not in _LINEAR and known.min() >= 0 and np.median(known) >= 1
+        case "beta":
+            return known.min() >= 0 and largest <= 1
+        case "continuous":
+            return guess not in _LINEAR and (guess == "beta" or not is_telling)
+    return np.quantile(known, 0.05) > -1 and (largest > _LARGEST_LOG_VALUE or not is_telling)
+
+
+def on_model_scale(values: Matrix, kind: Kind) -> tuple[Matrix, Kind]:
+    """Copies as calls and linear values as logarithms, each sample by itself."""
+    if kind == "copies":
+        copies = as_dense(values)
+        calls = np.digitize(copies, _COPIES_AT_CALLS).astype(np.float32) - 2
+        return np.where(np.isnan(copies), copies, calls), "calls"
+    if kind not in _LINEAR:
+        return values, kind
+    linear = np.maximum(as_dense(values), 0)
+    if kind == "counts":
+        library = np.nansum(linear, axis=1, keepdims=True, dtype=np.float64)
+        linear *= (1e6 / np.maximum(library, 1)).astype(np.float32)
+    return np.log2(1 + linear), "continuous"
+
+
+def _inspected(values: Matrix, assayed: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(assayed)
+    cells = as_dense(values[rows[:: max(1, len(rows) // _ROWS_INSPECTED)]])
+    return cells[~np.isnan(cells)]
+
+
+def _are_multiples(values: np.ndarray, unit: float) -> bool:
+    return bool(np.all(values / unit == np.round(values / unit)))
+
+
+def _are_betas(values: np.ndarray) -> bool:
+    """Shares that gather towards both ends, as methylation's do."""
+    low, high = np.quantile(values, [0.1, 0.9])
+    return values.min() >= 0 and values.max() <= 1 and low < 0.25 and high > 0.6

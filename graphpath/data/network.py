@@ -1,12 +1,13 @@
 """Prior knowledge: pathways, their genes, and the edges between them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from graphpath.data.matrices import picker
 from graphpath.errors import InputError, examples
 
 Table: TypeAlias = pd.DataFrame | Iterable[tuple[Any, ...]]
@@ -70,6 +71,18 @@ class PathwayNetwork:
         shape = (len(self.genes) + 1, len(self.ids))
         matrix = sparse.csr_array((np.ones(len(known), np.float32), (known, owners)), shape=shape)
         return matrix[self.genes.get_indexer(pd.Index(genes))]
+
+    def incidence_of(
+        self, features: pd.DataFrame, targets: Mapping[str, Mapping[str, Sequence[str]]]
+    ) -> sparse.csr_array:
+        """As ``incidence``, for rows of ``layer, gene``, through each layer's ``targets``."""
+        if not any(targets.values()):
+            return self.incidence(features["gene"])
+        pairs = zip(features["layer"], features["gene"], strict=True)
+        genes = pd.Series([targets.get(layer, {}).get(name, [name]) for layer, name in pairs])
+        genes = genes.explode()
+        owners = picker(genes.index.to_numpy(), len(features))
+        return (owners @ self.incidence(genes)).sign()
 
     def replace(self, **tables: Table) -> "PathwayNetwork":
         """A copy with some of the constructor's tables replaced."""

@@ -8,13 +8,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from graphpath import model as models
-from graphpath.data import Cohort, Dataset, Outcome, PathwayNetwork
-from graphpath.data.splitting import split_rows
+from graphpath.data import Dataset, Outcome, PathwayNetwork
 from graphpath.errors import InputError, suggestion
 from graphpath.estimators.columns import Columns, as_matrix, has_names
-from graphpath.plugin import Training
-from graphpath.plugin.specs import Backend
+from graphpath.evaluation.decision import Decision
+from graphpath.evaluation.splits import split_rows
+from graphpath.experiment.scoring import Scored, score
+from graphpath.model import SPECIFICATIONS
+from graphpath.plugin import Context, Explanation, Training
+from graphpath.store.models import SavedModel
+from graphpath.store.provenance import Entry, Provenance
+from graphpath.training import Backend
 
 
 class GraphPathEstimator(BaseEstimator):
@@ -30,17 +34,19 @@ class GraphPathEstimator(BaseEstimator):
         The model's other settings, as ``graphpath plugins`` lists them.
     covariates
         Columns of X that are clinical covariates, numbers or text, rather than genes.
+    settings
+        ``--set`` keys that are no model's, such as ``kind.LAYER`` and ``predict.min_measured``.
     epochs
         Train exactly this many epochs.
     trials
         How many other settings to try, choosing on the validation part.
     validation_fraction
-        The share of the samples held out for stopping, calibration and the threshold.
+        The share of the samples held out for stopping and calibration.
     backend : {"auto", "native", "torch"}
 
     Attributes
     ----------
-    model_ : graphpath.model.GraphPathModel
+    model_ : graphpath.model.fitted.GraphPathModel
     """
 
     def __init__(
@@ -54,6 +60,7 @@ class GraphPathEstimator(BaseEstimator):
         learning_rate: float | None = None,
         options: dict[str, Any] | None = None,
         covariates: Sequence[str] = (),
+        settings: dict[str, Any] | None = None,
         epochs: int | None = None,
         trials: int = 0,
         validation_fraction: float = 0.1,
@@ -69,6 +76,7 @@ class GraphPathEstimator(BaseEstimator):
         self.learning_rate = learning_rate
         self.options = options
         self.covariates = covariates
+        self.settings = settings
         self.epochs = epochs
         self.trials = trials
         self.validation_fraction = validation_fraction
@@ -88,28 +96,34 @@ class GraphPathEstimator(BaseEstimator):
         spec = self._specification()
         names = X.columns.tolist() if has_names(X) else range(as_matrix(X, self).shape[1])
         self.columns_ = Columns(names, self.covariates, self.network)
-        cohort, outcome = self.columns_.cohort(X, self), self._outcome(y)
+        cohort, outcome = self.columns_.cohort(X, self, self._context()), self._outcome(y)
         groups = np.arange(len(cohort)) if groups is None else np.asarray(groups)
         check_consistent_length(cohort.samples, outcome.values, groups)
         seed = int(check_random_state(self.random_state).randint(2**31))
         fractions = (1 - self.validation_fraction, self.validation_fraction)
         rows = split_rows(outcome, groups, fractions, np.random.default_rng(seed))
-        train, validation = map(Dataset(cohort, outcome, groups).take, rows)
+        dataset = Dataset(cohort, outcome, groups)
+        train, validation = map(dataset.take, rows)
         named = ("heads", "width", "dropout", "learning_rate")
         given = {name: value for name in named if (value := getattr(self, name)) is not None}
         options = spec.options(**(self.options or {}) | given)
         settings = seed, self.epochs, self.trials, self.backend, self.device
+        network = self._network()
         self.model_: Any = spec.fit(
-            Training(train, validation, self._network(), options, *settings)
+            Training(train, validation, network, options, *settings, final=True)
         )
+        decision = Decision.of(self.model_, dataset)
+        entry = Entry(saved_as=spec.name, decision=decision, folders=[spec.name])
+        provenance = Provenance.of(dataset, {spec.name: entry}, {})
+        self._saved = SavedModel(spec.name, [self.model_], provenance, network)
         self.n_features_in_ = len(names)
         if all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.asarray(names, dtype=object)
         return self
 
-    def explain(self, X: Any) -> models.Explanation:
+    def explain(self, X: Any) -> Explanation:
         """Each pathway's contribution to each sample's logit, and attributions to genes."""
-        cohort = self._cohort(X)
+        cohort = self._scored(X).cohort
         return self.model_.explain(cohort)
 
     def __sklearn_tags__(self) -> Tags:
@@ -120,16 +134,19 @@ class GraphPathEstimator(BaseEstimator):
     def _outcome(self, y: Any) -> Outcome:
         raise NotImplementedError
 
-    def _scores(self, X: Any) -> np.ndarray:
-        cohort = self._cohort(X)
-        return self.model_.predict(cohort)
-
-    def _cohort(self, X: Any) -> Cohort:
+    def _scored(self, X: Any) -> Scored:
         check_is_fitted(self, "model_")
-        return self.columns_.cohort(X, self)
+        context, assay = self._context(), self._saved.provenance.profile.assay
+        return score(self._saved, self.columns_.cohort(X, self, context, assay), context)
+
+    def _context(self) -> Context:
+        context = Context(self.settings or {})
+        if context.settings:
+            context.check_settings()
+        return context
 
     def _specification(self) -> Any:
-        known = {spec.name: spec for spec in models.SPECIFICATIONS}
+        known = {spec.name: spec for spec in SPECIFICATIONS}
         if self.model not in known:
             raise InputError(f"There is no model {self.model!r}. {suggestion(self.model, known)}")
         return known[self.model]

@@ -1,16 +1,16 @@
 """Reading a data frame's columns as layers, genes and covariates."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
-from graphpath.data import Cohort, Layer, PathwayNetwork
-from graphpath.data.cohort import as_dense
+from graphpath.data import Assay, Cohort, Layer, PathwayNetwork, as_dense
 from graphpath.errors import InputError, examples
-from graphpath.inputs import resolve_genes
+from graphpath.inputs import settle_kinds
 from graphpath.plugin import Context
 
 _UNNAMED_LAYER = "omics"
@@ -38,8 +38,11 @@ class Columns:
         if network is not None:
             self._adopt_names(network)
 
-    def cohort(self, X: Any, estimator: object) -> Cohort:
+    def cohort(
+        self, X: Any, estimator: object, context: Context, assay: Assay | None = None
+    ) -> Cohort:
         """A frame is aligned by name; a bare matrix must have the columns of ``fit``."""
+        carried = X.attrs.get("kinds", {}) if isinstance(X, pd.DataFrame) else {}
         if has_names(X):
             columns = pd.Index(X.columns.tolist(), tupleize_cols=False)
             if columns.has_duplicates or len(absent := self.names.difference(columns, sort=False)):
@@ -67,12 +70,13 @@ class Columns:
             str(name): _layer(values[:, part.index], covariates.index, part["gene"])
             for name, part in self.features.groupby("layer")
         }
-        return Cohort(layers, covariates)
+        layers = {name: replace(layer, kind=carried.get(name)) for name, layer in layers.items()}
+        return Cohort(settle_kinds(layers, context.section("kind"), assay), covariates)
 
     def _adopt_names(self, network: PathwayNetwork) -> None:
         given = self.features["gene"]
         context = Context({"genes.hgnc": "never"}, network)
-        known = resolve_genes(given.unique(), network.genes, context)
+        known = context.resolve_genes(given.unique(), network.genes)
         found = given.map(lambda gene: known.get(gene, gene))
         renamed = self.features.assign(gene=found)
         self.features["gene"] = found.mask(renamed.duplicated(keep=False), given)
@@ -106,5 +110,5 @@ def _layer_and_gene(name: Any) -> tuple[str, str]:
 
 def _layer(values: Any, samples: pd.Index, genes: pd.Series) -> Layer:
     layer = Layer.of(values, samples, genes)
-    layer.assayed[:] = (layer.values != layer.values).sum(axis=1) < len(genes)
+    layer.assayed[:] = layer.gaps().sum(axis=1) < len(genes)
     return layer

@@ -9,20 +9,20 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from graphpath.data import Outcome
-from graphpath.data.concordance import concordance_index
 from graphpath.errors import InputError
 from graphpath.estimators.base import GraphPathEstimator
+from graphpath.evaluation.metrics import concordance_index
 
 
 class GraphPathClassifier(ClassifierMixin, GraphPathEstimator):
     """Two or more classes. Of two, the last in ``classes_`` is the positive one."""
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        scores = self._scores(X)
+        scores = self._scored(X).scores
         return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likeliest class. ``model_.threshold`` is the cut that did best on validation."""
+        """The likeliest class. ``model_.threshold`` is the cut that the commands use."""
         probabilities = self.predict_proba(X)
         return self.classes_[probabilities.argmax(axis=1)]
 
@@ -40,7 +40,7 @@ class GraphPathRegressor(RegressorMixin, GraphPathEstimator):
     """A continuous outcome."""
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._scores(X)
+        return self._scored(X).scores
 
     def _outcome(self, y: Any) -> Outcome:
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
@@ -56,7 +56,7 @@ class GraphPathSurvival(GraphPathEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Log relative hazards: higher means an earlier event."""
-        return self._scores(X)
+        return self._scored(X).scores
 
     def score(self, X: Any, y: Any) -> float:
         """Harrell's concordance index."""

@@ -1,13 +1,14 @@
 """Repeated, resumable experiments, and scoring new patients with what they saved."""
 
-from graphpath.experiment.comparison import compare_models
+from graphpath.evaluation.comparison import compare_models
+from graphpath.evaluation.metrics import evaluate
+from graphpath.evaluation.splits import Split, make_splits
 from graphpath.experiment.config import RunConfig
-from graphpath.experiment.folder import FORMAT_VERSION, Run
-from graphpath.experiment.loading import fetch, load_inputs
-from graphpath.experiment.metrics import evaluate
 from graphpath.experiment.prediction import Prediction, predict
+from graphpath.experiment.preparing import fetch, load_inputs
 from graphpath.experiment.runner import run, run_experiment
-from graphpath.experiment.splits import Split, make_splits, read_splits
+from graphpath.inputs import read_splits
+from graphpath.store.run import FORMAT_VERSION, Run
 
 __all__ = [
     "FORMAT_VERSION",

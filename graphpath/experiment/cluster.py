@@ -7,11 +7,13 @@ from uuid import uuid4
 
 from distributed import Client, KilledWorker, Worker, WorkerPlugin, as_completed, get_worker
 
-from graphpath import __version__
 from graphpath.errors import InputError
-from graphpath.experiment.local import Store, share_cores
-from graphpath.experiment.tasks import Plan, TaskKey, run_task
+from graphpath.experiment.local import Store
+from graphpath.experiment.plan import Plan, TaskKey
+from graphpath.experiment.resources import share_cores
+from graphpath.experiment.tasks import run_task
 from graphpath.plugin import Context
+from graphpath.version import __version__
 
 # Random generators and thread limits belong to a process, so its tasks must take turns.
 _ONE_AT_A_TIME = threading.Lock()

@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, ValidationError, field_validator
 
 from graphpath.errors import InputError, suggestion
 from graphpath.inputs.request import CohortRequest
-from graphpath.plugin.specs import Backend
+from graphpath.training import Backend
 
 DEFAULT_REPEATS = 30
 #: A TOML file names things as the command line does, where a repeatable option is singular.
@@ -33,6 +33,8 @@ class RunConfig(CohortRequest):
     splits: str | None = None
     models: tuple[str, ...] = Field(default=("graphpath",), min_length=1)
     repeats: int | None = Field(default=None, ge=1, le=10_000)
+    folds: int = Field(default=10, ge=2, le=1000)
+    holdout: str | None = None
     seed: int = Field(default=0, ge=0, lt=2**63)
     epochs: int | None = Field(default=None, ge=1)
     controls: bool = False

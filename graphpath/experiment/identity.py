@@ -9,9 +9,10 @@ from typing import Any
 import joblib
 import numpy as np
 
-from graphpath import __version__
 from graphpath.data import Dataset, PathwayNetwork
-from graphpath.experiment.splits import Split
+from graphpath.evaluation.splits import Split
+from graphpath.store.run import sha256
+from graphpath.version import __version__
 
 
 @dataclass(frozen=True)
@@ -46,30 +47,23 @@ class Identity:
 
 
 def hash_files(paths: Iterable[Path]) -> dict[str, str]:
-    hashes = {}
-    for path in sorted({Path(path).resolve() for path in paths}):
-        if path.is_file():
-            with path.open("rb") as file:
-                hashes[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
-    return hashes
+    resolved = sorted({Path(path).resolve() for path in paths})
+    return {str(path): sha256(path) for path in resolved if path.is_file()}
 
 
-def digest_data(
-    datasets: Iterable[Dataset], network: PathwayNetwork, splits: Sequence[Split]
-) -> str:
+def digest_data(dataset: Dataset, network: PathwayNetwork, splits: Sequence[Split]) -> str:
     parts: list[Any] = [network.pathways.to_csv(), network.membership.to_csv(), network.edge_index]
     parts += [rows for split in splits for rows in split]
-    for dataset in datasets:
-        outcome = dataset.outcome
-        parts += [outcome.task, repr(outcome.classes), outcome.values, outcome.events]
-        parts.append(dataset.cohort.covariates.to_csv())
-        for name, layer in sorted(dataset.cohort.layers.items()):
-            values = layer.values
-            parts += [name, layer.kind, "\n".join(layer.genes), layer.assayed]
-            if isinstance(values, np.ndarray):
-                parts.append(values)
-            else:
-                parts += [values.data, values.indices, values.indptr]
+    outcome = dataset.outcome
+    parts += [outcome.task, repr(outcome.classes), outcome.values, outcome.events]
+    parts.append(dataset.cohort.covariates.to_csv())
+    for name, layer in sorted(dataset.cohort.layers.items()):
+        values = layer.values
+        parts += [name, layer.kind, "\n".join(layer.genes), layer.assayed, dict(layer.targets)]
+        if isinstance(values, np.ndarray):
+            parts.append(values)
+        else:
+            parts += [values.data, values.indices, values.indptr]
     return _digest(parts)
 
 

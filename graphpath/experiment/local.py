@@ -11,37 +11,31 @@ from contextlib import contextmanager
 from pickle import PicklingError
 from queue import SimpleQueue
 
-import joblib
 from joblib.externals.loky import ProcessPoolExecutor
 
 from graphpath.errors import InputError
-from graphpath.experiment.tasks import Plan, TaskKey, run_task
+from graphpath.experiment.plan import Plan, TaskKey
+from graphpath.experiment.resources import jobs_that_fit, share_cores
+from graphpath.experiment.tasks import run_task
 
 Store = Callable[[TaskKey, bytes], None]
+_SECONDS_OF_SILENCE = 10
+_held: dict[str, Plan] = {}
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-def share_cores(jobs: int | None, tasks: int) -> tuple[int, int]:
-    """Processes, and threads for each, within the CPU affinity and any container limit."""
-    cores = joblib.cpu_count()
-    processes = max(1, min(jobs or cores, cores, tasks))
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    limit = int(asked) if asked.isdigit() else cores
-    return processes, max(1, min(cores // processes, limit))
-
-
 def run_locally(
-    plan: Plan, keys: Sequence[TaskKey], jobs: int | None, store: Store
+    plan: Plan, keys: Sequence[TaskKey], store: Store, status: Callable[[str], None]
 ) -> Generator[TaskKey, None, None]:
     """Store each task's result as soon as it exists, and yield its key."""
-    processes, threads = share_cores(jobs, len(keys))
+    processes, threads = share_cores(plan.config.jobs or jobs_that_fit(plan), len(keys))
     waiting = iter(keys)
     delegated: SimpleQueue[TaskKey | BaseException] = SimpleQueue()
 
     def delegate(pool: ProcessPoolExecutor) -> None:
         # One task at a time for each worker, so that none is left with a queue at the end.
         if key := next(waiting, None):
-            future = pool.submit(run_task, plan, key, threads)
+            future = pool.submit(_run_on_worker, key, threads)
             future.add_done_callback(lambda done: collect(pool, key, done))
 
     def collect(pool: ProcessPoolExecutor, key: TaskKey, done: Future[bytes]) -> None:
@@ -52,10 +46,10 @@ def run_locally(
         except BaseException as error:
             delegated.put(error)
 
-    with _workers(processes - 1, threads, delegate):
+    with _workers(plan, processes - 1, threads, delegate):
         for _ in keys:
             if delegated.empty() and (key := next(waiting, None)):
-                store(key, run_task(plan, key, threads))
+                store(key, run_task(plan, key, threads, _reporter(key, status)))
                 yield key
             elif isinstance(outcome := delegated.get(), BaseException):
                 raise outcome
@@ -65,7 +59,7 @@ def run_locally(
 
 @contextmanager
 def _workers(
-    count: int, threads: int, start: Callable[[ProcessPoolExecutor], None]
+    plan: Plan, count: int, threads: int, start: Callable[[ProcessPoolExecutor], None]
 ) -> Iterator[None]:
     if not count:
         yield
@@ -73,7 +67,7 @@ def _workers(
     # The pool replaces a worker whose memory has grown, which loses nothing.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
     limits = dict.fromkeys(_THREAD_LIMITS, str(threads))
-    pool = ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(),), env=limits)
+    pool = ProcessPoolExecutor(count, initializer=_start, initargs=(plan, os.getpid()), env=limits)
     try:
         with _ignoring_ctrl_c():
             for _ in range(count):
@@ -105,8 +99,27 @@ def _ignoring_ctrl_c() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
-def _follow(parent: int) -> None:
-    """Stop when the parent is gone, even if it was killed outright."""
+def _reporter(key: TaskKey, status: Callable[[str], None]) -> Callable[[float], None]:
+    """Says how far a fit is, once it has kept the user waiting."""
+    said = time.monotonic()
+
+    def report(share: float) -> None:
+        nonlocal said
+        if time.monotonic() - said > _SECONDS_OF_SILENCE:
+            fit = "final fit" if key.repeat is None else f"repeat {key.repeat}"
+            status(f"{key.control or key.model}, {fit}: {share:.0%} done")
+            said = time.monotonic()
+
+    return report
+
+
+def _run_on_worker(key: TaskKey, threads: int) -> bytes:
+    return run_task(_held["plan"], key, threads)
+
+
+def _start(plan: Plan, parent: int) -> None:
+    """Keep the plan for every task, and stop when the parent is gone, even if it was killed."""
+    _held["plan"] = plan
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -1,7 +1,7 @@
 """Gathering the stored tasks into the files of a run folder."""
 
 import platform
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -9,17 +9,18 @@ from typing import Any
 
 import pandas as pd
 
-from graphpath.experiment.comparison import compare_models
-from graphpath.experiment.folder import FORMAT_VERSION, MANIFEST, MODEL, json_bytes, repeat_folder
+from graphpath.evaluation.comparison import compare_models
+from graphpath.evaluation.splits import spawn_seeds, splits_table
+from graphpath.evaluation.verdicts import judge_controls
 from graphpath.experiment.identity import Identity
+from graphpath.experiment.plan import Plan, TaskKey
 from graphpath.experiment.results import StoredResult
-from graphpath.experiment.splits import splits_table
-from graphpath.experiment.tasks import NULL_CONTROL, Plan, TaskKey
-from graphpath.experiment.workspace import files_under
-from graphpath.explain import Summary, write_explanations, write_verdicts
-from graphpath.explain.spreadsheet import write_csv
-from graphpath.model import save_network
+from graphpath.explain import explanation_tables
+from graphpath.files.spreadsheet import write_csv
 from graphpath.plugin import Context
+from graphpath.store.models import write_provenance
+from graphpath.store.provenance import Entry, Provenance
+from graphpath.store.run import MODEL, write_manifest
 
 Results = Mapping[TaskKey, StoredResult]
 _PACKAGES = ("graphpath", "torch", "numpy", "pandas", "scipy", "scikit-learn")
@@ -28,33 +29,45 @@ _PACKAGES = ("graphpath", "torch", "numpy", "pandas", "scipy", "scikit-learn")
 def write_outputs(
     folder: Path, plan: Plan, results: Results, identity: Identity, context: Context
 ) -> None:
-    from graphpath.report import write_report
+    """With no split there is nothing to report, and only the models are written."""
+    explained = plan.explained({key: result.record for key, result in results.items()})
+    _write_models(folder, plan, results, explained)
+    manifest = _manifest(plan, results, explained, identity, context)
+    if plan.splits:
+        from graphpath.report import write_report
 
-    _write_tables(folder, plan, results)
-    _write_model_and_explanations(folder, plan, results)
-    manifest = _manifest(plan, results, identity, context)
-    if plan.config.controls and plan.explained:
-        task = plan.dataset.outcome.task
-        manifest["verdicts"] = write_verdicts(folder, plan.explained, task, plan.test_over_train)
-    (folder / MANIFEST).write_bytes(json_bytes(manifest))
-    write_report(folder)
-    (folder / MANIFEST).write_bytes(json_bytes(manifest | {"files": files_under(folder)}))
+        tables = _test_tables(plan, results)
+        if "controls" in tables:
+            verdicts = tables["controls"].itertuples()
+            manifest["verdicts"] = [f"{v.question} {v.answer}. {v.evidence}" for v in verdicts]
+        repeats = range(len(plan.splits) if explained else 0)
+        summaries = [results[TaskKey(str(explained), r)].section("summary") for r in repeats]
+        tables |= explanation_tables(plan.dataset, plan.network, summaries)
+        for name, table in tables.items():
+            write_csv(table, folder / f"{name}.csv")
+        write_manifest(folder, manifest)
+        write_report(folder)
+    write_manifest(folder, manifest)
 
 
-def _write_tables(folder: Path, plan: Plan, results: Results) -> None:
+def _test_tables(plan: Plan, results: Results) -> dict[str, pd.DataFrame]:
     real = [TaskKey(model, repeat) for model in plan.models for repeat in range(len(plan.splits))]
     metrics = _metrics_table(results, real, "model")
-    write_csv(metrics, folder / "metrics.csv")
-    write_csv(compare_models(metrics, plan.test_over_train), folder / "comparison.csv")
-    if controls := [key for key in results if key.control]:
-        write_csv(_metrics_table(results, controls, "control"), folder / "control_metrics.csv")
-    splits = splits_table(plan.splits, plan.dataset.cohort.samples, plan.tested.cohort.samples)
-    write_csv(splits, folder / "splits.csv")
+    tables = {
+        "metrics": metrics,
+        "comparison": compare_models(metrics, plan.test_over_train),
+        "splits": splits_table(plan.splits, plan.dataset.cohort.samples),
+    }
+    if keys := [key for key in results if key.control]:
+        controls = tables["control_metrics"] = _metrics_table(results, keys, "control")
+        tables["controls"] = judge_controls(
+            metrics, controls, keys[0].model, plan.dataset.outcome.task, plan.test_over_train
+        )
     stored = {key[:2]: results[key].section("tables") for key in real}
     for name in ("predictions", "history"):
-        if tables := {fit: each[name] for fit, each in stored.items() if name in each}:
-            stacked = pd.concat(tables, names=["model", "repeat"]).reset_index([0, 1])
-            write_csv(stacked, folder / f"{name}.csv")
+        if parts := {fit: each[name] for fit, each in stored.items() if name in each}:
+            tables[name] = pd.concat(parts, names=["model", "repeat"]).reset_index([0, 1])
+    return tables
 
 
 def _metrics_table(results: Results, keys: list[TaskKey], first: str) -> pd.DataFrame:
@@ -64,38 +77,29 @@ def _metrics_table(results: Results, keys: list[TaskKey], first: str) -> pd.Data
     )
 
 
-def _write_model_and_explanations(folder: Path, plan: Plan, results: Results) -> None:
-    explained = [key for key in results if key.model == plan.explained]
-
-    def summaries(control: str | None) -> Iterator[Summary]:
-        return (results[key].section("summary") for key in explained if key.control == control)
-
-    first = None
-    if explained:
-        from graphpath.model import GraphPathModel
-
-        for key in explained:
-            if not key.control:
-                results[key].extract_model(repeat_folder(folder, key.repeat))
-        save_network(plan.network, folder / MODEL)
-        first = GraphPathModel.load(repeat_folder(folder, 0), plan.network, _backend(plan, results))
-    write_explanations(
-        folder, plan.dataset, plan.network, summaries(None), summaries(NULL_CONTROL), first
-    )
+def _write_models(folder: Path, plan: Plan, results: Results, explained: str | None) -> None:
+    entries = {}
+    for name in sorted(plan.models, key=lambda name: name != explained):
+        if result := results.get(TaskKey(name, None)):
+            entries[name] = Entry(**result.record["entry"])
+            result.extract_model(folder / MODEL / name)
+    if entries:
+        config = plan.config
+        provenance = Provenance.of(
+            plan.dataset, entries, config.recipe()["settings"], config.positive
+        )
+        write_provenance(folder, provenance, plan.network)
 
 
-def _backend(plan: Plan, results: Results) -> str:
-    lead = plan.explained or plan.config.models[0]
-    used = {results[key].record["backend"] for key in results if key.model == lead}
-    return "native" if used == {"native"} else "torch"
-
-
-def _manifest(plan: Plan, results: Results, identity: Identity, context: Context) -> dict[str, Any]:
+def _manifest(
+    plan: Plan, results: Results, explained: str | None, identity: Identity, context: Context
+) -> dict[str, Any]:
     network, dataset = plan.network, plan.dataset
     layers = dataset.cohort.layers.values()
+    lead = explained or plan.config.models[0]
+    backends = {results[key].record["backend"] for key in results if key.model == lead}
     return {
-        "format_version": FORMAT_VERSION,
-        "backend": _backend(plan, results),
+        "backend": "native" if backends == {"native"} else "torch",
         "samples": len(dataset),
         "features": sum(int(layer.genes.isin(network.genes).sum()) for layer in layers),
         "pathways": len(network.ids),
@@ -105,11 +109,11 @@ def _manifest(plan: Plan, results: Results, identity: Identity, context: Context
         "target": " and ".join(dataset.target),
         "outcome_columns": dataset.target,
         "models": list(plan.models),
-        "explained_model": plan.explained,
+        "explained_model": explained,
         "repeats": len(plan.splits),
-        "test_over_train": plan.test_over_train,
+        "test_over_train": plan.test_over_train if plan.splits else None,
         "settings": identity.settings,
-        "seeds": [seeds._asdict() for seeds in plan.seeds],
+        "seeds": [seeds._asdict() for seeds in spawn_seeds(plan.config.seed, len(plan.splits))],
         "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
         "inputs": identity.inputs,
         "data_digest": identity.data,

@@ -6,7 +6,7 @@ from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 
@@ -28,6 +28,14 @@ class StoredResult:
     def __init__(self, path: Path) -> None:
         self.path = path
 
+    def is_whole(self) -> bool:
+        """Whether the file is there and passes its checksums."""
+        try:
+            with ZipFile(self.path) as archive:
+                return archive.testzip() is None and bool(self.record)
+        except (OSError, BadZipFile, KeyError, EOFError):
+            return False
+
     @cached_property
     def record(self) -> dict[str, Any]:
         return json.loads(self._files("task")["record.json"])
@@ -38,9 +46,10 @@ class StoredResult:
     def extract_model(self, folder: Path) -> None:
         folder.mkdir(parents=True)
         for name, content in self._files("model").items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
 
     def _files(self, section: str) -> dict[str, bytes]:
         with ZipFile(self.path) as archive:
             names = (name for name in archive.namelist() if name.startswith(f"{section}/"))
-            return {Path(name).name: archive.read(name) for name in names}
+            return {name.partition("/")[2]: archive.read(name) for name in names}

@@ -1,20 +1,24 @@
 """The run folder while it is being written: its lock, its stored tasks, and the final swap."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from graphpath.errors import InputError, examples
-from graphpath.experiment.folder import MANIFEST, Run, json_bytes, read_json
+from graphpath.evaluation.controls import CONTROLS
 from graphpath.experiment.identity import Identity
-from graphpath.experiment.tasks import TaskKey
+from graphpath.experiment.plan import TaskKey
+from graphpath.store.run import MANIFEST, Run, files_under, json_bytes, read_json
 
 UNFINISHED = "unfinished"
+_TASK_FILE = re.compile(rf".+_(\d+|final)_(real|{'|'.join(CONTROLS)})\.zip(\.partial)?")
 _LOCK = ".graphpath.lock"
 
 
@@ -68,24 +72,27 @@ class Workspace:
         """Carry on, or start afresh; or return the finished run, where that may be reused."""
         self.check(may_be_finished=overwrite or reuse)
         changes = []
-        if self._identity.exists():
-            changes = identity.changes_since(Identity(**read_json(self._identity)))
+        # Where the record of the inputs is damaged, nothing vouches for the tasks, and they go.
+        if before := _read_if_whole(self._identity):
+            changes = identity.changes_since(Identity(**before))
             if not changes:
                 return None
         if not overwrite and (self.folder / MANIFEST).exists():
             finished = Run(self.folder)
+            if "data_digest" not in finished.manifest:  # a model that an estimator saved
+                raise self._finished_error()
             changes = identity.changes_since(Identity.of_finished(finished.manifest))
             if reuse and not changes:
                 return finished
             raise self._finished_error(f" ({'; '.join(changes)})" if changes else "")
-        if not overwrite and any(self._tasks.glob("*.zip")):
+        if changes and not overwrite and self._stored_tasks():
             raise InputError(
                 f"{self.folder} holds an unfinished run with other inputs or settings: "
                 f"{'; '.join(changes)}. Repeat its command to carry on, choose another --out, or "
                 "add --overwrite to start again."
             )
-        if self._tasks.exists():
-            shutil.rmtree(self._tasks)
+        for path in self._stored_tasks():
+            path.unlink()
         _write_atomically(self._identity, json_bytes(asdict(identity)))
         return None
 
@@ -97,7 +104,7 @@ class Workspace:
 
     def stage(self) -> Path:
         """An empty folder in which to write the results."""
-        staged = self._work / "staged"
+        staged = self._work / ".staged"
         if staged.exists():
             shutil.rmtree(staged)
         staged.mkdir()
@@ -105,7 +112,7 @@ class Workspace:
 
     def publish(self, staged: Path) -> Run:
         """Put the staged results in place of the earlier run's files, the manifest last."""
-        owned = set(read_json(self._owned)) if self._owned.exists() else set()
+        owned = set(_read_if_whole(self._owned) or ())
         if (self.folder / MANIFEST).exists():
             owned |= {MANIFEST, *Run(self.folder).manifest["files"]}
         new = files_under(staged)
@@ -123,8 +130,14 @@ class Workspace:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (staged / name).replace(self.folder / name)
         self._identity.unlink()
-        shutil.rmtree(self._work)
+        shutil.rmtree(staged)
+        for path in (*self._stored_tasks(), self._owned):
+            self._remove(path.relative_to(self.folder).as_posix())
         return Run(self.folder)
+
+    def _stored_tasks(self) -> list[Path]:
+        """Ours alone, whole or half written: users may keep files of their own here too."""
+        return [path for path in self._tasks.glob("*") if _TASK_FILE.fullmatch(path.name)]
 
     def _remove(self, name: str) -> None:
         (self.folder / name).unlink()
@@ -139,9 +152,9 @@ class Workspace:
         )
 
 
-def files_under(folder: Path) -> list[str]:
-    paths = (path for path in folder.rglob("*") if path.is_file())
-    return sorted(path.relative_to(folder).as_posix() for path in paths)
+def _read_if_whole(path: Path) -> Any:
+    with suppress(FileNotFoundError, InputError):
+        return read_json(path)
 
 
 def _write_atomically(path: Path, content: bytes) -> None:

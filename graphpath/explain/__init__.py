@@ -1,20 +1,7 @@
-"""From fitted models to rankings, patients' explanations, controls and their verdicts."""
+"""From fitted models to tables of pathways and genes, for a cohort and for each patient."""
 
-from graphpath.explain.batch import batch_warning
-from graphpath.explain.controls import CONTROLS, control_variant
-from graphpath.explain.outputs import ExplainOptions, write_explanations, write_patient_explanations
-from graphpath.explain.summary import Summary, summarise, summarise_null
-from graphpath.explain.verdicts import write_verdicts
+from graphpath.explain.embedding import embed
+from graphpath.explain.summary import Summary, summarise
+from graphpath.explain.tables import explanation_tables, write_patient_explanations
 
-__all__ = [
-    "CONTROLS",
-    "ExplainOptions",
-    "Summary",
-    "batch_warning",
-    "control_variant",
-    "summarise",
-    "summarise_null",
-    "write_explanations",
-    "write_patient_explanations",
-    "write_verdicts",
-]
+__all__ = ["Summary", "embed", "explanation_tables", "summarise", "write_patient_explanations"]

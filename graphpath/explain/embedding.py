@@ -1,42 +1,49 @@
 """t-SNE of the inputs beside that of the model's embedding."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Dataset, Encoding, Outcome
-from graphpath.data.cohort import Matrix, as_dense
-
-if TYPE_CHECKING:
-    from graphpath.model import GraphPathModel
+from graphpath.data import Dataset, Matrix, Outcome, as_dense
+from graphpath.explain.summary import Summary
+from graphpath.features import Features
 
 _MOST_SAMPLES = 400
 _COMPONENTS = 30
 _PERPLEXITY = 30
 
 
-def tsne_table(dataset: Dataset, model: GraphPathModel | None, held_out: pd.Index) -> pd.DataFrame:
-    """``view, sample, label, held_out, x, y``. ``held_out`` samples were not seen by ``model``.
-
-    A large cohort is sampled, its held-out samples first, up to half of those shown.
-    """
-    unseen = dataset.cohort.samples.isin(held_out)
-    order = np.random.default_rng(0).permutation(len(dataset))
-    preferred = np.isin(order, order[unseen[order]][: _MOST_SAMPLES // 2])
-    rows = np.sort(order[np.argsort(~preferred, kind="stable")][:_MOST_SAMPLES])
-    shown = dataset.take(rows)
-    encoding = model.encoding if model else Encoding.fit(shown.cohort)
-    views = {"inputs": encoding.transform(shown.cohort).matrix()}
-    if model:
-        views["embedding"] = model.explain(shown.cohort, genes=False).embedding
-    points = pd.DataFrame(
-        {"sample": shown.cohort.samples, "label": _labels(shown.outcome), "held_out": unseen[rows]}
+def embed(fitted: Any, seen: Dataset, test: Dataset) -> Summary:
+    """The embedding of some samples that a fit has seen, and of some that it has not."""
+    held_out = _some(test, _MOST_SAMPLES // 2)
+    shown = held_out.followed_by(_some(seen, _MOST_SAMPLES - len(held_out)))
+    embedding = fitted.explain(shown.cohort, genes=False).embedding
+    points = pd.DataFrame({"sample": shown.cohort.samples}).assign(
+        held_out=np.arange(len(shown)) < len(held_out)
     )
+    return {"embedded": points, "embedding": pd.DataFrame({"value": embedding.ravel()})}
+
+
+def tsne_table(dataset: Dataset, first: Summary | None) -> pd.DataFrame:
+    """``view, sample, label, held_out, x, y``, for the samples that `embed` chose, if it did."""
+    if first:
+        shown = dataset.take(dataset.cohort.samples.get_indexer(first["embedded"]["sample"]))
+    else:
+        shown = _some(dataset, _MOST_SAMPLES)
+    views = {"inputs": Features.plain(shown.cohort).transform(shown.cohort).matrix()}
+    points = pd.DataFrame(
+        {"sample": shown.cohort.samples, "label": _labels(shown.outcome), "held_out": False}
+    )
+    if first:
+        views["embedding"] = first["embedding"].to_numpy().reshape(len(shown), -1)
+        points["held_out"] = first["embedded"]["held_out"]
     tables = [points.assign(view=view).join(_tsne(values)) for view, values in views.items()]
     return pd.concat(tables)[["view", *points, "x", "y"]]
+
+
+def _some(dataset: Dataset, most: int) -> Dataset:
+    return dataset.take(np.sort(np.random.default_rng(0).permutation(len(dataset))[:most]))
 
 
 def _labels(outcome: Outcome) -> np.ndarray:

@@ -1,15 +1,11 @@
 """Tables that split each patient's logit among pathways, and among genes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-if TYPE_CHECKING:
-    from graphpath.model.explanation import Explanation
+from graphpath.training import Explanation
 
 
 class MeanOverRepeats:

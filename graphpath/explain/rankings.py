@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Dataset, Outcome, PathwayNetwork
-from graphpath.explain.significance import repeat_correlation, significance
 from graphpath.explain.summary import Summary
 
 _PAPER_TOP_PATHWAYS = 20
@@ -14,12 +13,11 @@ _PAPER_TOP_PATHWAYS = 20
 
 def rank_pathways(
     summaries: Sequence[Summary],
-    nulls: Sequence[Summary],
     network: PathwayNetwork,
     dataset: Dataset,
     slopes: pd.DataFrame,
 ) -> pd.DataFrame:
-    """The rows of pathways.csv. With ``nulls`` they have p-values."""
+    """The rows of pathways.csv."""
 
     def by_repeat(column: str) -> np.ndarray:
         return np.array([each["nodes"][column][: len(network.ids)] for each in summaries], float)
@@ -41,11 +39,6 @@ def rank_pathways(
         paper_weight=weights,
         paper_rank=_ranks(weights),
     )
-    if nulls:
-        null = np.concatenate([each["null"] for each in nulls]).reshape(-1, len(table))
-        tests = [each["samples"]["sample"] for each in summaries]
-        correlation = repeat_correlation(tests, len(dataset))
-        table = table.join(significance(by_repeat("association"), null, sizes, correlation))
     return table.sort_values("rank", ignore_index=True)
 
 

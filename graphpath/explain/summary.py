@@ -1,29 +1,20 @@
 """What is kept of one fit's explanation of its test samples."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from graphpath.data import Cohort, Dataset
-from graphpath.data.kinds import kind_of
-from graphpath.explain.association import association
-from graphpath.explain.controls import shuffled_rows
 from graphpath.explain.patients import gene_table, logit_terms
-
-if TYPE_CHECKING:
-    from graphpath.model import GraphPathModel
 
 Summary = dict[str, pd.DataFrame]
 
 _GENES_PER_PATIENT = 10
-_SHUFFLES_PER_NULL_FIT = 50
 
 
-def summarise(fitted: GraphPathModel, test: Dataset) -> Summary:
-    """One real fit's share of the rankings and of the patients' tables."""
+def summarise(fitted: Any, test: Dataset) -> Summary:
+    """One fit's share of the rankings and of the patients' tables."""
     explanation = fitted.explain(test.cohort)
     total, own = _between_classes(explanation.contributions), _between_classes(explanation.own)
     attributions = _between_classes(explanation.attributions)
@@ -35,7 +26,6 @@ def summarise(fitted: GraphPathModel, test: Dataset) -> Summary:
             own=_magnitude(own),
             neighbours=_magnitude(total - own),
             weight=np.abs(explanation.output_weights).mean(axis=1),
-            association=association(own, test.cohort, [test.outcome])[0],
         ),
         "features": explanation.features.assign(importance=_magnitude(attributions)),
         "slopes": pd.DataFrame(slopes).rename(columns=str),
@@ -47,23 +37,10 @@ def summarise(fitted: GraphPathModel, test: Dataset) -> Summary:
             explanation.samples,
             explanation.features,
             explanation.attributions,
-            fitted.objective.classes,
+            test.outcome.classes,
             _GENES_PER_PATIENT,
         ),
     }
-
-
-def summarise_null(fitted: GraphPathModel, test: Dataset, seed: int) -> Summary:
-    """The pathways' statistics in a fit to shuffled labels.
-
-    The fit never saw the test labels, so each new shuffle of them is one more draw from the null.
-    """
-    rng = np.random.default_rng(seed)
-    own = fitted.explain(test.cohort, genes=False).own[:, : len(fitted.network.ids)]
-    shuffles = [shuffled_rows(test.groups, rng) for _ in range(_SHUFFLES_PER_NULL_FIT)]
-    outcomes = [test.outcome.take(rows) for rows in shuffles]
-    draws = association(_between_classes(own), test.cohort, outcomes)
-    return {"null": pd.DataFrame({"association": draws.ravel()}, dtype=np.float32)}
 
 
 def _between_classes(values: np.ndarray) -> np.ndarray:
@@ -78,12 +55,12 @@ def _magnitude(values: np.ndarray) -> np.ndarray:
 def _slopes(attributions: np.ndarray, features: pd.DataFrame, cohort: Cohort) -> np.ndarray:
     """How each feature's attribution moves when it is altered, or is higher by one deviation."""
     slopes = np.zeros(attributions.shape[1:], np.float32)
-    for name, layer in cohort.layers.items():
+    for name, layer in cohort.on_model_scale().layers.items():
         columns = layer.genes.get_indexer(features["gene"])
         found = np.flatnonzero((features["layer"] == name) & (columns >= 0))
         values = layer.dense()[:, columns[found]]
         measured = ~np.isnan(values) & layer.assayed[:, None]
-        values = np.where(measured, np.abs(values) if kind_of(layer) == "calls" else values, 0)
+        values = np.where(measured, np.abs(values) if layer.kind == "calls" else values, 0)
         values = (values - values.sum(axis=0) / np.maximum(measured.sum(axis=0), 1)) * measured
         spread = np.maximum(values.std(axis=0), 1e-12) * len(cohort)
         slopes[found] = np.einsum("sf,sfo->fo", values / spread, attributions[:, found])

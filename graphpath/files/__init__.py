@@ -1,6 +1,7 @@
 """Reading users' tables and archives as they come. Every failure is an InputError."""
 
 from graphpath.files.archives import is_archive, unpacked, zip_names
+from graphpath.files.arrays import read_arrays, write_arrays
 from graphpath.files.limits import check_shape
 from graphpath.files.matrices import NumberTable, read_matrix
 from graphpath.files.mutations import MutationLayer
@@ -16,6 +17,7 @@ __all__ = [
     "is_archive",
     "is_missing",
     "iter_lines",
+    "read_arrays",
     "read_header",
     "read_lines",
     "read_matrix",
@@ -23,5 +25,6 @@ __all__ = [
     "require_columns",
     "to_numbers",
     "unpacked",
+    "write_arrays",
     "zip_names",
 ]

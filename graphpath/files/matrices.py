@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphpath.data.cohort import Matrix, as_dense
+from graphpath.data import Matrix, as_dense
 from graphpath.errors import InputError
 from graphpath.files import limits
 from graphpath.files.layout import Layout, find_layout, is_blank, is_comment, split

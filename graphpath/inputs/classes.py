@@ -1,14 +1,13 @@
 """Turning a column of labels into classes."""
 
 import re
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from graphpath.data import Outcome, Task
-from graphpath.errors import InputError, examples, suggestion
-from graphpath.inputs.wording import counted
+from graphpath.data.outcome import label_key
+from graphpath.errors import InputError, counted, examples, suggestion
 from graphpath.plugin import Context
 
 _FEWEST_PATIENTS = 3
@@ -18,11 +17,6 @@ _AFFIRMATIVE = re.compile(
     r"^(1|yes|y|true|case|high)\b|pos|\+$|metast|tumou?r|dead|deceased|mut|recur|relaps"
 )
 _NEGATED = re.compile(r"^no[nt]?\b|^non")
-
-
-def label_key(label: str) -> str:
-    """What two spellings of one label share: ``1`` and ``1.0``, ``Primary`` and ``primary``."""
-    return re.sub(r"^(-?\d+)\.0*$", r"\1", normalize("NFC", label).casefold())
 
 
 def classify(

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from graphpath.data import Assay
 from graphpath.errors import InputError
 from graphpath.files import find_column, is_missing, read_table, to_numbers
 from graphpath.inputs.samples import patient_of
@@ -65,19 +66,23 @@ class Clinical:
         cells = self.column(name)
         return bool(cells[cells != ""].str.fullmatch(_NUMBER).mean() > 0.5)
 
-    def covariates(self, names: tuple[str, ...], context: Context) -> pd.DataFrame:
+    def covariates(
+        self, names: tuple[str, ...], context: Context, assay: Assay | None = None
+    ) -> pd.DataFrame:
+        """Numbers or categories: as in the ``assay`` of training, or else as the cells suggest."""
         frame = pd.DataFrame(index=self.table.index)
         for name in names:
             cells = self.column(name).str.lower()
-            frame[name] = self.numbers(name) if self.is_numeric(name) else cells.mask(cells == "")
-            if not self.is_numeric(name) and cells.nunique() > _MOST_LEVELS:
+            is_numeric = assay.covariates[name] is None if assay else self.is_numeric(name)
+            frame[name] = self.numbers(name) if is_numeric else cells.mask(cells == "")
+            if not is_numeric and cells.nunique() > _MOST_LEVELS:
                 raise InputError(
                     f"{self.source}, column {name!r}: {cells.nunique()} different words are too "
                     f"many for a covariate. Group them into at most {_MOST_LEVELS}."
                 )
             gaps = frame[name].isna().sum()
             context.tell(
-                f"Covariate {name!r}: {'numbers' if self.is_numeric(name) else 'categories'}"
+                f"Covariate {name!r}: {'numbers' if is_numeric else 'categories'}"
                 + (f"; {gaps:,} missing values enter as the training mean." if gaps else ".")
             )
         return frame

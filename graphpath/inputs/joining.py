@@ -1,20 +1,18 @@
 """Joining layers to each other, to the labels and to the network, with an account of it."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Layer, PathwayNetwork
-from graphpath.errors import InputError, examples
+from graphpath.data import Assay, Layer, PathwayNetwork
+from graphpath.errors import InputError, counted, examples
 from graphpath.files import MutationLayer
-from graphpath.inputs.genes import GeneNames, spellings
+from graphpath.files.gene_names import spellings
 from graphpath.inputs.layers import describe, with_gene_names, with_samples
 from graphpath.inputs.merging import gather
 from graphpath.inputs.reading import Files
 from graphpath.inputs.samples import Joiner, is_normal
-from graphpath.inputs.wording import counted
 from graphpath.plugin import Context
 
 _MOST_WITHOUT_MUTATIONS = 0.2
@@ -105,15 +103,16 @@ def match_genes(
     layers: dict[str, Layer],
     sources: dict[str, str],
     network: PathwayNetwork,
-    known_genes: Iterable[str],
+    assay: Assay | None,
     context: Context,
 ) -> dict[str, Layer]:
     """The layers under the network's gene names, or failing that a saved model's."""
-    members, known = set(network.genes.tolist()), set(known_genes)
+    members, trained = set(network.genes.tolist()), assay.layers if assay else {}
     spelled = {n: {g: spellings(g) for g in layer.genes.tolist()} for n, layer in layers.items()}
-    gene_names = GeneNames(context, [genes.values() for genes in spelled.values()], members)
+    gene_names = context.gene_names([genes.values() for genes in spelled.values()], members)
     renamed, unmatched, measured = {}, [], set()
     for name, layer in layers.items():
+        known = set(trained[name].genes if name in trained else ())
         found = with_gene_names(name, layer, spelled[name], [members, known], gene_names, context)
         matched = members.intersection(found.genes.tolist())
         describe(name, found, len(matched), context)

@@ -7,20 +7,13 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Layer
-from graphpath.data.kinds import kind_of
-from graphpath.errors import InputError
+from graphpath.data.kinds import KINDS
+from graphpath.errors import InputError, counted
 from graphpath.files import MutationLayer
-from graphpath.inputs.genes import GeneNames, id_kind
+from graphpath.files.gene_names import GeneNames, id_kind
 from graphpath.inputs.merging import Rule, gather
-from graphpath.inputs.wording import counted
+from graphpath.inputs.unlisted import wild_type_genes
 from graphpath.plugin import Context
-
-_KINDS = {
-    "calls": "alteration calls, used as they are",
-    "continuous": "continuous values, scaled from the training samples",
-    "counts": "raw counts, normalised to log2(counts per million + 1), then scaled from the "
-    "training samples",
-}
 
 
 def without_repeats(layer: Layer, source: str) -> Layer:
@@ -80,14 +73,11 @@ def with_gene_names(
     rule: Rule = "sum" if is_list else _rule(layer)
     if len(twice := genes[np.bincount(pairs[0], minlength=len(genes)) > 1]):
         context.tell(f"{name}: genes given twice or more, merged by the {rule}: {counted(twice)}.")
-    if isinstance(layer, MutationLayer) and layer.exome_wide:
-        wild_type = sorted(set().union(*vocabularies[1:]).difference(genes))
-        if wild_type:
-            context.tell(
-                f"{name}: taken to be exome-wide, so {len(wild_type):,} of the model's genes that "
-                "it never lists are wild type. For a panel, add --set maf.panel=GENE_LIST."
-            )
-        genes = [*genes, *wild_type]
+    if isinstance(layer, MutationLayer) and layer.exome_wide is not False:
+        genes = [
+            *genes,
+            *wild_type_genes(name, layer, set().union(*vocabularies[1:]), genes, context),
+        ]
     values = gather(layer.values, pairs, len(genes), rule, axis=1)
     symbols = {
         new: spelled[old][0]
@@ -98,11 +88,12 @@ def with_gene_names(
 
 
 def describe(name: str, layer: Layer, in_pathways: int, context: Context) -> None:
+    assert layer.kind
     context.tell(
         f"{name}: {layer.assayed.sum():,} samples; {in_pathways:,} of {len(layer.genes):,} genes "
-        f"matched to a pathway; {_KINDS[kind_of(layer)]}."
+        f"matched to a pathway; {KINDS[layer.kind]} (kind.{name}={layer.kind})."
     )
-    stand_in = "0 (no alteration)" if kind_of(layer) == "calls" else "the training mean"
+    stand_in = "0 (no alteration)" if layer.kind in ("calls", "copies") else "the training mean"
     if not layer.assayed.all():
         context.tell(
             f"{name}: samples kept but unmeasured in this layer, which enter as {stand_in}: "
@@ -137,12 +128,9 @@ def _new_names(
 
 
 def _rule(layer: Layer) -> Rule:
-    return "strongest call" if kind_of(layer) == "calls" else "mean"
+    return "strongest call" if layer.kind == "calls" else "mean"
 
 
 def _unmeasured(layer: Layer) -> np.ndarray:
     """Each sample's number of unmeasured values."""
-    values = layer.values
-    if isinstance(values, np.ndarray):
-        return np.isnan(values).sum(axis=1)
-    return np.diff(np.flatnonzero(np.isnan(values.data)).searchsorted(values.indptr))
+    return layer.gaps().sum(axis=1)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
-from graphpath.data import Cohort, Dataset, Layer, Outcome, PathwayNetwork, Task
+from graphpath.data import Assay, Cohort, Dataset, Layer, Outcome, PathwayNetwork, Task
 from graphpath.errors import InputError, examples
 from graphpath.inputs.classes import require_enough
 from graphpath.inputs.clinical import Clinical
@@ -27,7 +27,8 @@ def load_network(
     context = context or Context()
     spec = context.registry.source(source)
     where = None if location is None else str(location)
-    network = context.network = spec.load(where, context.options(spec.name, spec.options), context)
+    context.check_settings()
+    network = spec.load(where, context.options(spec.name, spec.options), context)
     context.tell(
         f"Network {spec.name}: {len(network.ids):,} pathways, {network.edge_index.shape[1]:,} "
         f"edges, {len(network.genes):,} genes."
@@ -41,7 +42,7 @@ def load_dataset(network: PathwayNetwork, context: Context | None = None, **fiel
     ``fields`` are those of ``CohortRequest``. Genes carry the network's names where they match,
     and the others are kept. What was kept and lost is told through ``context``.
     """
-    request, files, context = _read(network, context, fields)
+    request, files, context = _read(network, context, fields, None)
     target = _require_target(Target.find(request, files.study, files.clinical), files.clinical)
     if leaked := {name.casefold() for name in request.covariates}.intersection(
         name.casefold() for name in target.columns
@@ -53,7 +54,7 @@ def load_dataset(network: PathwayNetwork, context: Context | None = None, **fiel
     outcome = target.read(clinical, context)
     groups = clinical.groups([request.group, files.study.group], context)
     require_enough(outcome, groups, target.place(clinical))
-    layers = match_genes(join.layers(clinical.table.index), files.sources, network, (), context)
+    layers = match_genes(join.layers(clinical.table.index), files.sources, network, None, context)
     layers = {n: _without_labels(n, each, clinical, network, context) for n, each in layers.items()}
     cohort = Cohort(layers, clinical.covariates(request.covariates, context))
     context.tell(
@@ -65,22 +66,22 @@ def load_dataset(network: PathwayNetwork, context: Context | None = None, **fiel
 def load_cohort(
     network: PathwayNetwork,
     context: Context | None = None,
-    known_genes: Iterable[str] = (),
+    assay: Assay | None = None,
     **fields: Any,
 ) -> Cohort:
-    """Every sample that has data, for a model that uses ``known_genes`` to score.
+    """Every sample that has data, read as those of a model's ``assay`` were.
 
     A gene counts as measured where it has a column, the sample was assayed and the value is not
-    NaN. An exome-wide list of mutations gets a column of zeros for each known gene that it lacks.
+    NaN. A list of mutations gets a column of zeros for each gene of the assay that it lacks.
     """
-    request, files, context = _read(network, context, fields)
-    return _whole_cohort(request, files, network, known_genes, context)
+    request, files, context = _read(network, context, fields, assay)
+    return _whole_cohort(request, files, network, assay, context)
 
 
 def load_labelled(
     network: PathwayNetwork,
     context: Context | None,
-    known_genes: Iterable[str],
+    assay: Assay | None,
     task: Task,
     classes: Iterable[str] = (),
     **fields: Any,
@@ -89,8 +90,8 @@ def load_labelled(
 
     There is no outcome unless ``fields`` name its columns or a labels file that has one.
     """
-    request, files, context = _read(network, context, fields)
-    cohort = _whole_cohort(request, files, network, known_genes, context)
+    request, files, context = _read(network, context, fields, assay)
+    cohort = _whole_cohort(request, files, network, assay, context)
     target = None
     if request.labels or request.target or request.time or request.event:
         target = Target.find(request.model_copy(update={"task": task}), files.study, files.clinical)
@@ -106,15 +107,15 @@ def load_labelled(
 def load_external(
     network: PathwayNetwork,
     context: Context | None,
-    known_genes: Iterable[str],
+    assay: Assay | None,
     task: Task,
     classes: Iterable[str] = (),
     **fields: Any,
 ) -> Dataset:
     """The labelled samples of a second cohort, in the classes of a model of the first."""
-    request, files, context = _read(network, context, fields | {"task": task})
+    request, files, context = _read(network, context, fields | {"task": task}, assay)
     target = _require_target(Target.find(request, files.study, files.clinical), files.clinical)
-    cohort = _whole_cohort(request, files, network, known_genes, context)
+    cohort = _whole_cohort(request, files, network, assay, context)
     clinical = _with_outcome(files.clinical.of(cohort.samples), target, context)
     outcome = target.read(clinical, context, tuple(classes))
     context.tell(f"External outcome: {len(outcome):,} samples; {summary(outcome)}.")
@@ -124,29 +125,29 @@ def load_external(
 
 
 def _read(
-    network: PathwayNetwork, context: Context | None, fields: dict[str, Any]
+    network: PathwayNetwork, context: Context | None, fields: dict[str, Any], assay: Assay | None
 ) -> tuple[CohortRequest, Files, Context]:
     try:
         request = CohortRequest(**fields)
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"The option {problem['loc'][0]!r} is wrong: {problem['msg']}.") from error
-    context = context or Context()
-    context.network = network
-    return request, read_files(request, context), context
+    context = (context or Context()).given(network=network)
+    context.check_settings()
+    return request, read_files(request, context, assay), context
 
 
 def _whole_cohort(
     request: CohortRequest,
     files: Files,
     network: PathwayNetwork,
-    known_genes: Iterable[str],
+    assay: Assay | None,
     context: Context,
 ) -> Cohort:
     join = Join(files, context)
     samples = join.all_samples()
-    layers = match_genes(join.layers(samples), files.sources, network, known_genes, context)
-    return Cohort(layers, files.clinical.of(samples).covariates(request.covariates, context))
+    layers = match_genes(join.layers(samples), files.sources, network, assay, context)
+    return Cohort(layers, files.clinical.of(samples).covariates(request.covariates, context, assay))
 
 
 def _require_target(target: Target | None, clinical: Clinical) -> Target:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphpath.data.cohort import Matrix, as_dense
+from graphpath.data import Matrix, as_dense
 
 Rule = Literal["sum", "strongest call", "mean"]
 

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Outcome, Study, Task
-from graphpath.errors import InputError, examples
+from graphpath.data.outcome import label_key
+from graphpath.errors import InputError, counted, examples
 from graphpath.files import to_numbers
-from graphpath.inputs.classes import classify, in_classes, label_key
+from graphpath.inputs.classes import classify, in_classes
 from graphpath.inputs.clinical import Clinical
 from graphpath.inputs.request import CohortRequest
-from graphpath.inputs.wording import counted
 from graphpath.plugin import Context
 
 _USUAL_TARGETS = ("response", "label", "target", "class", "outcome")

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from graphpath.data import Layer, Study
+from graphpath.data import Assay, Layer, Study
 from graphpath.errors import InputError, examples
 from graphpath.inputs.clinical import Clinical
 from graphpath.inputs.layers import without_repeats
 from graphpath.inputs.request import CohortRequest
+from graphpath.inputs.settling import settle_kinds
 from graphpath.plugin import Context
 
 
@@ -22,7 +23,7 @@ class Files:
     study: Study
 
 
-def read_files(request: CohortRequest, context: Context) -> Files:
+def read_files(request: CohortRequest, context: Context, assay: Assay | None) -> Files:
     if not (request.cohort or request.omics):
         raise InputError("There is no omics data. Give --cohort, or --omics LAYER=FILE.")
     labels = Clinical.read(context.locate(request.labels)) if request.labels else None
@@ -30,7 +31,7 @@ def read_files(request: CohortRequest, context: Context) -> Files:
     clinical = _clinical(study, request.cohort, labels)
     if labels:  # the study's default outcome gives way to the user's own labels
         study = Study(study.layers, group=study.group)
-    context.samples = frozenset(clinical.table.index)
+    context = context.given(samples=frozenset(clinical.table.index))
     layers = {**study.layers, **{n: _read_layer(at, context) for n, at in request.omics.items()}}
     sources = {n: request.omics.get(n, f"{request.cohort} (layer {n})") for n in sorted(layers)}
     if not layers:
@@ -43,6 +44,7 @@ def read_files(request: CohortRequest, context: Context) -> Files:
         if not name or ":" in name:
             raise InputError(f"{name!r} cannot name a layer. Use a word such as 'expression'.")
     layers = {name: without_repeats(layers[name], source) for name, source in sources.items()}
+    layers = settle_kinds(layers, context.section("kind"), assay)
     return Files(layers, sources, clinical, replace(study, layers={}))
 
 

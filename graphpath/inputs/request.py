@@ -16,6 +16,7 @@ class CohortRequest(BaseModel):
     cohort: Location | None = None
     omics: dict[str, Location] = {}
     labels: Location | None = None
+    id: str | None = None
     target: str | None = None
     positive: str | None = None
     task: Literal["binary", "multiclass", "regression", "survival"] | None = None

@@ -1,53 +1,45 @@
-"""Fitting, applying, explaining and storing GraphPath models. Torch is imported on first use."""
+"""The two GraphPath models. Their settings load without torch, which a fit imports."""
 
-from typing import TYPE_CHECKING, Any
-
-from graphpath.model.explanation import Explanation
 from graphpath.model.options import DefaultOptions, PaperOptions
-from graphpath.model.stored_network import load_saved_network, save_network
-from graphpath.plugin import Model, Training
+from graphpath.plugin import Fitted, Model, Saved, Training
 
-if TYPE_CHECKING:
+__all__ = ["SPECIFICATIONS", "DefaultOptions", "PaperOptions", "fit_default", "fit_paper", "load"]
+
+
+def fit_default(training: Training) -> Fitted:
+    """Fit ``graphpath``. ``training.options`` is a `DefaultOptions`."""
+    from graphpath.model.default import fit
+
+    return fit(training)
+
+
+def fit_paper(training: Training) -> Fitted:
+    """Fit ``graphpath-paper``. ``training.options`` is a `PaperOptions`."""
+    from graphpath.model.paper import fit
+
+    return fit(training)
+
+
+def load(saved: Saved) -> Fitted:
+    """Open either model."""
     from graphpath.model.fitted import GraphPathModel
 
-__all__ = [
-    "GRAPHPATH_MODELS",
-    "SPECIFICATIONS",
-    "DefaultOptions",
-    "Explanation",
-    "GraphPathModel",
-    "PaperOptions",
-    "fit_default",
-    "fit_paper",
-    "load_saved_network",
-    "save_network",
-]
-
-
-def fit_default(training: Training) -> "GraphPathModel":
-    """Fit ``graphpath``. ``training.options`` is a `DefaultOptions`."""
-    from graphpath.model import default
-
-    return default.fit(training)
-
-
-def fit_paper(training: Training) -> "GraphPathModel":
-    """Fit ``graphpath-paper``. ``training.options`` is a `PaperOptions`."""
-    from graphpath.model import paper
-
-    return paper.fit(training)
+    return GraphPathModel.load(saved)
 
 
 SPECIFICATIONS = (
-    Model("graphpath", "Attention over pathways, with sparse gates", fit_default, DefaultOptions),
-    Model("graphpath-paper", "GraphPath as Ma and Wang published it", fit_paper, PaperOptions),
+    Model(
+        "graphpath",
+        "Attention over pathways, with sparse gates",
+        fit_default,
+        DefaultOptions,
+        load=load,
+    ),
+    Model(
+        "graphpath-paper",
+        "GraphPath as Ma and Wang published it",
+        fit_paper,
+        PaperOptions,
+        load=load,
+    ),
 )
-GRAPHPATH_MODELS = tuple(model.name for model in SPECIFICATIONS)
-
-
-def __getattr__(name: str) -> Any:
-    if name != "GraphPathModel":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from graphpath.model.fitted import GraphPathModel
-
-    return GraphPathModel

@@ -8,19 +8,19 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from graphpath.data import PathwayNetwork
+from graphpath.features import Features
 from graphpath.model.calibration import calibrate
 from graphpath.model.candidates import Candidates
-from graphpath.model.channels import Channels
 from graphpath.model.design import Design
 from graphpath.model.explaining import training_means
 from graphpath.model.fitted import Blueprint, GraphPathModel
-from graphpath.model.fitting import Trainer, seeded
+from graphpath.model.fitting import Trainer
 from graphpath.model.gates import fit_gates
 from graphpath.model.options import DefaultOptions
 from graphpath.model.tuning import Space, tuned
 from graphpath.nn import GraphPath
 from graphpath.plugin import Training
-from graphpath.training import Objective, Schedule
+from graphpath.training import Objective, Schedule, seeded
 
 _SEARCHED: Space = {"penalty": (0.25, 4), "residual": (0.5, 16), "dropout": (0, 0.4)}
 _FEWEST_BATCHES = 5
@@ -30,13 +30,15 @@ _OUTPUT_WEIGHT, _OUTPUT_FREEDOM = 4.0, 1.2
 
 def fit(training: Training) -> GraphPathModel:
     train, network, given = training.train, training.network, training.options
-    channels = Channels.extend(train.cohort, levels=given.levels, squash=given.squash)
-    signals = channels.signals(train.cohort, training=True)
+    features = Features.fit(
+        train.cohort, levels=given.levels, squash=given.squash, burden=given.burden
+    )
+    inputs = features.transform(train.cohort, training=True)
     objective = Objective.balanced(train.outcome)
-    candidates = Candidates.fit(channels, signals, network, given)
+    candidates = Candidates.fit(features, inputs, network, given)
     rng = np.random.default_rng(training.seed)
     merged, decay = fit_gates(
-        candidates.matrix, signals.covariates, train, objective, rng, given.gates
+        candidates.matrix, inputs.covariates, train, objective, rng, given.gates
     )
     gates = np.sqrt(candidates.merge @ merged**2)
     strongest = gates.max(axis=1)
@@ -45,7 +47,7 @@ def fit(training: Training) -> GraphPathModel:
 
     def attempt(options: DefaultOptions) -> Trainer:
         blueprint = Blueprint(
-            channels=channels,
+            features=features,
             objective=objective,
             heads=options.heads * objective.outputs,
             width=options.width,
@@ -55,7 +57,7 @@ def fit(training: Training) -> GraphPathModel:
         )
         with seeded(training.seed):
             model = GraphPathModel(blueprint, design, network, training.backend, training.device)
-            trainer = Trainer(model, training, signals)
+            trainer = Trainer(model, training, inputs)
             scales = by_output / _reach(design, network, options.residual)[:, None]
             _train(trainer, scales, decay, options, training.epochs or options.epochs)
         return trainer

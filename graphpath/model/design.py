@@ -1,4 +1,4 @@
-"""From a cohort to the network's inputs, and which nodes each input feeds."""
+"""From the inputs that every model is offered to the network's own, and their nodes."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,14 +8,17 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from graphpath.data.cohort import as_dense
-from graphpath.model.channels import Signals
+from graphpath.data import as_dense
+from graphpath.features import Features, Inputs
 from graphpath.ops import Batch, Samples
 
 _PATIENTS_AT_ONCE = 160  # keeps a batch's activations in cache
+OTHER_GENES = "(other genes)"
 
 
-class Inputs(NamedTuple):
+class Patients(NamedTuple):
+    """A cohort on the device, ready for batches."""
+
     samples: Samples
     covariates: Tensor
 
@@ -28,62 +31,36 @@ class Inputs(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """The inputs are ``channels @ mixing``, less ``centre``, plus steps of burden.
+    """The network's inputs are ``columns @ mixing``, less ``centre``.
 
     Attributes
     ----------
-    mixing : (channels, inputs)
-        Picks or sums channels and holds their gates. A burden step's column is empty.
+    mixing : (columns of the features, inputs)
+        Picks or sums columns and holds their gates.
     centre : (dense inputs,)
         The inputs after these draw on calls alone and stay sparse.
-    steps : (3, steps)
-        For each of the first inputs: a column of burden, the threshold to pass, and the gate.
     feeds : (inputs, nodes)
     """
 
     mixing: sparse.csr_array
     centre: np.ndarray
-    steps: np.ndarray
     feeds: sparse.csr_array
 
     @property
-    def used_channels(self) -> np.ndarray:
+    def used_columns(self) -> np.ndarray:
         return np.flatnonzero(np.diff(self.mixing.indptr))
 
-    def blocks(self, signals: Signals) -> tuple[np.ndarray, sparse.csr_array]:
-        dense = signals.combine(self.mixing[:, : len(self.centre)])
-        dense = as_dense(dense)
-        column, threshold, gate = self.steps
-        burden = signals.burden[:, column.astype(int)]
-        dense[:, : len(gate)] = np.where(np.isnan(burden), np.nan, (burden > threshold) * gate)
-        calls = signals.combine(self.mixing[:, len(self.centre) :])
-        return np.nan_to_num(dense - self.centre), calls
+    def blocks(self, inputs: Inputs) -> tuple[np.ndarray, sparse.csr_array]:
+        dense = as_dense(inputs.combine(self.mixing[:, : len(self.centre)]))
+        return dense - self.centre, inputs.combine(self.mixing[:, len(self.centre) :])
 
-    def inputs(self, signals: Signals, device: str) -> Inputs:
-        samples = Samples(*self.blocks(signals), device)
-        return Inputs(samples, torch.tensor(signals.covariates, device=device))
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {"centre": self.centre, "steps": self.steps}
-        for name, matrix in (("mixing", self.mixing.tocoo()), ("feeds", self.feeds.tocoo())):
-            arrays[f"{name}.index"] = np.stack(matrix.coords).astype(np.int32)
-            arrays[f"{name}.value"] = matrix.data
-            arrays[f"{name}.shape"] = np.array(matrix.shape, np.int64)
-        return arrays
-
-    @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Design":
-        mixing, feeds = (
-            sparse.csr_array(
-                (arrays[f"{name}.value"], tuple(arrays[f"{name}.index"])),
-                tuple(arrays[f"{name}.shape"]),
-            )
-            for name in ("mixing", "feeds")
-        )
-        return cls(mixing, arrays["centre"], arrays["steps"], feeds)
+    def patients(self, inputs: Inputs, device: str) -> Patients:
+        samples = Samples(*self.blocks(inputs), device)
+        return Patients(samples, torch.tensor(inputs.covariates, device=device))
 
 
-def picker(rows: np.ndarray, count: int) -> sparse.csr_array:
-    """The (count, len(rows)) matrix that picks those rows' columns."""
-    ones = np.ones(len(rows), np.float32)
-    return sparse.csr_array((ones, (rows, np.arange(len(rows)))), (count, len(rows)))
+def auxiliary_nodes(features: Features) -> dict[str, str]:
+    """Ids and names of the nodes that follow the pathways in the default model."""
+    counted = [name for name, layer in features.layers.items() if layer.rates]
+    burdens = {f"(burden: {layer})": f"Burden of {layer} alterations" for layer in counted}
+    return {OTHER_GENES: "Genes in no pathway", **burdens}

@@ -10,11 +10,10 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from graphpath.data import Cohort
-from graphpath.data.cohort import as_dense
-from graphpath.model.channels import LEVELS, Signals
-from graphpath.model.design import Inputs, picker
-from graphpath.model.explanation import Explanation
+from graphpath.data import Cohort, as_dense, picker
+from graphpath.features import Inputs
+from graphpath.model.design import Patients, auxiliary_nodes
+from graphpath.training.explanation import Explanation
 
 if TYPE_CHECKING:
     from graphpath.model.fitted import GraphPathModel
@@ -25,85 +24,95 @@ _DENSE_ROWS = 48  # patients whose inputs are made dense at once
 
 
 def training_means(model: GraphPathModel, cohort: Cohort) -> dict[str, np.ndarray]:
-    means = _averages(model, model.channels.signals(cohort))
+    means = _averages(model, model.features.transform(cohort))
     spaced = np.arange(0, len(cohort), 1 + len(cohort) // _SAMPLES_FOR_RELIANCE)
     return means | {"reliance": _reliance(model, means, cohort.take(spaced))}
 
 
-def _averages(model: GraphPathModel, signals: Signals) -> dict[str, np.ndarray]:
-    inputs = model.design.inputs(signals, model.device)
+def _averages(model: GraphPathModel, signals: Inputs) -> dict[str, np.ndarray]:
+    patients = model.design.patients(signals, model.device)
     means: dict[str, Any] = {
-        name: sum(part.sum(axis=0) for part in _embeddings(model, inputs, gain))
-        / len(inputs.samples)
+        name: sum(part.sum(axis=0) for part in _embeddings(model, patients, gain))
+        / len(patients.samples)
         for name, gain in (("embedding", 1), ("own", 0))
     }
     totals = (
-        _array(inputs.samples.batch(rows).to_dense().sum(0)) for rows in inputs.chunks(_DENSE_ROWS)
+        _array(patients.samples.batch(rows).to_dense().sum(0))
+        for rows in patients.chunks(_DENSE_ROWS)
     )
-    channels = np.r_[signals.scaled.mean(axis=0), signals.calls.sum(axis=0) / len(inputs.samples)]
+    columns = np.r_[signals.dense.mean(axis=0), signals.calls.sum(axis=0) / len(patients.samples)]
     return means | {
         "covariates": signals.covariates.mean(axis=0),
-        "inputs": np.sum([*totals], axis=0) / len(inputs.samples),
-        "channels": channels[model.design.used_channels].astype(np.float32),
+        "inputs": np.sum([*totals], axis=0) / len(patients.samples),
+        "columns": columns[model.design.used_columns].astype(np.float32),
     }
 
 
 def explain(model: GraphPathModel, cohort: Cohort, genes: bool) -> Explanation:
-    signals = model.channels.signals(cohort)
-    inputs, means, module = model.design.inputs(signals, model.device), model.means, model.module
+    signals = model.features.transform(cohort)
+    patients, means, module = (
+        model.design.patients(signals, model.device),
+        model.means,
+        model.module,
+    )
     weight, bias, covariate_weight = (
         _array(part) for part in (module.output_weight, module.output_bias, module.covariate_weight)
     )
-    embedding, own = (np.concatenate([*_embeddings(model, inputs, gain)]) for gain in (1, 0))
+    embedding, own = (np.concatenate([*_embeddings(model, patients, gain)]) for gain in (1, 0))
     features, attributions = np.zeros(0, int), np.zeros((len(cohort), 0, len(bias)), np.float32)
     if genes:
-        features, attributions, _ = _attributions(model, means, signals, inputs, _PATH_POINTS)
+        features, attributions, _ = _attributions(model, means, signals, patients, _PATH_POINTS)
     nodes = _nodes(model)
     return Explanation(
         samples=cohort.samples,
         nodes=nodes,
-        logits=_array(model.logits(inputs)),
+        logits=_array(model.logits(patients)),
         constant=bias
         + np.einsum("hn,hnk->k", means["embedding"], weight, dtype=np.float64)
         + means["covariates"] @ covariate_weight,
         contributions=np.einsum("shn,hnk->snk", embedding - means["embedding"], weight),
         own=np.einsum("shn,hnk->snk", own - means["own"], weight),
-        covariates=tuple(covariate.name for covariate in model.encoding.covariates),
+        covariates=tuple(covariate.name for covariate in model.features.covariates),
         covariate_contributions=(signals.covariates - means["covariates"])[..., None]
         * covariate_weight,
-        features=model.encoding.features.iloc[features].reset_index(drop=True),
+        features=model.features.genes.iloc[features].reset_index(drop=True),
         attributions=attributions,
         embedding=embedding.reshape(len(cohort), -1),
         output_weights=weight.sum(axis=0),
-        attention=_mean_attention(model, inputs, nodes["pathway"].to_numpy()),
+        attention=_mean_attention(model, patients, nodes["pathway"].to_numpy()),
     )
 
 
 def _nodes(model: GraphPathModel) -> pd.DataFrame:
     network = model.network
-    sizes = network.incidence(model.encoding.features["gene"].unique()).sum(axis=0).astype(int)
+    sizes = (
+        model.features.membership(network)[~model.features.columns["gene"].duplicated().to_numpy()]
+        .sum(axis=0)
+        .astype(int)
+    )
     pathways = network.pathways.set_axis(["pathway", "name"], axis=1).assign(
         size=sizes, degree=network.degrees, auxiliary=False
     )
-    extra = [(*node, 0, 0, True) for node in model.channels.auxiliary_nodes().items()]
+    extra = [(*node, 0, 0, True) for node in auxiliary_nodes(model.features).items()]
+    extra = extra[: model.design.feeds.shape[1] - len(pathways)]
     return pd.DataFrame([*pathways.itertuples(index=False), *extra], columns=pathways.columns)
 
 
 @torch.no_grad()
-def _embeddings(model: GraphPathModel, inputs: Inputs, gain: float) -> Iterator[np.ndarray]:
-    for rows in inputs.chunks():
-        yield _array(model.module.embed(inputs.samples.batch(rows), gain))
+def _embeddings(model: GraphPathModel, patients: Patients, gain: float) -> Iterator[np.ndarray]:
+    for rows in patients.chunks():
+        yield _array(model.module.embed(patients.samples.batch(rows), gain))
 
 
 @torch.no_grad()
-def _mean_attention(model: GraphPathModel, inputs: Inputs, ids: np.ndarray) -> pd.DataFrame:
+def _mean_attention(model: GraphPathModel, patients: Patients, ids: np.ndarray) -> pd.DataFrame:
     totals = []
-    for rows in inputs.chunks():
+    for rows in patients.chunks():
         _, (edges, weights) = model.module.attention(
-            inputs.samples.batch(rows), return_attention=True
+            patients.samples.batch(rows), return_attention=True
         )
         totals.append(_array(weights.sum(0)))
-    mean = np.sum(totals, axis=0) / len(inputs.samples)
+    mean = np.sum(totals, axis=0) / len(patients.samples)
     edge, head = np.indices(mean.shape).reshape(2, -1)
     source, target = ids[_array(edges)[:, edge]]
     return pd.DataFrame({"source": source, "target": target, "head": head, "weight": mean.ravel()})
@@ -112,29 +121,29 @@ def _mean_attention(model: GraphPathModel, inputs: Inputs, ids: np.ndarray) -> p
 def _attributions(
     model: GraphPathModel,
     means: dict[str, np.ndarray],
-    signals: Signals,
-    inputs: Inputs,
+    signals: Inputs,
+    patients: Patients,
     points: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The features in use, their attributions, and those of the burden steps.
+    """The features in use, their attributions, and those of the ramps of burden in use.
 
-    Inputs are linear in the channels, so the chain rule carries integrated gradients back exactly.
+    Inputs are linear in the columns, so the chain rule carries integrated gradients back exactly.
     """
-    design, table = model.design, model.channels.table()
-    used, steps = design.used_channels, design.steps.shape[1]
-    features, feature_of = np.unique(table["feature"].to_numpy()[used], return_inverse=True)
-    to_features, mixing = picker(feature_of, len(features)), design.mixing[used]
-    channels = signals.combine(picker(used, len(table)))
+    design, table = model.design, model.features.columns
+    used = design.used_columns
+    owners = table["feature"].to_numpy()[used]
+    features = np.unique(owners[owners >= 0])
+    to_features = picker(pd.Index(features).get_indexer(owners), len(features))
+    values, mixing = signals.combine(picker(used, len(table))), design.mixing[used]
     start = torch.tensor(means["inputs"], device=model.device)
-    of_features, of_steps = [], []
-    for rows in inputs.chunks(_DENSE_ROWS):
-        x = inputs.samples.batch(rows).to_dense()
-        slopes = _array(_mean_gradients(model, start, x, points))
-        values = channels[rows.numpy()]
-        moved = as_dense(values) - means["channels"]
-        of_features.append(np.stack([(s @ mixing.T * moved) @ to_features.T for s in slopes], 2))
-        of_steps.append(np.moveaxis(slopes[..., :steps] * _array(x - start)[:, :steps], 0, 2))
-    return features, np.concatenate(of_features), np.concatenate(of_steps)
+    of_features, of_ramps = [], []
+    for rows in patients.chunks(_DENSE_ROWS):
+        x = patients.samples.batch(rows).to_dense()
+        moved = as_dense(values[rows.numpy()]) - means["columns"]
+        shares = [s @ mixing.T * moved for s in _array(_mean_gradients(model, start, x, points))]
+        of_features.append(np.stack([share @ to_features.T for share in shares], 2))
+        of_ramps.append(np.stack([share[:, owners < 0] for share in shares], 2))
+    return features, np.concatenate(of_features), np.concatenate(of_ramps)
 
 
 @torch.enable_grad()
@@ -151,15 +160,17 @@ def _mean_gradients(model: GraphPathModel, start: Tensor, end: Tensor, points: i
 
 def _reliance(model: GraphPathModel, means: dict[str, np.ndarray], cohort: Cohort) -> np.ndarray:
     """Burden relies on all of its layer's genes, each as often as it is altered."""
-    signals = model.channels.signals(cohort)
-    inputs = model.design.inputs(signals, model.device)
-    features, of_features, of_steps = _attributions(model, means, signals, inputs, points=1)
-    layers = model.encoding.features["layer"].to_numpy()
+    signals = model.features.transform(cohort)
+    patients = model.design.patients(signals, model.device)
+    features, of_features, of_ramps = _attributions(model, means, signals, patients, points=1)
+    layers = model.features.genes["layer"].to_numpy()
     reliance = np.zeros(len(layers))
     reliance[features] = np.abs(of_features).mean(axis=(0, 2))
-    for position, (name, rates) in enumerate(model.channels.rates.items()):
-        burden = of_steps[:, model.design.steps[0] // LEVELS == position].sum(axis=1)
-        reliance[layers == name] += np.abs(burden).mean() * np.array(rates) / sum(rates)
+    ramps = model.features.columns.iloc[model.design.used_columns[: of_ramps.shape[1]]]
+    for name in ramps["layer"].unique():
+        burden = of_ramps[:, ramps["layer"] == name].sum(axis=1)
+        rates = np.array(model.features.layers[name].rates)
+        reliance[layers == name] += np.abs(burden).mean() * rates / rates.sum()
     reliance += not reliance.any()  # a constant model needs no gene more than another
     return (reliance / reliance.sum()).astype(np.float32)
 

@@ -1,41 +1,42 @@
 """A GraphPath model: its network, how a cohort enters it, and its form on disk."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
 from pydantic import BaseModel, PositiveInt
-from safetensors import SafetensorError
-from safetensors import numpy as safe_arrays
 from torch import Tensor
 
 from graphpath.data import Cohort, PathwayNetwork
-from graphpath.errors import InputError
+from graphpath.features import Features
+from graphpath.files import read_arrays, write_arrays
 from graphpath.model import explaining
-from graphpath.model.channels import Channels
-from graphpath.model.design import Design, Inputs
-from graphpath.model.explanation import Explanation
+from graphpath.model.design import Design, Patients
+from graphpath.model.format_1 import upgrade
 from graphpath.nn import GraphPath, PathwayGAT
 from graphpath.ops import resolve_backend
-from graphpath.training import Objective
+from graphpath.training import Objective, Saved
+from graphpath.training.explanation import Explanation
 
 
 class Blueprint(BaseModel):
     """All of a model that is not an array."""
 
-    channels: Channels
+    features: Features
     objective: Objective
     heads: PositiveInt
     width: PositiveInt
     dropout: float
     residual: float = 0.0
     separate_heads: bool = False
-    threshold: float = 0.5
 
 
 class GraphPathModel:
     """What fitting ``graphpath`` or ``graphpath-paper`` returns. ``module`` is the torch module."""
+
+    saved_as = "graphpath"
 
     def __init__(
         self,
@@ -47,8 +48,8 @@ class GraphPathModel:
     ) -> None:
         self.blueprint, self.design, self.network, self.device = blueprint, design, network, device
         self.backend = resolve_backend(backend, device)
-        self.channels, self.objective = blueprint.channels, blueprint.objective
-        self.encoding = self.channels.encoding
+        self.features, self.objective = blueprint.features, blueprint.objective
+        self.threshold = self.objective.threshold
         self.history = pd.DataFrame(columns=["epoch", "train_loss", "validation_loss"])
         #: Averages over the training samples, from which explanations are measured.
         self.means: dict[str, np.ndarray] = {}
@@ -63,24 +64,20 @@ class GraphPathModel:
             residual=blueprint.residual,
             backend=self.backend,
         )
-        outputs, covariates = self.objective.outputs, len(self.encoding.covariates)
+        outputs, covariates = self.objective.outputs, len(self.features.covariates)
         self.module = GraphPath(attention, outputs, covariates, blueprint.separate_heads)
         self.module.to(device, torch.float32).eval()
 
-    @property
-    def threshold(self) -> float:
-        return self.blueprint.threshold
-
-    def inputs(self, cohort: Cohort) -> Inputs:
-        return self.design.inputs(self.channels.signals(cohort), self.device)
+    def patients(self, cohort: Cohort) -> Patients:
+        return self.design.patients(self.features.transform(cohort), self.device)
 
     @torch.no_grad()
-    def logits(self, inputs: Inputs) -> Tensor:
-        return torch.cat([self.module(*inputs.batch(rows)) for rows in inputs.chunks()])
+    def logits(self, patients: Patients) -> Tensor:
+        return torch.cat([self.module(*patients.batch(rows)) for rows in patients.chunks()])
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         """The positive class's probability, a (samples, classes) matrix, a value, or a risk."""
-        return self.objective.scores(self.logits(self.inputs(cohort)))
+        return self.objective.scores(self.logits(self.patients(cohort)))
 
     def explain(self, cohort: Cohort, genes: bool = True) -> Explanation:
         """Without ``genes`` the attributions have no features, and it is much quicker."""
@@ -88,43 +85,29 @@ class GraphPathModel:
 
     def reliance(self) -> pd.DataFrame:
         """``layer, gene, weight``: each feature's share of the attributions in training."""
-        table = self.encoding.features.assign(weight=self.means["reliance"].astype(float))
+        table = self.features.genes.assign(weight=self.means["reliance"].astype(float))
         return table[table["weight"] > 0].reset_index(drop=True)
 
     def save(self, folder: Path) -> None:
         state = {name: value.cpu().numpy() for name, value in self.module.state_dict().items()}
-        groups = {"module": state, "design": self.design.to_arrays(), "mean": self.means}
-        arrays = {
-            f"{group}.{name}": np.array(array, order="C")
-            for group, members in groups.items()
-            for name, array in members.items()
-        }
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "weights.safetensors").write_bytes(safe_arrays.save(arrays))
+        groups = {"module": state, "design": vars(self.design), "mean": self.means}
+        arrays = {f"{group}.{k}": v for group, each in groups.items() for k, v in each.items()}
+        write_arrays(folder / "weights.safetensors", arrays)
         (folder / "model.json").write_text(self.blueprint.model_dump_json(), encoding="utf-8")
 
     @classmethod
-    def load(
-        cls, folder: Path, network: PathwayNetwork, backend: str = "auto", device: str = "cpu"
-    ) -> "GraphPathModel":
-        backend = resolve_backend(backend, device)
-        try:
-            blueprint = Blueprint.model_validate_json((folder / "model.json").read_bytes())
-            groups: dict[str, dict[str, np.ndarray]] = {"module": {}, "design": {}, "mean": {}}
-            for key, array in safe_arrays.load(
-                (folder / "weights.safetensors").read_bytes()
-            ).items():
-                group, name = key.split(".", 1)
-                groups[group][name] = array
-            with torch.random.fork_rng(devices=[]):
-                model = cls(
-                    blueprint, Design.from_arrays(groups["design"]), network, backend, device
-                )
-            model.module.load_state_dict({k: torch.tensor(v) for k, v in groups["module"].items()})
-        except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
-            reason = str(error).splitlines()[0]
-            raise InputError(
-                f"The model in {folder} is damaged ({reason}). Copy it again."
-            ) from error
+    def load(cls, saved: Saved) -> "GraphPathModel":
+        described = json.loads((saved.folder / "model.json").read_bytes())
+        arrays = read_arrays(saved.folder / "weights.safetensors")
+        if "channels" in described:
+            upgrade(described, arrays)
+        groups: dict[str, dict] = {"module": {}, "design": {}, "mean": {}}
+        for key, array in arrays.items():
+            group, name = key.split(".", 1)
+            groups[group][name] = array
+        blueprint, design = Blueprint(**described), Design(**groups["design"])
+        with torch.random.fork_rng(devices=[]):
+            model = cls(blueprint, design, saved.network, saved.backend, saved.device)
+        model.module.load_state_dict({k: torch.tensor(v) for k, v in groups["module"].items()})
         model.means = groups["mean"]
         return model

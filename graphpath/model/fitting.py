@@ -1,32 +1,23 @@
 """What the two models' fits share."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
-from graphpath.model.channels import Signals
+from graphpath.features import Inputs
 from graphpath.model.fitted import GraphPathModel
 from graphpath.plugin import Training
 from graphpath.training import Schedule, train
 
 
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed torch's CPU generator, which is all that a fit draws on, and restore it afterwards."""
-    with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.default_generator.manual_seed(seed)
-        yield
-
-
 class Trainer:
     """A model with its training and validation parts encoded."""
 
-    def __init__(self, model: GraphPathModel, training: Training, signals: Signals) -> None:
+    def __init__(self, model: GraphPathModel, training: Training, inputs: Inputs) -> None:
         self.model = model
-        self.inputs = model.design.inputs(signals, model.device)
-        self.held_out = model.inputs(training.validation.cohort)
+        self.patients = model.design.patients(inputs, model.device)
+        self.held_out = model.patients(training.validation.cohort)
         self.targets, self.held_out_targets = (
             model.objective.targets(part.outcome).to(model.device)
             for part in (training.train, training.validation)
@@ -49,7 +40,7 @@ class Trainer:
         )
 
     def batch_loss(self, rows: Tensor) -> Tensor:
-        logits = self.model.module(*self.inputs.batch(rows))
+        logits = self.model.module(*self.patients.batch(rows))
         return self.model.objective.loss(logits, self.targets[rows])
 
     def validation_loss(self) -> Tensor:

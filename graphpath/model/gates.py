@@ -11,9 +11,8 @@ import numpy as np
 from scipy import optimize, sparse
 from threadpoolctl import threadpool_limits
 
-from graphpath.data import Dataset, Outcome
-from graphpath.data.cohort import Matrix, as_dense
-from graphpath.data.splitting import split_rows
+from graphpath.data import Dataset, Matrix, Outcome, as_dense
+from graphpath.evaluation.splits import split_rows
 from graphpath.training import Loss, Objective, l1_path, with_intercept
 
 _FOLDS = 5

@@ -3,17 +3,17 @@
 import numpy as np
 import torch
 
-from graphpath.data import Encoding
+from graphpath.data.matrices import picker
 from graphpath.errors import InputError
-from graphpath.model.channels import Channels
-from graphpath.model.design import Design, picker
+from graphpath.features import Features
+from graphpath.model.design import Design
 from graphpath.model.explaining import training_means
 from graphpath.model.fitted import Blueprint, GraphPathModel
-from graphpath.model.fitting import Trainer, seeded
+from graphpath.model.fitting import Trainer
 from graphpath.model.options import PaperOptions
 from graphpath.model.tuning import Space, tuned
 from graphpath.plugin import Training
-from graphpath.training import Objective, Schedule
+from graphpath.training import Objective, Schedule, seeded
 
 _BINARY_CLASS_WEIGHTS = (0.85, 1.5)
 _SEARCHED: Space = {
@@ -41,26 +41,25 @@ def fit(training: Training) -> GraphPathModel:
 def paper_trainer(training: Training, options: PaperOptions) -> Trainer:
     """An untrained model with its data."""
     cohort, outcome, network = training.train.cohort, training.train.outcome, training.network
-    channels = Channels(encoding=Encoding.fit(cohort))
-    signals, genes = channels.signals(cohort), channels.table()["gene"]
-    members = np.flatnonzero(genes.isin(network.genes))
+    features = Features.plain(cohort)
+    inputs, membership = features.transform(cohort), features.membership(network)
+    members = np.flatnonzero(membership.sum(axis=1))
     if not len(members):
         raise InputError("No gene of any pathway varies among the training samples.")
     design = Design(
-        mixing=picker(members, len(genes)),
-        centre=np.zeros(np.sum(members < signals.scaled.shape[1]), np.float32),
-        steps=np.zeros((3, 0), np.float32),
-        feeds=network.incidence(genes.iloc[members]),
+        mixing=picker(members, membership.shape[0]),
+        centre=np.zeros(np.sum(members < inputs.dense.shape[1]), np.float32),
+        feeds=membership[members],
     )
     blueprint = Blueprint(
-        channels=channels,
+        features=features,
         objective=Objective.fit(outcome, _BINARY_CLASS_WEIGHTS if outcome.task == "binary" else ()),
         heads=options.heads,
         width=options.width,
         dropout=options.dropout,
     )
     model = GraphPathModel(blueprint, design, network, training.backend, training.device)
-    return Trainer(model, training, signals)
+    return Trainer(model, training, inputs)
 
 
 def paper_optimiser(model: GraphPathModel, options: PaperOptions) -> torch.optim.SGD:

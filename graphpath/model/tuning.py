@@ -20,7 +20,10 @@ def tuned(attempt: Callable[[Any], Trainer], training: Training, space: Space) -
     best = attempt(training.options)
     if not training.trials:
         return best
-    import optuna
+    try:
+        import optuna
+    except ImportError:
+        raise InputError("Tuning needs Optuna. In the checkout: pip install '.[tune]'") from None
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(seed=training.seed % 2**32, n_startup_trials=5)

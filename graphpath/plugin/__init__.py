@@ -6,24 +6,25 @@ from graphpath.plugin.hooks import Register, hookimpl
 from graphpath.plugin.scikit import scikit_model
 from graphpath.plugin.specs import (
     CohortLoader,
-    Fitted,
     Model,
     OmicsLoader,
     Options,
     PathwaySource,
-    Training,
 )
+from graphpath.training import Explanation, Fitted, Saved, Training
 
 __all__ = [
     "CohortLoader",
     "Context",
     "Download",
+    "Explanation",
     "Fitted",
     "Model",
     "OmicsLoader",
     "Options",
     "PathwaySource",
     "Register",
+    "Saved",
     "Training",
     "cache_folder",
     "hookimpl",

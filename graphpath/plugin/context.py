@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from graphpath.data import PathwayNetwork
-from graphpath.errors import InputError, suggestion
+from graphpath.errors import GraphPathWarning, InputError, suggestion
+from graphpath.files.gene_names import HGNC_URL, GeneNames, read_hgnc, spellings, unlinked_kinds
 from graphpath.plugin.downloads import Download, Track, is_url
 from graphpath.plugin.registry import Registry
+from graphpath.plugin.settings import CORE_SECTIONS, LAYER_SECTIONS, GeneOptions
 from graphpath.plugin.specs import Options
 
 Item = TypeVar("Item")
@@ -28,27 +31,48 @@ class Note:
     warning: bool = False
 
 
-@dataclass
+def _warn(note: Note) -> None:
+    if note.warning:
+        warnings.warn(note.text, GraphPathWarning, stacklevel=3)
+
+
+@dataclass(frozen=True)
 class Context:
     """Settings, the account of what was kept and lost, downloads, and other plugins.
 
-    ``settings`` maps ``--set`` keys such as ``kegg.families`` to values. ``network`` is set once
-    the pathway source has loaded, and ``samples`` once the labels have. ``show`` and ``track`` are
-    how a front end displays things. ``downloads`` maps each address to its date of retrieval.
+    A context never changes its settings. `given` makes another that adds to the same account.
+
+    Attributes
+    ----------
+    settings
+        ``--set`` keys, such as ``kegg.families``, and their values.
+    network, samples
+        For a loader or a model, the network and the labelled samples, once they have loaded.
+    show, track, status
+        How a front end displays a note, a loop and a long fit. By default a note that is a
+        warning is raised as a `GraphPathWarning`, and the rest is silent.
+    downloads
+        Each address and its date of retrieval.
     """
 
     settings: Mapping[str, Any] = field(default_factory=dict)
     network: PathwayNetwork | None = None
     samples: Collection[str] = ()
     notes: list[Note] = field(default_factory=list)
-    show: Callable[[Note], None] = lambda note: None
+    show: Callable[[Note], None] = _warn
     track: Track = lambda items, description: items
+    status: Callable[[str], None] = lambda text: None
     downloads: dict[str, str] = field(default_factory=dict)
     _recorded: set[Path] = field(default_factory=set, repr=False)
+    _registry: Callable[[], Registry] = field(default_factory=lambda: cache(Registry), repr=False)
 
-    @cached_property
+    def given(self, **fields: Any) -> Context:
+        """A context with other fields, which shares this one's account and plugins."""
+        return replace(self, **fields)
+
+    @property
     def registry(self) -> Registry:
-        return Registry()
+        return self._registry()
 
     @property
     def files(self) -> list[Path]:
@@ -57,13 +81,10 @@ class Context:
 
     def options(self, section: str, declared: type[Declared]) -> Declared:
         """The settings under ``section.``, validated."""
-        prefix = f"{section}."
-        given = {
-            k.removeprefix(prefix): v for k, v in self.settings.items() if k.startswith(prefix)
-        }
+        given = self.section(section)
         for name in given.keys() - declared.model_fields.keys():
             # A source and a loader of one name share a section, and each takes its own keys.
-            self._require_known(prefix + name, {section: declared})
+            self._require_known(f"{section}.{name}", {section: declared})
             del given[name]
         try:
             return declared(**given)
@@ -71,10 +92,19 @@ class Context:
             problems = (_explain(section, problem) for problem in error.errors())
             raise InputError(" ".join(problems)) from error
 
-    def check_settings(self, core_sections: Mapping[str, type[Options]]) -> None:
-        """Refuse a ``section.key`` that neither the core nor any plugin declares."""
+    def section(self, section: str) -> dict[str, Any]:
+        """The settings under ``section.``, as they were given."""
+        split = ((*key.partition("."), value) for key, value in self.settings.items())
+        return {name: value for first, _, name, value in split if first == section}
+
+    def check_settings(self) -> None:
+        """Refuse a ``section.key`` that nothing declares, and a wrong value in the core's."""
         for key in self.settings:
-            self._require_known(key, core_sections)
+            section, _, layer = key.partition(".")
+            if not (section in LAYER_SECTIONS and layer):
+                self._require_known(key, CORE_SECTIONS)
+        for section in filter(None, CORE_SECTIONS):
+            self.options(section, CORE_SECTIONS[section])
 
     def tell(self, text: str, *, warning: bool = False) -> None:
         note = Note(text, warning)
@@ -116,9 +146,30 @@ class Context:
 
     def resolve_genes(self, names: Iterable[str], targets: Iterable[str]) -> dict[str, str]:
         """The target that each name means, if any, by the rules that join cohort and network."""
-        from graphpath.inputs import resolve_genes
+        spelled, targets = {name: spellings(name) for name in names}, set(targets)
+        return self.gene_names([spelled.values()], targets).match(spelled, targets)
 
-        return resolve_genes(names, targets, self)
+    def gene_names(
+        self, layers: Iterable[Iterable[list[str]]], targets: Iterable[str]
+    ) -> GeneNames:
+        """What the pathway source and HGNC say about names, for matching these to ``targets``.
+
+        HGNC is fetched unasked only if nothing else links the kinds of id. That depends on the
+        names alone, and a failed download is an error.
+        """
+        tables = [self.network.gene_names] if self.network else []
+        location = self.options("genes", GeneOptions).hgnc
+        listed = (name for table in tables for name in table["name"].tolist())
+        if location is None and (kinds := unlinked_kinds(layers, targets, listed)):
+            self.tell(
+                f"The data name genes by {kinds[0]} and the pathways by {kinds[1]}, "
+                "so HGNC's table is needed to match them."
+            )
+            location = "download"
+        if location and location != "never":
+            url = HGNC_URL if location == "download" else location
+            tables.insert(0, read_hgnc(self.locate(url, local="--set genes.hgnc=FILE")))
+        return GeneNames(tables)
 
     def _require_known(self, key: str, core_sections: Mapping[str, type[Options]]) -> None:
         sections = [*core_sections.items(), *((spec.name, spec.options) for spec in self.registry)]
@@ -128,6 +179,7 @@ class Context:
             for name in declared.model_fields
         ]
         if key not in known:
+            known += [f"{section}.{key.partition('.')[2] or 'LAYER'}" for section in LAYER_SECTIONS]
             siblings = [name for name in known if name.split(".")[0] == key.split(".")[0]]
             raise InputError(f"There is no setting {key!r}. {suggestion(key, siblings or known)}")
 

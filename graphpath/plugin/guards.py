@@ -13,14 +13,13 @@ import numpy as np
 from graphpath.data import TASKS, Cohort, Layer, Outcome, PathwayNetwork, Study
 from graphpath.errors import InputError
 from graphpath.plugin.specs import (
-    Fitted,
     Model,
     OmicsLoader,
     Options,
     PathwaySource,
     Spec,
-    Training,
 )
+from graphpath.training import Fitted, Training
 
 _MACHINERY = re.compile(r"importlib|pluggy|graphpath[/\\]plugin[/\\]")
 
@@ -48,7 +47,8 @@ def check_declaration(spec: Spec) -> None:
     if not (isinstance(spec.options, type) and issubclass(spec.options, Options)):
         raise TypeError(f"the options of {spec.name!r} must subclass graphpath.plugin.Options")
     for function in ("load", "recognises", "fit"):
-        if hasattr(spec, function) and not callable(getattr(spec, function)):
+        is_optional = isinstance(spec, Model) and function == "load" and spec.load is None
+        if not (is_optional or callable(getattr(spec, function, callable))):
             raise TypeError(f"{function} of {spec.name!r} must be a function")
     if isinstance(spec, Model) and not (spec.tasks and set(spec.tasks) <= set(TASKS)):
         raise TypeError(f"the tasks of {spec.name!r} must be some of {TASKS}")
@@ -104,7 +104,8 @@ def guarded(spec: Spec, plugin: str) -> Spec:
     who = f"{spec.name!r}, from the plugin {plugin},"
     if isinstance(spec, Model):
         prepare = spec.prepare and _Guard(spec.prepare, who)
-        return replace(spec, fit=_GuardedFit(spec.fit, who), prepare=prepare)
+        load = spec.load and _Guard(spec.load, who, check_fitted)
+        return replace(spec, fit=_GuardedFit(spec.fit, who), prepare=prepare, load=load)
     if isinstance(spec, PathwaySource):
         return replace(spec, load=_Guard(spec.load, who, check_network))
     check = check_layer if isinstance(spec, OmicsLoader) else check_study
@@ -119,12 +120,12 @@ class _Guard:
     who: str
     check: Callable[[Any], None] | None = None
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
         try:
-            result = self.function(*arguments)
+            result = self.function(*arguments, **options)
             if self.check:
                 self.check(result)
-        except InputError:
+        except (InputError, MemoryError):
             raise
         except (Exception, SystemExit) as error:
             raise PluginError(f"{self.who} failed: {describe(error)}.") from error
@@ -170,4 +171,5 @@ class _GuardedFitted:
     def __getattr__(self, name: str) -> Any:
         if name == "fitted":  # not set yet while unpickling
             raise AttributeError(name)
-        return getattr(self.fitted, name)
+        found = getattr(self.fitted, name)
+        return _Guard(found, self.who) if name in ("save", "explain") else found

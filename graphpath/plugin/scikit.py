@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphpath.data import Cohort, Encoding, Outcome, Task
-from graphpath.plugin.specs import Model, Training
+from graphpath.data import Cohort, Outcome, Task
+from graphpath.features import Features, Inputs
+from graphpath.plugin.specs import Model
+from graphpath.training import Training
 
 Grid = Mapping[str, Sequence[Any]]
 
@@ -22,7 +24,7 @@ def scikit_model(
     regressor: Any = None,
     grid: Grid | None = None,
 ) -> Model:
-    """A model that fits an estimator to every gene and covariate.
+    """A model that fits an estimator to the inputs that every model gets.
 
     Parameters
     ----------
@@ -47,19 +49,19 @@ def scikit_model(
 @dataclass(frozen=True)
 class FittedEstimator:
     estimator: Any
-    encoding: Encoding
+    features: Features
     task: Task
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         from scipy.special import expit, softmax
 
-        features = _features(self.estimator, self.encoding, cohort)
+        matrix = _matrix(self.estimator, self.features.transform(cohort))
         if self.task == "regression":
-            return self.estimator.predict(features).ravel()
+            return self.estimator.predict(matrix).ravel()
         if hasattr(self.estimator, "predict_proba"):
-            scores = self.estimator.predict_proba(features)
+            scores = self.estimator.predict_proba(matrix)
             return scores[:, 1] if self.task == "binary" else scores
-        margins = self.estimator.decision_function(features)
+        margins = self.estimator.decision_function(matrix)
         return expit(margins) if self.task == "binary" else softmax(margins, axis=1)
 
 
@@ -77,23 +79,23 @@ def _fit(estimators: Mapping[Task, Any], grid: Grid, training: Training) -> Fitt
         for key in base.get_params()
         if (leaf := key.rpartition("__")[2]) in imposed
     }
-    encoding = Encoding.fit(train.cohort)
-    features = _features(base, encoding, train.cohort)
+    features = Features.fit(train.cohort)
+    matrix = _matrix(base, features.transform(train.cohort, training=True))
     candidates = (clone(base).set_params(**fixed | settings) for settings in ParameterGrid(grid))
     with threadpool_limits(training.threads):
         return min(
             (
-                FittedEstimator(estimator.fit(features, train.outcome.values), encoding, task)
+                FittedEstimator(estimator.fit(matrix, train.outcome.values), features, task)
                 for estimator in candidates
             ),
             key=lambda fitted: _error(fitted.predict(validation.cohort), validation.outcome),
         )
 
 
-def _features(estimator: Any, encoding: Encoding, cohort: Cohort) -> Any:
+def _matrix(estimator: Any, inputs: Inputs) -> Any:
     from sklearn.utils import get_tags
 
-    matrix = encoding.transform(cohort).matrix()
+    matrix = inputs.matrix()
     if isinstance(matrix, np.ndarray):
         return matrix
     if not get_tags(estimator).input_tags.sparse:

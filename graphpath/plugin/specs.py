@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from graphpath.data import TASKS, Cohort, Dataset, Layer, PathwayNetwork, Study, Task
+from graphpath.data import TASKS, Layer, PathwayNetwork, Study, Task
+from graphpath.training import Fitted, Saved, Training
 
 if TYPE_CHECKING:
     from graphpath.plugin.context import Context
-
-Backend = Literal["auto", "native", "torch"]
 
 
 class Options(BaseModel):
@@ -67,39 +65,13 @@ class CohortLoader:
     options: type[Options] = Options
 
 
-@dataclass(frozen=True, eq=False)
-class Training:
-    """All that one fit may use. It never holds a test sample.
-
-    ``options`` are the model's own, or what its ``prepare`` made of them. ``epochs`` asks for
-    exactly that many, with no early stopping. ``trials`` is ``--set tune.trials``.
-    """
-
-    train: Dataset
-    validation: Dataset
-    network: PathwayNetwork
-    options: Any
-    seed: int = 0
-    epochs: int | None = None
-    trials: int = 0
-    backend: Backend = "auto"
-    device: str = "cpu"
-    threads: int = 1
-
-
-class Fitted(Protocol):
-    """A fitted model. It may also have ``threshold`` (else 0.5) and ``history``."""
-
-    def predict(self, cohort: Cohort) -> np.ndarray:
-        """The positive class's probability, a (samples, classes) matrix, a value, or a risk."""
-
-
 @dataclass(frozen=True)
 class Model:
     """``fit(training)`` runs once for each repeat, perhaps in another process.
 
     ``prepare(options, context)`` runs once beforehand, for downloads and the like, and its result
-    takes the place of ``training.options``.
+    takes the place of ``training.options``. ``load(saved)`` opens what a fitted model's ``save``
+    wrote, so that ``graphpath predict`` can use it.
     """
 
     name: str
@@ -108,6 +80,7 @@ class Model:
     options: type[Options] = Options
     tasks: tuple[Task, ...] = TASKS
     prepare: Callable[[Any, Context], Any] | None = None
+    load: Callable[[Saved], Fitted] | None = None
 
 
 Spec = PathwaySource | OmicsLoader | CohortLoader | Model

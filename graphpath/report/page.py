@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from graphpath.explain.metric_names import metric_name
+from graphpath.evaluation.metrics import metric_name
 from graphpath.report.figures import write_figures
 from graphpath.report.figures.network import MOST_EDGES
 from graphpath.report.figures.style import colour

@@ -1,13 +1,11 @@
 """A run folder's files, as the report reads them."""
 
-import json
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from graphpath.explain.metric_names import HEADLINE_METRIC
-from graphpath.explain.spreadsheet import read_csv
+from graphpath.evaluation.metrics import HEADLINE_METRIC
+from graphpath.store.run import Run
 
 
 class Results:
@@ -15,7 +13,8 @@ class Results:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.manifest: dict[str, Any] = json.loads((folder / "manifest.json").read_bytes())
+        self._run = Run(folder)
+        self.manifest = self._run.manifest
         self.task: str = self.manifest["task"]
         self.classes: list[str] = self.manifest["classes"]
         self.models: list[str] = self.manifest["models"]
@@ -28,7 +27,7 @@ class Results:
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
             path = self.folder / f"{name}.csv"
-            self._tables[name] = read_csv(path) if path.exists() else pd.DataFrame()
+            self._tables[name] = self._run.table(path.name) if path.exists() else pd.DataFrame()
         return self._tables[name]
 
     @property

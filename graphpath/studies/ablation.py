@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from graphpath.errors import InputError, examples
+from graphpath.evaluation.metrics import metric_names
 from graphpath.experiment import Run, RunConfig, compare_models, load_inputs
-from graphpath.experiment.comparison import metric_names
-from graphpath.experiment.loading import Inputs, context_for
-from graphpath.explain.spreadsheet import write_csv
+from graphpath.experiment.preparing import Loaded, configured
+from graphpath.files.spreadsheet import write_csv
 from graphpath.plugin import Context
 from graphpath.studies.folder import StudyFolder
 
@@ -23,7 +23,8 @@ def ablate(
 
     Returns ``ablation.csv``: each metric's mean and standard deviation by layer and model.
     """
-    folder = StudyFolder(out, "ablate", context_for(config, context), overwrite)
+    config, context = configured(config, context)
+    folder = StudyFolder(out, "ablate", context, overwrite)
     inputs = load_inputs(config, folder.context)
     layers = list(inputs.dataset.cohort.layers)
     if len(layers) < 2:
@@ -43,7 +44,7 @@ def ablate(
     return summary
 
 
-def run_layer(folder: StudyFolder, inputs: Inputs, layer: str) -> Run:
+def run_layer(folder: StudyFolder, inputs: Loaded, layer: str) -> Run:
     """A sample that lacks the layer stays, unmeasured, so that the splits do not change."""
     dataset = inputs.dataset
     cohort = replace(dataset.cohort, layers={layer: dataset.cohort.layers[layer]})

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from graphpath.errors import InputError, examples
 from graphpath.experiment import Run, run_experiment
-from graphpath.experiment.loading import Inputs
+from graphpath.experiment.preparing import Loaded
 from graphpath.plugin import Context
 
 
@@ -16,7 +16,8 @@ class StudyFolder:
 
     def __init__(self, path: Path | str, study: str, context: Context, overwrite: bool) -> None:
         self.path = Path(path)
-        self.context = context
+        # Each part has the settings of its own configuration.
+        self.context = context.given(settings={})
         self._overwrite = overwrite
         self._marker = self.path / f".graphpath-{study}"
         if self.path.is_file():
@@ -30,17 +31,15 @@ class StudyFolder:
 
     def branched_context(self) -> Context:
         """A context whose further notes do not reach the other parts' reports."""
-        context = copy(self.context)
-        context.notes = list(context.notes)
-        return context
+        return self.context.given(notes=list(self.context.notes))
 
     def with_fresh_context(self) -> Self:
         """For a part with inputs of its own, which the other parts' account does not describe."""
-        other = copy(self)
-        other.context = Context(show=self.context.show, track=self.context.track)
+        other, context = copy(self), self.context
+        other.context = Context(show=context.show, track=context.track, status=context.status)
         return other
 
-    def run(self, name: str, description: str, inputs: Inputs, **options: Any) -> Run:
+    def run(self, name: str, description: str, inputs: Loaded, **options: Any) -> Run:
         """``options`` are those of ``run_experiment``."""
         self.path.mkdir(parents=True, exist_ok=True)
         self._marker.touch()

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Cohort, Dataset, Layer
-from graphpath.data.cohort import as_dense
+from graphpath.data import Cohort, Dataset, Layer, as_dense
 from graphpath.inputs import sample_key
 
 #: Different patients with fewer alterations than this are often alike by chance.

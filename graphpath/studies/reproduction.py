@@ -8,8 +8,8 @@ from typing import TypeVar
 from graphpath.data import Dataset
 from graphpath.errors import InputError
 from graphpath.experiment import Run, RunConfig, load_inputs
-from graphpath.experiment.loading import Inputs, context_for, prepared_options
-from graphpath.explain.spreadsheet import write_csv
+from graphpath.experiment.preparing import Loaded, configured, prepared_options
+from graphpath.files.spreadsheet import write_csv
 from graphpath.inputs import CohortRequest, load_network
 from graphpath.plugin import Context
 from graphpath.studies import paper
@@ -24,8 +24,8 @@ _FIGURES = {
     3: ("paper-pathways.svg", "pathways by output weight"),
     4: ("paper-genes.svg", "genes by the weights of their top pathways"),
 }
-Loaded = TypeVar("Loaded")
-Contenders = Mapping[str, Inputs | NotRun]
+Found = TypeVar("Found")
+Contenders = Mapping[str, Loaded | NotRun]
 
 
 def reproduce(
@@ -36,7 +36,8 @@ def reproduce(
     The models of ``config`` join the paper's five in Tables 2 and 6. Each model has a run folder
     of its own, so a repeated call fits only what is new.
     """
-    folder = StudyFolder(out, "reproduce", context_for(config, context), overwrite)
+    config, context = configured(config, context)
+    folder = StudyFolder(out, "reproduce", context, overwrite)
     inputs = load_inputs(config.replace(controls=False), folder.context)
     if (task := inputs.dataset.outcome.task) != "binary":
         raise InputError(f"The paper's outcome is binary, and this one is {task}. Check --target.")
@@ -62,21 +63,22 @@ def reproduce(
     return tables
 
 
-def _contenders(inputs: Inputs, context: Context) -> Contenders:
+def _contenders(inputs: Loaded, context: Context) -> Contenders:
     """The inputs of each row of Table 2."""
     config = inputs.config
 
-    def on_ppi() -> Inputs:
+    def on_ppi() -> Loaded:
         if "ppi.interactions" not in config.settings:
             raise InputError("it needs protein interactions. Add --set ppi.interactions=FILE.")
         settings = {"ppi.source": context.registry.source(*config.plugin).name} | config.settings
         files = [name for name in config.plugin if name.endswith(".py")]
         derived = config.replace(plugin=(*files, "ppi"), settings=settings)
-        network = load_network("ppi", config.pathways, context_for(derived, context))
-        return _alone(Inputs(derived, network, inputs.dataset), paper.GRAPHPATH, context)
+        network = load_network("ppi", config.pathways, configured(derived, context)[1])
+        return _alone(Loaded(derived, network, inputs.dataset), paper.GRAPHPATH, context)
 
-    def pnet() -> Inputs:
-        prepared_options(context.registry.model("pnet"), context)
+    def pnet() -> Loaded:
+        given = context.given(settings=config.settings, network=inputs.network)
+        prepared_options(context.registry.model("pnet"), given)
         return _alone(inputs, "pnet", context)
 
     optional = {
@@ -89,7 +91,7 @@ def _contenders(inputs: Inputs, context: Context) -> Contenders:
     return {name: optional.get(name) or _alone(inputs, name, context) for name in names}
 
 
-def _external(inputs: Inputs, context: Context) -> Dataset | NotRun:
+def _external(inputs: Loaded, context: Context) -> Dataset | NotRun:
     config = inputs.config
 
     def load() -> Dataset:
@@ -101,8 +103,8 @@ def _external(inputs: Inputs, context: Context) -> Dataset | NotRun:
 
 
 def _unless_missing(
-    name: str, load: Callable[[], Loaded], was_named: bool, context: Context
-) -> Loaded | NotRun:
+    name: str, load: Callable[[], Found], was_named: bool, context: Context
+) -> Found | NotRun:
     """An input that the user named must load; one that is merely absent leaves a marked gap."""
     try:
         return load()
@@ -113,7 +115,7 @@ def _unless_missing(
         return NotRun(str(error))
 
 
-def _alone(inputs: Inputs, model: str, context: Context) -> Inputs:
+def _alone(inputs: Loaded, model: str, context: Context) -> Loaded:
     """One model, without the others' settings, so that mending theirs does not undo its run."""
     config = inputs.config
     foreign = {"ppi", *context.registry.models} - {model, *config.plugin}
@@ -149,7 +151,7 @@ def _simulation(folder: StudyFolder, config: RunConfig) -> list[Table]:
 
 
 def _validation(folder: StudyFolder, contenders: Contenders, external: Dataset | NotRun) -> Table:
-    def rates(name: str, inputs: Inputs | NotRun) -> Mapping[str, object]:
+    def rates(name: str, inputs: Loaded | NotRun) -> Mapping[str, object]:
         if isinstance(external, NotRun):
             return {"note": "Not run"}
         if isinstance(inputs, NotRun):
@@ -163,7 +165,7 @@ def _validation(folder: StudyFolder, contenders: Contenders, external: Dataset |
     return Table(6, "external validation", frame, remark)
 
 
-def _ablation(folder: StudyFolder, inputs: Inputs, whole: Run) -> Table:
+def _ablation(folder: StudyFolder, inputs: Loaded, whole: Run) -> Table:
     def alone(layer: str) -> Run | NotRun:
         layers = inputs.dataset.cohort.layers
         if layer not in layers:

@@ -5,19 +5,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Dataset
-from graphpath.data.splitting import split_rows
+from graphpath.data import Assay, Dataset
 from graphpath.errors import InputError, examples
-from graphpath.experiment import Run, RunConfig, Split, evaluate, load_inputs
-from graphpath.experiment.loading import Inputs, context_for
-from graphpath.experiment.metrics import label_columns, score_columns
-from graphpath.explain.spreadsheet import write_csv
+from graphpath.evaluation.metrics import label_columns, score_columns
+from graphpath.experiment import Run, RunConfig, evaluate, load_inputs
+from graphpath.experiment.preparing import Loaded, configured
+from graphpath.experiment.scoring import score
+from graphpath.files.spreadsheet import write_csv
 from graphpath.inputs import CohortRequest, load_external
 from graphpath.plugin import Context
+from graphpath.store.models import load_model
 from graphpath.studies.folder import StudyFolder
 from graphpath.studies.overlap import find_overlap
 
-_FRACTIONS = (0.9, 0.1)
 _FEWEST_OF_A_CLASS = 3
 
 
@@ -35,7 +35,8 @@ def validate(
     """
     if not (external.cohort or external.omics):
         raise InputError("Name the external cohort with --external, or with --external-omics.")
-    folder = StudyFolder(out, "validate", context_for(config, context), overwrite)
+    config, context = configured(config, context)
+    folder = StudyFolder(out, "validate", context, overwrite)
     inputs = load_inputs(config, folder.context)
     unseen, dropped = load_unseen(inputs, external, folder.context)
     summary, predictions = score_external(folder, "balanced", inputs, unseen)
@@ -46,7 +47,7 @@ def validate(
 
 
 def load_unseen(
-    inputs: Inputs, request: CohortRequest, context: Context
+    inputs: Loaded, request: CohortRequest, context: Context
 ) -> tuple[Dataset, pd.DataFrame]:
     """The external samples that are not in training, and the list of those that are."""
     training = inputs.dataset
@@ -55,11 +56,10 @@ def load_unseen(
             f"External validation balances two classes, and this outcome is {task}. Use "
             "'graphpath run', then 'graphpath predict' with the external cohort's labels."
         )
-    genes = {gene for layer in training.cohort.layers.values() for gene in layer.genes}
-    fields = dict(request) | {"covariates": inputs.config.covariates}
+    fields: dict = dict(request) | {"covariates": inputs.config.covariates}
     fields |= {"task": task, "classes": training.outcome.classes}
-    context.settings = with_own_archive(inputs.config)
-    external = load_external(inputs.network, context, sorted(genes), **fields)
+    context = context.given(settings=with_own_archive(inputs.config))
+    external = load_external(inputs.network, context, Assay.of(training.cohort), **fields)
     _tell_coverage(training, external, context)
     dropped = find_overlap(training, external)
     reasons = [f"{count} {why}" for why, count in dropped["reason"].value_counts().items()]
@@ -82,26 +82,29 @@ def with_own_archive(config: RunConfig) -> dict[str, object]:
 
 
 def score_external(
-    folder: StudyFolder, name: str, inputs: Inputs, external: Dataset
+    folder: StudyFolder, name: str, inputs: Loaded, external: Dataset
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each model's rates and metrics on the external samples, and its averaged predictions."""
     config = inputs.config.replace(splits=None, controls=False)
-    run = folder.run(
-        name,
-        f"External validation: two balanced fits of {', '.join(config.models)}.",
-        inputs._replace(config=config),
-        splits=balanced_splits(inputs.dataset, len(external), config.seed),
-        external=external,
-    )
-    rows, predictions = zip(*(_averaged(run, m, external) for m in config.models), strict=True)
+    halves = [
+        folder.run(
+            f"{name}-{number}",
+            f"External validation: balanced fit {number} of {', '.join(config.models)}.",
+            Loaded(config, inputs.network, inputs.dataset.take(rows)),
+            splits=(),
+        )
+        for number, rows in enumerate(balanced_halves(inputs.dataset, config.seed), 1)
+    ]
+    context = folder.context.given(settings=config.settings)
+    scored = (_averaged(halves, model, external, config, context) for model in config.models)
+    rows, predictions = zip(*scored, strict=True)
     return pd.DataFrame(list(rows)), pd.concat(predictions)
 
 
-def balanced_splits(dataset: Dataset, tested: int, seed: int) -> list[Split]:
+def balanced_halves(dataset: Dataset, seed: int) -> list[np.ndarray]:
     """Two samples with as many of each class, which share none of the larger class.
 
-    Both hold all of the smaller class if the larger is at least twice its size. A tenth of each
-    is its validation part, and the test part is the whole external cohort.
+    Both hold all of the smaller class if the larger is at least twice its size.
     """
     generator = np.random.default_rng(seed)
     classes = (np.flatnonzero(dataset.outcome.values == value) for value in (1, 0))
@@ -112,19 +115,16 @@ def balanced_splits(dataset: Dataset, tested: int, seed: int) -> list[Split]:
             f"Two balanced models need {2 * _FEWEST_OF_A_CLASS} training samples of the larger "
             f"class, and there are {len(larger)}. Use a larger cohort."
         )
-    splits = []
-    for end in (slice(size), slice(-size, None)):
-        rows = np.sort(np.concatenate([smaller[end], larger[end]]))
-        parts = split_rows(dataset.outcome.take(rows), dataset.groups[rows], _FRACTIONS, generator)
-        splits.append(Split(rows[parts[0]], rows[parts[1]], np.arange(tested)))
-    return splits
+    return [np.sort(np.r_[smaller[end], larger[end]]) for end in (slice(size), slice(-size, None))]
 
 
-def _averaged(run: Run, model: str, external: Dataset) -> tuple[dict[str, object], pd.DataFrame]:
+def _averaged(
+    halves: list[Run], model: str, external: Dataset, config: RunConfig, context: Context
+) -> tuple[dict[str, object], pd.DataFrame]:
     outcome, samples = external.outcome, external.cohort.samples
-    each, fits = run.predictions, run.metrics
-    scores = each[each["model"] == model].groupby("sample")["score"].mean()[samples].to_numpy()
-    threshold = float(fits.loc[fits["model"] == model, "threshold"].mean())
+    fits = [load_model(h, context.registry, model, config.backend, config.device) for h in halves]
+    scores = np.mean([score(fit, external.cohort, context).scores for fit in fits], axis=0)
+    threshold = float(np.mean([fit.decision.threshold for fit in fits]))
     positive, called = outcome.values == 1, pd.Series(scores >= threshold)
     row: dict[str, object] = {
         "model": model,

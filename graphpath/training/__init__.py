@@ -1,8 +1,6 @@
-"""The loss, the training loop and the sparse solver that models share."""
+"""The fit contract, and the objectives, loop and solvers that models share."""
 
-from graphpath.training.array_loss import Loss
-from graphpath.training.lasso import l1_path, with_intercept
-from graphpath.training.loop import Schedule, train
-from graphpath.training.objective import Objective
+import lazy_loader
 
-__all__ = ["Loss", "Objective", "Schedule", "l1_path", "train", "with_intercept"]
+# The names are in __init__.pyi. They load on first use, since most of them need torch.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import optimize, sparse
 
-from graphpath.data.cohort import Matrix, as_dense
+from graphpath.data import Matrix, as_dense
 from graphpath.training.array_loss import Loss
 
 #: Penalties, as shares of the least one that leaves every gene out.

@@ -19,6 +19,9 @@ class Objective(BaseModel):
     class_weights: tuple[float, ...] = ()
     centre: float = 0.0
     scale: float = 1.0
+    #: The share of positives in training. Cutting a calibrated score there weighs the two classes
+    #: alike, and needs no tuning, which a small cohort cannot afford.
+    threshold: float = 0.5
 
     @classmethod
     def fit(cls, outcome: Outcome, class_weights: tuple[float, ...] = ()) -> Self:
@@ -29,7 +32,9 @@ class Objective(BaseModel):
 
     @classmethod
     def balanced(cls, outcome: Outcome) -> Self:
-        """Several classes count equally, as they do in the macro averages that judge them."""
+        """Classes count equally: several in the loss, and two through the threshold."""
+        if outcome.task == "binary":
+            return cls(task="binary", classes=outcome.classes, threshold=outcome.values.mean())
         if outcome.task != "multiclass":
             return cls.fit(outcome)
         sizes = np.bincount(outcome.values, minlength=len(outcome.classes))

@@ -25,7 +25,6 @@ from graphpath.plugin import Context, OmicsLoader, Options, Register, hookimpl
 _GENE, _SAMPLE, _CLASS = "Hugo_Symbol", "Tumor_Sample_Barcode", "Variant_Classification"
 _ENTREZ, _POSITION = "Entrez_Gene_Id", "Start_Position"
 _VARIANT = ["Chromosome", _POSITION, "Reference_Allele", "Tumor_Seq_Allele2"]
-_LARGEST_PANEL = 1000
 
 
 class MafOptions(Options):
@@ -62,10 +61,9 @@ def load_maf(
     values = sparse.csr_array(
         (np.ones(counts.sum(), np.float32), where), (len(samples), len(genes))
     )
-    # On a panel the same few genes come up again and again; across an exome they do not.
-    is_panel = len(genes) <= min(_LARGEST_PANEL, len(table) / 2) and options.panel != "exome"
+    exome_wide = options.panel == "exome" or None
     assayed = np.ones(len(samples), bool)
-    layer = MutationLayer(values, samples, genes, assayed, "calls", not is_panel, bool(listed))
+    layer = MutationLayer(values, samples, genes, assayed, "calls", exome_wide, bool(listed))
     if options.panel in (None, "exome"):
         return layer
     panel = read_list(context.locate(options.panel or ""), "gene_list")

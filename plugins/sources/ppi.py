@@ -31,7 +31,7 @@ def load(location: str | None, options: PpiOptions, context: Context) -> Pathway
         raise InputError("ppi.source names the source of the gene sets, so it cannot be 'ppi'.")
     pairs = read_interactions(options.interactions, options.names, options.min_score, context)
     network = source.load(location, context.options(source.name, source.options), context)
-    context.network = network  # its own list of gene names serves the matching
+    context = context.given(network=network)  # its own list of gene names serves the matching
     named = pd.concat([ends for _, ends in pairs.items()]).unique()
     genes = context.resolve_genes(named, network.genes)
     matched = pairs.apply(lambda ends: ends.map(genes)).dropna()

@@ -1,18 +1,16 @@
 from itertools import islice
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.linear_model import Lasso
 
 from graphpath import load_dataset, load_network
-from graphpath.data import Cohort, Layer, Outcome
-from graphpath.data.duplicates import MergeDuplicates
+from graphpath.data import Outcome
 from graphpath.experiment import make_splits
+from graphpath.features.duplicates import merge_duplicates
 from graphpath.plugin import Context, Training
 from graphpath.training import Loss, Objective, l1_path, lasso
-from graphpath_plugins.models.baselines.features import AlterationCounts
 
 
 @pytest.fixture
@@ -43,24 +41,13 @@ def test_logistic_path_meets_the_optimality_conditions(design):
 
 def test_duplicate_columns_become_their_mean_and_rare_ones_go():
     training = sparse.csr_array(np.array([[1, 2, 1, 0], [0, 1, 0, 0], [2, 0, 2, 1]], np.float32))
-    merged = MergeDuplicates(fewest=2).fit(training).transform(np.array([[4, 7, 0, 9]]))
+    merged = np.array([[4, 7, 0, 9]]) @ merge_duplicates(training, fewest=2)
     assert merged.tolist() == [[2, 7]]
-
-
-def test_burden_counts_genes_that_training_never_saw_altered():
-    def cohort(*rows):
-        ids = [f"S{number}" for number in range(len(rows))]
-        layer = Layer.of(np.array(rows), ids, list("ABCD"), "calls")
-        return Cohort({"mutation": layer}, pd.DataFrame(index=ids))
-
-    counts = AlterationCounts(cohort([1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]))
-    seen, unseen, fewer = counts(cohort([1, 1, 0, 0], [0, 0, 1, 1], [0, 0, 1, 0]))
-    assert seen.tolist() == unseen.tolist() != fewer.tolist()
 
 
 def test_a_tiny_cohort_keeps_its_fullest_columns():
     training = np.array([[1, 0], [2, 3]], np.float32)
-    assert MergeDuplicates(fewest=4).fit_transform(training).tolist() == [[1], [2]]
+    assert (training @ merge_duplicates(training, fewest=4)).tolist() == [[1], [2]]
 
 
 def test_the_path_does_not_cycle_on_a_split_where_columns_displace_each_other(

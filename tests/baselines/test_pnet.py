@@ -4,14 +4,14 @@ import pytest
 import torch
 from scipy import sparse
 
-from graphpath.data import Cohort, Layer
+from graphpath.data import Cohort, Dataset, Layer, Outcome
 from graphpath.errors import InputError
 from graphpath.inputs import load_dataset, load_network
 from graphpath.plugin import Context, Training
-from graphpath_plugins.models import pnet
 from graphpath_plugins.models.baselines.masked import MaskedLinear
 from graphpath_plugins.models.baselines.pnet_knowledge import build_knowledge
-from graphpath_plugins.models.baselines.pnet_network import GeneInputs, PNet
+from graphpath_plugins.models.baselines.pnet_network import PNet, describe
+from graphpath_plugins.models.built_in import PnetOptions
 
 
 def test_masked_layer_matches_a_dense_one_with_its_gradients():
@@ -42,20 +42,31 @@ def test_levels_follow_the_shortest_path_and_leaves_repeat():
     ]
 
 
-def test_inputs_are_deep_gains_deep_losses_and_mutations():
+pnet = Context().registry.model("pnet")
+
+
+@pytest.fixture
+def small():
+    """An untrained network of three genes, and its cohort."""
     layers = {
         "cna": Layer.of([[2, 1], [-2, -1]], ["s", "t"], ["A", "B"], "calls"),
         "mutation": Layer.of([[0, 3], [1, 0]], ["s", "t"], ["B", "C"], "calls"),
     }
     cohort = Cohort(layers, pd.DataFrame(index=["s", "t"]))
-    features, _ = GeneInputs(cohort, None)(cohort)
+    dataset = Dataset(cohort, Outcome("binary", np.arange(2), ("a", "b")), np.arange(2))
+    masks = [sparse.csr_array(np.ones(shape, np.float32)) for shape in [(3, 2), *[(2, 2)] * 4]]
+    return PNet(describe(dataset, None), masks), cohort
+
+
+def test_inputs_are_deep_gains_deep_losses_and_mutations(small):
+    network, cohort = small
+    features, _ = network.encode(cohort)
     assert features.toarray().tolist() == [[1, 0, 0, 0, 0, 0, 0, 0, 1], [0, 0, 0, 1, 0, 0, 0, 1, 0]]
 
 
-def test_sparse_and_dense_inputs_give_the_same_logits():
-    masks = [sparse.csr_array(np.ones(shape, np.float32)) for shape in [(4, 2), *[(2, 2)] * 4]]
-    network = PNet(3, masks, covariates=0, outputs=1)
-    features = (np.random.default_rng(0).random((7, 12)) < 0.4).astype(np.float32)
+def test_sparse_and_dense_inputs_give_the_same_logits(small):
+    network = small[0]
+    features = (np.random.default_rng(0).random((7, 9)) < 0.4).astype(np.float32)
     none = np.zeros((7, 0), np.float32)
     torch.testing.assert_close(network(sparse.csr_array(features), none), network(features, none))
 
@@ -63,13 +74,15 @@ def test_sparse_and_dense_inputs_give_the_same_logits():
 def test_refuses_genes_that_reactome_lacks(fit, make_dataset):
     dataset = make_dataset("G05", ["cna"])
     layer = dataset.cohort.layers["cna"]
-    dataset.cohort.layers["cna"] = Layer.of(layer.values, layer.samples, "mouse-" + layer.genes)
+    dataset.cohort.layers["cna"] = Layer.of(
+        layer.values, layer.samples, "mouse-" + layer.genes, "calls"
+    )
     with pytest.raises(InputError, match=r"'mouse-G00'.* in Reactome"):
         fit("pnet", dataset)
 
 
 def test_refuses_an_archive_without_the_gene_lists(reactome):
-    options = pnet.PnetOptions(reactome=str(reactome), genes=str(reactome / "ReactomePathways.txt"))
+    options = PnetOptions(reactome=str(reactome), genes=str(reactome / "ReactomePathways.txt"))
     with pytest.raises(InputError, match="lacks the two lists"):
         pnet.prepare(options, Context())
 
@@ -78,7 +91,7 @@ def test_widths_on_p1000_are_the_published_ones(real_data):
     context = Context()
     network = load_network("table", real_data / "pathways/kegg511", context)
     dataset = load_dataset(network, context, cohort=str(real_data / "cohorts/p1000/_database.zip"))
-    options = pnet.PnetOptions(reactome=str(real_data / "pathways/reactome_pnet"))
+    options = PnetOptions(reactome=str(real_data / "pathways/reactome_pnet"))
     part = dataset.take(np.arange(0, 1013, 10))
     fitted = pnet.fit(Training(part, part, network, pnet.prepare(options, context), epochs=1))
     assert fitted.network.widths == (27687, 9229, 1387, 1066, 447, 147, 26)

@@ -5,10 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphpath.experiment import Run, predict
-from graphpath.experiment.saved import load_models
-from graphpath.explain.spreadsheet import read_csv
+from graphpath.experiment import FORMAT_VERSION, Run, predict
+from graphpath.files.spreadsheet import read_csv
 from graphpath.inputs import load_cohort
+from graphpath.plugin import Context
+from graphpath.store.models import load_model
 
 
 @pytest.fixture
@@ -29,15 +30,18 @@ def score(folder, study, invoke, tmp_path):
     return run
 
 
-def test_scores_average_the_repeats_and_their_thresholds(folder, study, score):
+def saved(folder):
+    return load_model(Run(folder), Context().registry)
+
+
+def test_scores_are_the_final_models_cut_at_the_prevalence(folder, study, score):
     printed, table = score()
-    models, _ = load_models(Run(folder))
+    (model,) = saved(folder).fits
     omics = {name: str(study.folder / f"{name}.csv") for name in ("cna", "mutation")}
-    cohort = load_cohort(models[0].network, omics=omics)
-    expected = np.mean([model.predict(cohort) for model in models], axis=0)
-    assert table["score"][cohort.samples].tolist() == pytest.approx(expected.tolist())
-    threshold = np.mean([model.threshold for model in models])
-    assert (table["prediction"] == "sick").equals(table["score"] >= threshold)
+    cohort = load_cohort(model.network, omics=omics)
+    assert table["score"][cohort.samples].tolist() == pytest.approx(model.predict(cohort).tolist())
+    assert model.threshold == pytest.approx((study.labels["state"] == "sick").mean(), abs=0.01)
+    assert (table["prediction"] == "sick").equals(table["score"] >= model.threshold)
     assert "measures 100%" in printed
     assert "burden" not in printed
 
@@ -51,7 +55,7 @@ def test_order_and_letter_case_do_not_matter(study, score, backend):
 
 
 def test_samples_seen_in_training_are_flagged(folder, study, score):
-    seen = set(Run(folder).table("splits.csv").query("part != 'test'")["sample"]) - {"S010"}
+    seen = set(study.labels.index) - {"S010"}
     study.cna, study.mutation, study.labels = (
         table.rename({"S010": "new"}) for table in (study.cna, study.mutation, study.labels)
     )
@@ -72,8 +76,8 @@ def test_the_measured_share_is_each_samples_own(folder, study, score):
     study.cna = study.cna.astype(float).drop(columns="G07")
     study.cna.loc["S003", ["G00", "G01"]] = np.nan
     table = score()[1]
-    reliance = pd.concat(model.reliance() for model in load_models(Run(folder))[0])
-    weight = reliance.query("layer == 'cna'").groupby("gene")["weight"].sum() / 3
+    reliance = saved(folder).fits[0].reliance()
+    weight = reliance.query("layer == 'cna'").groupby("gene")["weight"].sum()
     assert table["measured"]["S004"] == pytest.approx(1 - weight["G07"], abs=1e-5)
     lost = weight[["G00", "G01", "G07"]].sum()
     assert table["measured"]["S003"] == pytest.approx(1 - lost, abs=1e-5)
@@ -104,7 +108,7 @@ def test_a_newer_format_and_a_wrong_folder_are_refused(folder, study, invoke, tm
     arguments = ["predict", tmp_path / "copy", *study.omics, "--out", tmp_path / "scores.csv"]
     assert "not a finished run" in invoke(*arguments, status=2)
     shutil.copytree(folder, tmp_path / "copy")
-    manifest = Run(folder).manifest | {"format_version": 2}
+    manifest = Run(folder).manifest | {"format_version": FORMAT_VERSION + 1}
     (tmp_path / "copy" / "manifest.json").write_text(json.dumps(manifest))
     assert "Upgrade GraphPath" in invoke(*arguments, status=2)
 
@@ -121,9 +125,11 @@ def test_former_symbols_and_covariates_carry_over(study, invoke, tmp_path, no_re
     study.labels[["age", "patient"]].to_csv(tmp_path / "ages.csv")
     omics = {name: study.folder / f"{name}.csv" for name in ("cna", "mutation")}
     result = predict(tmp_path / "run", omics=omics, labels=tmp_path / "ages.csv")
-    stored = Run(tmp_path / "run").predictions
-    scores = result.table.set_index("sample")["score"][stored["sample"]]
-    assert scores.tolist() == pytest.approx(stored["score"].tolist(), abs=1e-5)
+    study.cna = study.cna.rename(columns={"OLD1": "G00", "OLD2": "G01"})
+    study.save()
+    current = predict(tmp_path / "run", omics=omics, labels=tmp_path / "ages.csv")
+    assert result.table.equals(current.table)
+    assert (result.table["measured"] == 1).all()
     assert result.metrics.empty
 
 

@@ -1,11 +1,9 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from graphpath.data import Cohort, Dataset, Encoding, Layer, Outcome, PathwayNetwork
-from graphpath.model.explanation import Explanation
+from graphpath.data import Cohort, Dataset, Layer, Outcome, PathwayNetwork
+from graphpath.training.explanation import Explanation
 
 
 class LinearModel:
@@ -15,8 +13,7 @@ class LinearModel:
     """
 
     def __init__(self, network, train):
-        self.network, self.objective = network, SimpleNamespace(classes=train.outcome.classes)
-        self.encoding = Encoding.fit(train.cohort)
+        self.network = network
         values = train.cohort.layers["cna"].dense()
         labels = np.eye(len(train.outcome.classes))[train.outcome.values]
         labels = labels[:, 1:] if train.outcome.task == "binary" else labels

@@ -8,10 +8,10 @@ from scipy import stats
 
 from graphpath.data import Outcome, PathwayNetwork
 from graphpath.errors import InputError
-from graphpath.explain import CONTROLS, batch_warning, control_variant, write_verdicts
-from graphpath.explain.controls import shuffled_rows
-from graphpath.explain.spreadsheet import read_csv, write_csv
-from graphpath.explain.statistics import corrected_test
+from graphpath.evaluation.batches import batch_warning
+from graphpath.evaluation.comparison import corrected_test
+from graphpath.evaluation.controls import CONTROLS, control_variant, shuffled_rows
+from graphpath.evaluation.verdicts import judge_controls
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +92,7 @@ def test_the_correction_widens_the_paired_t_test_by_the_published_factor():
     assert corrected.p_value == pytest.approx(2 * stats.t.sf(paired.statistic / factor, 29))
 
 
-def verdicts_of(folder, rivals, repeats):
+def verdicts_of(rivals, repeats):
     rows = [
         {"model": name, "control": name, "repeat": repeat, "auc": auc + wobble * (-1) ** repeat}
         for name, (auc, wobble) in {"graphpath": (0.9, 0), **rivals}.items()
@@ -100,27 +100,25 @@ def verdicts_of(folder, rivals, repeats):
     ]
     table = pd.DataFrame(rows)
     is_control = table["model"].isin(CONTROLS)
-    write_csv(table[~is_control].drop(columns="control"), folder / "metrics.csv")
-    write_csv(table[is_control].drop(columns="model"), folder / "control_metrics.csv")
-    return write_verdicts(folder, "graphpath", "binary", 1 / 8)
+    return judge_controls(table[~is_control], table[is_control], "graphpath", "binary", 1 / 8)
 
 
-def test_verdicts_follow_the_corrected_interval(tmp_path):
+def test_verdicts_follow_the_corrected_interval():
     # The plain t-test would call the lead over rewired edges significant (t = 2.7).
     rivals = {"self-loops": (0.95, 0.01), "rewired-edges": (0.89, 0.02), "burden": (0.7, 0.02)}
-    sentences = verdicts_of(tmp_path, rivals, 30)
-    answers = read_csv(tmp_path / "controls.csv").set_index("control")["answer"].to_dict()
+    verdicts = verdicts_of(rivals, 30)
+    answers = verdicts.set_index("control")["answer"].to_dict()
     assert answers == {
         "self-loops": "No, the control does better",
         "rewired-edges": "No clear difference",
         "burden": "Yes",
     }
-    assert sentences[2].startswith("Is it more than burden? Yes. AUC 0.900, against 0.700")
+    assert verdicts["evidence"][2].startswith("AUC 0.900, against 0.700")
 
 
-def test_one_repeat_gives_no_verdict(tmp_path):
-    (sentence,) = verdicts_of(tmp_path, {"self-loops": (0.5, 0)}, 1)
-    assert "Cannot tell" in sentence
+def test_one_repeat_gives_no_verdict():
+    verdicts = verdicts_of({"self-loops": (0.5, 0)}, 1)
+    assert verdicts["answer"].tolist() == ["Cannot tell"]
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression", "survival"])

@@ -5,37 +5,37 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphpath.explain import (
-    control_variant,
-    summarise,
-    summarise_null,
-    write_explanations,
-    write_patient_explanations,
-)
+from graphpath.explain import embed, explanation_tables, summarise, write_patient_explanations
 from graphpath.explain.patients import MeanOverRepeats
-from graphpath.explain.spreadsheet import read_csv
+from graphpath.files.spreadsheet import read_csv, write_csv
 
 
 @pytest.fixture(scope="module", autouse=True)
 def small_chunks():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("graphpath.explain.outputs._SAMPLES_AT_ONCE", 100)
+        patch.setattr("graphpath.explain.tables._SAMPLES_AT_ONCE", 100)
         yield
+
+
+def write_tables(folder, *given):
+    for name, table in explanation_tables(*given).items():
+        write_csv(table, folder / f"{name}.csv")
 
 
 @pytest.fixture(scope="module")
 def explain_run(tmp_path_factory, network, linear_model, split):
     def run(dataset, repeats):
         folder = tmp_path_factory.mktemp("run")
-        models, tests, summaries, nulls = [], [], [], []
+        models, tests, summaries = [], [], []
         for repeat in range(repeats):
             parts = split(dataset, repeat)
             models.append(linear_model(network, parts[0]))
             tests.append(parts[2])
             summaries.append(summarise(models[-1], parts[2]))
-            _, (train, _, test) = control_variant("shuffled-labels", network, parts, repeat)
-            nulls.append(summarise_null(linear_model(network, train), test, repeat))
-        write_explanations(folder, dataset, network, summaries, nulls, models[0])
+            summaries[-1] |= (
+                {} if repeat else embed(models[0], parts[0].followed_by(parts[1]), parts[2])
+            )
+        write_tables(folder, dataset, network, summaries)
         tables = {path.stem: read_csv(path) for path in folder.iterdir()}
         explanations = [m.explain(test.cohort) for m, test in zip(models, tests, strict=True)]
         return SimpleNamespace(models=models, explanations=explanations, dataset=dataset, **tables)
@@ -122,7 +122,9 @@ def test_new_patients_get_the_mean_of_the_models(
 ):
     models = [linear_model(network, make_dataset(classes=classes, seed=seed)) for seed in (1, 2)]
     cohort = make_dataset(107, seed=3).cohort
-    paths = write_patient_explanations(models, cohort, tmp_path / "scores.csv", top_genes)
+    paths = write_patient_explanations(
+        models, cohort, models[0].network, classes, tmp_path / "scores.csv", top_genes
+    )
     assert [path.name for path in paths] == ["scores.pathways.csv", "scores.genes.csv"]
     pathways, genes = map(read_csv, paths)
     explanations = [model.explain(cohort) for model in models]
@@ -164,10 +166,12 @@ def test_a_model_that_uses_no_gene_is_still_explained(
     full = model.explain(dataset.cohort)
     none = replace(full, features=full.features[:0], attributions=full.attributions[:, :0])
     model.explain = lambda cohort, genes=True: none
-    summaries, nulls = [summarise(model, dataset)], [summarise_null(model, dataset, 0)]
-    write_explanations(tmp_path, dataset, network, summaries, nulls, model)
+    summary = summarise(model, dataset) | embed(model, dataset, dataset)
+    write_tables(tmp_path, dataset, network, [summary])
     assert read_csv(tmp_path / "genes.csv").empty
     assert set(read_csv(tmp_path / "pathways.csv")["p_value"]) == {1}
-    pathways, genes = write_patient_explanations([model], dataset.cohort, tmp_path / "new.csv")
+    pathways, genes = write_patient_explanations(
+        [model], dataset.cohort, network, (), tmp_path / "new.csv"
+    )
     assert read_csv(genes).empty
     assert set(read_csv(pathways).query("no_measured_gene")["pathway"]) == {"p99"}

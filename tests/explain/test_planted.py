@@ -1,7 +1,7 @@
 import numpy as np
 
 from graphpath import load_network
-from graphpath.explain.spreadsheet import read_csv
+from graphpath.files.spreadsheet import read_csv
 from graphpath_plugins.loaders.simulated import planted_pathways
 
 

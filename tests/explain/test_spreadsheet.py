@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphpath.explain.spreadsheet import escape, read_csv, unescape, write_csv
+from graphpath.files.spreadsheet import escape, read_csv, unescape, write_csv
 
 FORMULAS = ["=1+1", "+cmd|' /C calc'!A0", "-2+3", "@SUM(A1)", "\t=1", " =1", "\r=1", "a\r=1"]
 

@@ -3,7 +3,6 @@ import pytest
 
 from graphpath.data import PathwayNetwork
 from graphpath.errors import InputError
-from graphpath.inputs import genes, resolve_genes
 from graphpath.plugin import Context
 
 HGNC = """symbol\tprev_symbol\talias_symbol\tentrez_id\tensembl_gene_id
@@ -42,19 +41,19 @@ def hgnc(write):
 )
 def test_names_resolve_by_the_stated_rules(hgnc, name, expected):
     targets = ["TP53", "KMT2D", "AR", "C9orf72", "fas"]
-    assert resolve_genes([name], targets, Context(hgnc)).get(name) == expected
+    assert Context(hgnc).resolve_genes([name], targets).get(name) == expected
 
 
 def test_targets_may_be_ids_or_former_symbols(hgnc):
-    found = resolve_genes(["TP53", "KMT2D"], ["7157", "MLL2"], Context(hgnc))
+    found = Context(hgnc).resolve_genes(["TP53", "KMT2D"], ["7157", "MLL2"])
     assert found == {"TP53": "7157", "KMT2D": "MLL2"}
 
 
 def test_the_sources_own_names_need_no_download(network):
     listed = [("7157", "TP53"), ("MLL2", "KMT2D"), ("X", "X"), ("X", "AR")]
     context = Context(network=network.replace(gene_names=listed))
-    assert resolve_genes(["7157"], network.genes, context) == {"7157": "TP53"}
-    assert resolve_genes(["mll2", "X"], network.genes, context) == {"mll2": "KMT2D"}
+    assert context.resolve_genes(["7157"], network.genes) == {"7157": "TP53"}
+    assert context.resolve_genes(["mll2", "X"], network.genes) == {"mll2": "KMT2D"}
 
 
 def test_the_approved_symbols_column_wins_over_an_alias(load, frame, matrix, hgnc):
@@ -72,12 +71,12 @@ def test_names_that_are_not_genes_are_counted_and_others_kept(load, frame, matri
 def test_hgnc_is_fetched_only_for_different_kinds_of_id_and_never_skipped(
     load, frame, matrix, server, write, monkeypatch
 ):
-    monkeypatch.setattr(genes, "HGNC_URL", f"{server.url}/served.tsv")
+    monkeypatch.setattr("graphpath.plugin.context.HGNC_URL", f"{server.url}/served.tsv")
     entrez = PathwayNetwork([("p", "P")], [("p", "7157")])
     assert len(load()) == 10
     with pytest.raises(InputError, match=r"--set genes\.hgnc=FILE"):
         load(network=entrez)
-    assert resolve_genes(["TP53"], ["7157"], Context({"genes.hgnc": "never"})) == {}
+    assert Context({"genes.hgnc": "never"}).resolve_genes(["TP53"], ["7157"]) == {}
     write("served.tsv", HGNC)
     np.testing.assert_allclose(frame(load(network=entrez))["7157"], matrix["TP53"], rtol=1e-6)
     # A copy in the cache does not change a run that did not ask for it.

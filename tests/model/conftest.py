@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from graphpath import load_dataset, load_network
-from graphpath.data.splitting import split_rows
+from graphpath.evaluation.splits import split_rows
 from graphpath.model import SPECIFICATIONS
 from graphpath.plugin import Context, Training
 

@@ -1,19 +1,17 @@
-"""Splits, encodings and losses, against brute force."""
+"""Splits and losses, against brute force."""
 
 from itertools import permutations
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphpath import Cohort, InputError, PathwayNetwork
-from graphpath.data import Encoding, Layer, Outcome
-from graphpath.data.concordance import concordance_index
-from graphpath.data.kinds import kind_of
-from graphpath.data.splitting import split_rows
+from graphpath import InputError, PathwayNetwork
+from graphpath.data import Outcome
+from graphpath.evaluation.metrics import concordance_index
+from graphpath.evaluation.splits import split_rows
 from graphpath.training import Objective
 
 
@@ -50,34 +48,6 @@ def test_cox_loss_and_concordance_with_ties(seed):
         if events[i] and (times[j] > times[i] or (times[j] == times[i] and not events[j]))
     ]
     assert concordance_index(times, events, risks) == pytest.approx(np.mean(pairs))
-
-
-def one_layer(values, genes=None):
-    genes = genes or [f"G{number:03}" for number in range(values.shape[1])]
-    samples = [f"S{number}" for number in range(len(values))]
-    return Cohort({"x": Layer.of(values, samples, genes)}, pd.DataFrame(index=samples))
-
-
-@pytest.mark.parametrize(
-    ("draw", "kind"),
-    [
-        (lambda rng, shape: rng.choice([-2, -1.5, 0, 0, 0, 1], shape), "calls"),
-        (lambda rng, shape: rng.poisson(0.05, shape), "calls"),
-        (lambda rng, shape: rng.normal(8, 2, shape), "continuous"),
-        (lambda rng, shape: rng.choice([1, 2, 2, 2, 3], shape), "continuous"),
-        (lambda rng, shape: rng.negative_binomial(1, 0.01, shape), "counts"),
-    ],
-)
-def test_the_kind_of_a_layer(draw, kind):
-    assert kind_of(one_layer(draw(np.random.default_rng(0), (30, 80))).layers["x"]) == kind
-
-
-def test_counts_are_normalised_and_scaled_from_training_alone():
-    counts = np.random.default_rng(0).negative_binomial(1, 0.01, (30, 80)).astype(float)
-    logged = np.log2(1 + 1e6 * counts / counts.sum(1, keepdims=True))
-    wanted = (logged[20:] - logged[:20].mean(0)) / logged[:20].std(0)
-    found = Encoding.fit(one_layer(counts[:20])).transform(one_layer(7 * counts[20:])).scaled
-    np.testing.assert_allclose(found, wanted, atol=1e-4)
 
 
 def test_a_network_drops_direction_repeats_and_loops():

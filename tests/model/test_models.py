@@ -1,15 +1,12 @@
-from dataclasses import replace
-
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.metrics import brier_score_loss
 
-from graphpath import Cohort, InputError
-from graphpath.data import Layer
 from graphpath.experiment import evaluate
-from graphpath.model import GRAPHPATH_MODELS, GraphPathModel
-from graphpath.model.channels import Channels
+from graphpath.model import SPECIFICATIONS, load
+from graphpath.plugin import Saved
+
+GRAPHPATH_MODELS = [spec.name for spec in SPECIFICATIONS]
 
 
 @pytest.mark.parametrize(
@@ -32,7 +29,8 @@ def test_the_papers_model_learns(simulate, fit):
 
 
 def test_scores_are_calibrated(simulate, fit):
-    model, _, test = fit("graphpath", *simulate())
+    """So heavy a penalty leaves the logits far too small, unless calibration restores them."""
+    model, _, test = fit("graphpath", *simulate(), {"penalty": 8})
     scores, labels = model.predict(test.cohort), test.outcome.values
     # Calibrated scores expect the Brier score that they get.
     assert brier_score_loss(labels, scores) == pytest.approx(
@@ -72,13 +70,9 @@ def test_a_reloaded_model_scores_alike_on_both_back_ends(simulate, fit, tmp_path
     model, _, test = fit(name, network, dataset, epochs=3)
     model.save(tmp_path)
     scores = model.predict(test.cohort)
-    assert np.array_equal(GraphPathModel.load(tmp_path, network).predict(test.cohort), scores)
-    fallback = GraphPathModel.load(tmp_path, network, backend="torch")
+    assert np.array_equal(load(Saved(tmp_path, network)).predict(test.cohort), scores)
+    fallback = load(Saved(tmp_path, network, backend="torch"))
     np.testing.assert_allclose(fallback.predict(test.cohort), scores, atol=1e-5)
-    weights = tmp_path / "weights.safetensors"
-    weights.write_bytes(weights.read_bytes()[:-9])
-    with pytest.raises(InputError, match="damaged"):
-        GraphPathModel.load(tmp_path, network)
 
 
 @pytest.mark.parametrize("name", GRAPHPATH_MODELS)
@@ -102,20 +96,6 @@ def test_early_stopping_and_exact_epochs(simulate, fit):
     losses = fit("graphpath-paper", *simulate(), options)[0].history["validation_loss"]
     assert losses.idxmin() == len(losses) - 3
     assert len(fit("graphpath-paper", *simulate(), options, epochs=150)[0].history) == 150
-
-
-def test_burden_allows_for_what_was_not_measured():
-    samples, genes = list("abc"), ["G1", "G2", "G3", "G4"]
-
-    def cohort(layer):
-        return Cohort({"mutation": layer}, pd.DataFrame(index=samples))
-
-    channels = Channels.extend(
-        cohort(Layer.of(np.ones((3, 4)), samples, genes, "calls")), levels=True, squash=True
-    )
-    new = Layer.of([[1, 0, 0], [1, np.nan, 0], [0, 0, 0]], samples, genes[:3])
-    new = replace(new, assayed=np.array([True, True, False]))
-    np.testing.assert_allclose(channels.signals(cohort(new)).burden[:, 0], [4 / 3, 2, np.nan])
 
 
 def test_the_default_model_on_p1000(real_data, fit):

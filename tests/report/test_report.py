@@ -77,6 +77,7 @@ def test_the_areas_under_the_drawn_curves_are_the_mean_metrics():
 
 def test_kaplan_meier_counts_each_patient_once(tmp_path):
     manifest = '{"task": "survival", "classes": [], "models": ["m"], "explained_model": null}'
+    manifest = manifest.replace("{", '{"format_version": 1, "files": [], ')
     (tmp_path / "manifest.json").write_text(manifest)
     rows = ["a,1,1", "a,1,1", "b,2,0", "c,3,1", "d,4,0"]
     lines = ["sample,label,event,model,prediction", *(f"{row},m,high" for row in rows)]

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from graphpath.data import Cohort, Dataset, Layer, Outcome
+from graphpath.experiment import predict
 from graphpath.studies.overlap import find_overlap
-from graphpath.studies.validation import balanced_splits
+from graphpath.studies.validation import balanced_halves
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -36,11 +37,14 @@ def test_rates_are_those_of_the_mean_score_on_unseen_samples(
     assert dropped == [["COPY", "S007", "same profile"], ["S001", "S001", "same id"]]
     result = pd.read_csv(out / "validation.csv").iloc[0]
     assert result[["tpr", "tnr", "positives", "negatives"]].tolist() == [12 / 15, 1, 15, 29]
-    each = pd.read_csv(out / "runs/balanced/predictions.csv").pivot(
-        index="sample", columns="repeat", values="score"
+    omics = dict(
+        o.removeprefix("--omics=").split("=") for o in external.options("--") if "omics=" in o
     )
+    each = [
+        predict(out / f"runs/balanced-{n}", omics=omics).table.set_index("sample") for n in (1, 2)
+    ]
     averaged = pd.read_csv(out / "predictions.csv", index_col="sample")["score"]
-    np.testing.assert_allclose(averaged[each.index], (each[0] + each[1]) / 2)
+    np.testing.assert_allclose(averaged, (each[0]["score"] + each[1]["score"])[averaged.index] / 2)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +55,7 @@ def test_the_two_samples_are_balanced_and_share_none_of_the_larger_class(
 ):
     labels = [1] * positives + [0] * negatives
     cohort = dataset(np.ones((len(labels), 1)), "S", labels)
-    first, second = (np.concatenate(split[:2]) for split in balanced_splits(cohort, 5, seed=0))
+    first, second = balanced_halves(cohort, seed=0)
     for rows in (first, second):
         assert np.bincount(cohort.outcome.values[np.unique(rows)]).tolist() == [size, size]
     assert int(positives > negatives) not in cohort.outcome.values[np.intersect1d(first, second)]

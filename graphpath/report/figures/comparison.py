@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from graphpath.explain.metric_names import metric_name
+from graphpath.evaluation.metrics import metric_name
 from graphpath.report.figures.style import GREY, INK, colour, name_rows, panels
 from graphpath.report.results import Results
 

@@ -1,17 +1,15 @@
 """LightGBM, with its shape and its number of trees chosen on the validation part."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import lightgbm
 import numpy as np
-import torch
 from scipy import sparse
 
-from graphpath.data import Cohort, Dataset
+from graphpath.data import Dataset, Matrix
 from graphpath.plugin import Training
 from graphpath.training import Loss, Objective
-from graphpath_plugins.models.baselines.features import DistinctGenes
+from graphpath_plugins.models.baselines.tabular import Table, TabularModel
 
 _GRID = ({"num_leaves": 3}, {"num_leaves": 10})
 _MOST_ROUNDS = 1000
@@ -30,36 +28,38 @@ _SETTINGS = {
 }
 
 
-@dataclass(frozen=True)
-class BoostedTrees:
-    features: DistinctGenes
-    objective: Objective
-    booster: lightgbm.Booster
-    threads: int
+class BoostedTrees(TabularModel):
+    """``arrays["trees"]`` holds LightGBM's own text form."""
 
-    def predict(self, cohort: Cohort) -> np.ndarray:
-        matrix = _matrix(self.features, cohort)
-        logits = self.booster.predict(matrix, raw_score=True, num_threads=self.threads)
-        return self.objective.scores(torch.tensor(logits).reshape(len(cohort), -1))
+    saved_as = "boosting"
+
+    def logits(self, matrix: Matrix) -> np.ndarray:
+        booster = lightgbm.Booster(model_str=self.arrays["trees"].tobytes().decode())
+        return np.asarray(booster.predict(_for_lightgbm(matrix), raw_score=True, num_threads=1))
+
+
+load = BoostedTrees.load
 
 
 def fit(training: Training) -> BoostedTrees:
-    features = DistinctGenes(training.train.cohort, by_level=False)
-    objective = Objective.balanced(training.train.outcome)
+    inputs, matrix = Table.fit(training.train)
+    objective = inputs.objective
     settings = _SETTINGS | {
         "min_data_in_leaf": int(np.clip(len(training.train) // 15, 1, 10)),
         "seed": training.seed % 2**31,
         "num_threads": training.threads,
     }
 
-    def table(part: Dataset, bins: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
+    def table(
+        part: Dataset, rows: Matrix, bins: lightgbm.Dataset | None = None
+    ) -> lightgbm.Dataset:
         labels = (part.outcome.values - objective.centre) / objective.scale
         weights = np.take(objective.class_weights, labels.astype(int)) if weighted else None
-        return lightgbm.Dataset(_matrix(features, part.cohort), labels, bins, weights)
+        return lightgbm.Dataset(_for_lightgbm(rows), labels, bins, weights)
 
     weighted = bool(objective.class_weights)
-    train = table(training.train)
-    validation = table(training.validation, train)
+    train = table(training.train, matrix)
+    validation = table(training.validation, inputs(training.validation.cohort), train)
     task_settings, evaluate = _task_settings(training, objective)
     boosters = [
         lightgbm.train(
@@ -73,7 +73,7 @@ def fit(training: Training) -> BoostedTrees:
         for shape in _GRID
     ]
     best = min(boosters, key=lambda booster: min(booster.best_score["valid_0"].values()))
-    return BoostedTrees(features, objective, best, training.threads)
+    return BoostedTrees(inputs, {"trees": np.frombuffer(best.model_to_string().encode(), np.uint8)})
 
 
 def _task_settings(training: Training, objective: Objective) -> tuple[dict[str, Any], Any]:
@@ -95,6 +95,5 @@ def _task_settings(training: Training, objective: Objective) -> tuple[dict[str, 
     return {"objective": derivatives, "metric": "None"}, evaluate
 
 
-def _matrix(features: DistinctGenes, cohort: Cohort) -> np.ndarray | sparse.csr_matrix:
-    matrix = features(cohort)
+def _for_lightgbm(matrix: Matrix) -> np.ndarray | sparse.csr_matrix:
     return matrix if isinstance(matrix, np.ndarray) else sparse.csr_matrix(matrix)

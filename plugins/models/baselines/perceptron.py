@@ -1,17 +1,26 @@
 """A perceptron whose first layer is dense, or joins each gene to its own pathways only."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from graphpath.data import Cohort, Encoding
-from graphpath.data.cohort import Matrix
+from graphpath.data import Cohort, Matrix
 from graphpath.errors import InputError
+from graphpath.features import Features
 from graphpath.plugin import Training
 from graphpath.training import Objective, Schedule
 from graphpath_plugins.models.baselines.masked import MaskedLinear
-from graphpath_plugins.models.baselines.neural import FittedNetwork, Network, fit_network, seeded
+from graphpath_plugins.models.baselines.neural import (
+    Description,
+    FittedNetwork,
+    Network,
+    fit_network,
+    fitting,
+    load_network,
+)
 
 _WIDTH = 32
 _DROPOUT = 0.2
@@ -23,10 +32,12 @@ _PATIENCE = 8
 
 
 class Perceptron(Network):
-    def __init__(
-        self, features: int, mask: sparse.csr_array | None, covariates: int, outputs: int
-    ) -> None:
-        super().__init__()
+    saved_as = "mlp"
+
+    def __init__(self, description: Description, masks: list[sparse.csr_array]) -> None:
+        super().__init__(description, masks)
+        features, mask = len(description.columns), masks[0] if masks else None
+        covariates, outputs = len(description.features.covariates), description.objective.outputs
         self.first: nn.Linear | MaskedLinear
         if mask is None:
             self.first = nn.Linear(features, _WIDTH)
@@ -38,6 +49,10 @@ class Perceptron(Network):
             nn.ELU(),
             nn.Linear(_WIDTH, outputs),
         )
+
+    def encode(self, cohort: Cohort) -> tuple[Matrix, np.ndarray]:
+        inputs = self.description.features.transform(cohort)
+        return inputs.matrix()[:, self.description.columns], inputs.covariates
 
     def forward(self, features: Matrix, covariates: np.ndarray) -> Tensor:
         if isinstance(self.first, MaskedLinear):
@@ -52,31 +67,28 @@ class Perceptron(Network):
         weight.sub_(weight.clamp(-amount, amount))
 
 
-def fit(training: Training, *, masked: bool) -> FittedNetwork:
-    encoding = Encoding.fit(training.train.cohort)
-    objective = Objective.balanced(training.train.outcome)
-    columns = np.arange(len(encoding.features))
-    mask = None
-    if masked:
-        incidence = training.network.incidence(encoding.features["gene"])
-        columns = np.flatnonzero(incidence.sum(axis=1))
-        mask = incidence[columns]
+load = partial(load_network, Perceptron)
+
+
+def fit(training: Training, *, masked: bool = False) -> FittedNetwork:
+    features = Features.plain(training.train.cohort)
+    mask = features.membership(training.network)
+    columns = np.flatnonzero(mask.sum(axis=1)) if masked else np.arange(mask.shape[0])
     if not len(columns):
         raise InputError("No gene that the model can use varies among the training samples.")
 
-    def encode(cohort: Cohort) -> tuple[Matrix, np.ndarray]:
-        encoded = encoding.transform(cohort)
-        return encoded.matrix()[:, columns], encoded.covariates
+    objective = Objective.balanced(training.train.outcome)
+    description = Description(features=features, objective=objective, columns=columns.tolist())
 
     def fit_with(penalty: float) -> FittedNetwork:
-        network = Perceptron(len(columns), mask, len(encoding.covariates), objective.outputs)
+        network = Perceptron(description, [mask[columns]] if masked else [])
         network.to(training.device)
         optimiser = torch.optim.Adam(network.parameters(), _RATE, fused=True)
         optimiser.register_step_post_hook(lambda *_: network.shrink(_RATE * penalty))
         schedule = Schedule(_BATCH, 100, patience=_PATIENCE, exact_epochs=training.epochs)
-        return fit_network(network, optimiser, encode, objective, training, schedule)
+        return fit_network(network, optimiser, training, schedule)
 
-    with seeded(training):
+    with fitting(training):
         fits = [fit_with(penalty) for penalty in _GRID]
     losses = [fitted.history["validation_loss"] for fitted in fits]
     return fits[np.argmin([loss.iloc[-1] if training.epochs else loss.min() for loss in losses])]

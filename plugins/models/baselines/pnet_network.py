@@ -1,19 +1,27 @@
 """P-NET's inputs, layers and training."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from graphpath.data import Cohort, Encoding
-from graphpath.data.cohort import Matrix, as_dense
-from graphpath.data.levels import DEEP_CALL
+from graphpath.data import DEEP_CALL, Cohort, Dataset, Matrix, as_dense, picker
 from graphpath.errors import InputError, examples
+from graphpath.features import Features
 from graphpath.plugin import Training
 from graphpath.training import Objective, Schedule
 from graphpath_plugins.models.baselines.masked import MaskedLinear
-from graphpath_plugins.models.baselines.neural import FittedNetwork, Network, fit_network, seeded
+from graphpath_plugins.models.baselines.neural import (
+    Description,
+    FittedNetwork,
+    Network,
+    fit_network,
+    fitting,
+    load_network,
+)
 from graphpath_plugins.models.baselines.pnet_knowledge import Knowledge
 
 _HIDDEN_PENALTY = 0.001
@@ -22,53 +30,38 @@ _PATHWAY_HEAD_PENALTY = 0.01
 _BATCH = 50
 
 
-class GeneInputs:
-    """One block of columns for each kind of input, with a column for each gene in every block.
+def describe(train: Dataset, allowed: pd.Index | None) -> Description:
+    """One block of inputs for each kind of input, with a column for each gene in every block.
 
     Signed calls give deep gains and deep losses, other calls give their presence, and a
-    continuous layer gives its standardised value.
+    continuous layer gives its standardised value. A block is a layer, and the call that counts
+    from zero outwards (None for the value itself).
     """
-
-    def __init__(self, cohort: Cohort, allowed: pd.Index | None) -> None:
-        self.encoding = Encoding.fit(cohort)
-        genes = pd.Index([gene for layer in cohort.layers.values() for gene in layer.genes])
-        self.genes = (genes if allowed is None else genes.intersection(allowed)).unique()
-        self.genes = self.genes.sort_values()
-        #: A layer, and the call that counts from zero outwards (None for the value itself).
-        self.blocks: list[tuple[str, float | None]] = []
-        for name, layer in self.encoding.layers.items():
-            if layer.kind != "calls":
-                self.blocks.append((name, None))
-                continue
-            calls = np.asarray(layer.transform(cohort.layers[name], len(cohort)).data)
-            deep = min(DEEP_CALL, np.abs(calls).max(initial=0))
-            cuts = (deep, -deep) if (calls < 0).any() else (calls.min(initial=1),)
-            self.blocks += [(name, float(cut)) for cut in cuts]
-
-    def __call__(self, cohort: Cohort) -> tuple[Matrix, np.ndarray]:
-        blocks = []
-        for name, cut in self.blocks:
-            layer = self.encoding.layers[name]
-            values = layer.transform(cohort.layers.get(name), len(cohort))
-            if cut is not None:
-                values = values >= cut if cut > 0 else values <= cut
-            units = self.genes.get_indexer(layer.genes)
-            known = np.flatnonzero(units >= 0)
-            ones, shape = np.ones(len(known), np.float32), (len(units), len(self.genes))
-            blocks.append(values @ sparse.csr_array((ones, (known, units[known])), shape))
-        covariates = self.encoding.transform(cohort).covariates
-        if any(cut is None for _, cut in self.blocks):
-            return np.hstack([as_dense(b) for b in blocks]), covariates
-        return sparse.hstack(blocks, format="csr"), covariates
+    cohort = train.cohort.on_model_scale()
+    features = Features.plain(cohort)
+    genes = pd.Index([gene for layer in cohort.layers.values() for gene in layer.genes])
+    genes = (genes if allowed is None else genes.intersection(allowed)).unique().sort_values()
+    blocks: list[tuple[str, float | None]] = []
+    for name, layer in features.layers.items():
+        if layer.kind != "calls":
+            blocks.append((name, None))
+            continue
+        calls = np.asarray(layer.transform(cohort.layers[name], len(cohort)).data)
+        deep = min(DEEP_CALL, np.abs(calls).max(initial=0))
+        cuts = (deep, -deep) if (calls < 0).any() else (calls.min(initial=1),)
+        blocks += [(name, float(cut)) for cut in cuts]
+    objective = Objective.balanced(train.outcome)
+    return Description(features=features, objective=objective, genes=genes.tolist(), blocks=blocks)
 
 
 class PNet(Network):
+    saved_as = "pnet"
     head_weights = (2.0, 7.0, 20.0, 54.0, 148.0, 400.0)
 
-    def __init__(
-        self, blocks: int, masks: list[sparse.csr_array], covariates: int, outputs: int
-    ) -> None:
-        super().__init__()
+    def __init__(self, description: Description, masks: list[sparse.csr_array]) -> None:
+        super().__init__(description, masks)
+        blocks, outputs = len(description.blocks), description.objective.outputs
+        covariates = len(description.features.covariates)
         genes = masks[0].shape[0]
         bound = _bound(blocks * genes)
         self.gene_weight = nn.Parameter(torch.empty(blocks, genes).uniform_(-bound, bound))
@@ -78,6 +71,20 @@ class PNet(Network):
         self.heads = nn.ModuleList(nn.Linear(width, outputs) for width in widths)
         self.covariate_weight = nn.Parameter(torch.zeros(covariates, outputs))
         self.widths = (blocks * genes, *widths)
+
+    def encode(self, cohort: Cohort) -> tuple[Matrix, np.ndarray]:
+        features, genes = self.description.features, self.description.genes
+        inputs, blocks = features.transform(cohort), []
+        pairs = pd.MultiIndex.from_frame(features.genes)
+        for name, cut in self.description.blocks:
+            columns = pairs.get_indexer(pd.MultiIndex.from_product([[name], genes]))
+            values = inputs.combine(picker(columns, len(pairs)))
+            if cut is not None:
+                values = (values >= cut if cut > 0 else values <= cut).astype(np.float32)
+            blocks.append(values)
+        if any(cut is None for _, cut in self.description.blocks):
+            return np.hstack([as_dense(block) for block in blocks]), inputs.covariates
+        return sparse.hstack(blocks, format="csr"), inputs.covariates
 
     def forward(self, features: Matrix, covariates: np.ndarray) -> Tensor:
         units = [self._gene_sums(features).tanh_()]
@@ -112,26 +119,26 @@ class PNet(Network):
         return [{"params": group, "weight_decay": 2 * cost} for cost, group in penalised.items()]
 
 
+load = partial(load_network, PNet)
+
+
 def fit(training: Training) -> FittedNetwork:
     knowledge: Knowledge = training.options
-    inputs = GeneInputs(training.train.cohort, knowledge.genes)
-    masks = knowledge.masks(inputs.genes)
+    description = describe(training.train, knowledge.genes)
+    masks = knowledge.masks(description.genes)
     if not masks[0].nnz:
         genes = next(iter(training.train.cohort.layers.values())).genes
         raise InputError(
             f"pnet found none of the cohort's genes ({examples(genes)}) in Reactome "
             f"({examples(knowledge.bottom.genes)}). Use a cohort of human genes, or leave pnet out."
         )
-    objective = Objective.balanced(training.train.outcome)
-    with seeded(training):
-        network = PNet(
-            len(inputs.blocks), masks, len(inputs.encoding.covariates), objective.outputs
-        ).to(training.device)
+    with fitting(training):
+        network = PNet(description, masks).to(training.device)
         optimiser = torch.optim.Adam(network.parameter_groups(), lr=0.001, fused=True)
         decay = torch.optim.lr_scheduler.StepLR(optimiser, step_size=50, gamma=0.25)
         epochs = training.epochs or _default_epochs(len(training.train))
         schedule = Schedule(_BATCH, epochs, exact_epochs=epochs)
-        return fit_network(network, optimiser, inputs, objective, training, schedule, decay.step)
+        return fit_network(network, optimiser, training, schedule, decay.step)
 
 
 def _default_epochs(samples: int) -> int:

@@ -1,0 +1,14 @@
+from . import nn as nn
+from . import ops as ops
+from . import testing as testing
+from .data import Cohort as Cohort
+from .data import PathwayNetwork as PathwayNetwork
+from .errors import GraphPathWarning as GraphPathWarning
+from .errors import InputError as InputError
+from .estimators import GraphPathClassifier as GraphPathClassifier
+from .estimators import GraphPathRegressor as GraphPathRegressor
+from .estimators import GraphPathSurvival as GraphPathSurvival
+from .inputs import load_dataset as load_dataset
+from .inputs import load_network as load_network
+from .plugin import hookimpl as hookimpl
+from .version import __version__ as __version__

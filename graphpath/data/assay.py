@@ -1,0 +1,81 @@
+"""How a model's training samples were measured, which is how new samples are read."""
+
+from typing import Self
+
+import pandas as pd
+from pydantic import BaseModel
+
+from graphpath.data.cohort import Cohort, Layer
+from graphpath.data.kinds import Kind, could_be, guess_kind
+from graphpath.data.outcome import label_key
+from graphpath.errors import InputError, examples
+
+
+class LayerAssay(BaseModel):
+    """``looked`` is the kind that the values alone suggest, where ``kind`` may be declared.
+
+    For calls, ``altered`` is the number of samples in which each of the ``genes`` is altered.
+    """
+
+    kind: Kind
+    looked: Kind
+    genes: list[str]
+    altered: list[int] = []
+
+    @classmethod
+    def of(cls, layer: Layer) -> Self:
+        assert layer.kind
+        scaled = layer.on_model_scale()
+        return cls(
+            kind=layer.kind,
+            looked=guess_kind(layer.values, layer.assayed),
+            genes=layer.genes.tolist(),
+            altered=scaled.alterations().tolist() if scaled.kind == "calls" else [],
+        )
+
+    def kind_of(self, layer: Layer) -> Kind:
+        """The kind of new values: that of training, unless they speak against it."""
+        if any(could_be(kind, layer.values, layer.assayed) for kind in {self.kind, self.looked}):
+            return self.kind
+        return guess_kind(layer.values, layer.assayed)
+
+
+class Assay(BaseModel):
+    """``covariates`` has each one's categories, or None for a number."""
+
+    layers: dict[str, LayerAssay]
+    covariates: dict[str, list[str] | None] = {}
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> Self:
+        return cls(
+            layers={name: LayerAssay.of(layer) for name, layer in sorted(cohort.layers.items())},
+            covariates={
+                str(name): None
+                if pd.api.types.is_numeric_dtype(values)
+                else sorted(values.dropna().astype(str).unique())
+                for name, values in cohort.covariates.items()
+            },
+        )
+
+    def typed(self, covariates: pd.DataFrame) -> pd.DataFrame:
+        """The covariates as numbers, or as the categories that training spelled."""
+        typed = pd.DataFrame(index=covariates.index)
+        for name, levels in self.covariates.items():
+            if name not in covariates:
+                raise InputError(f"The model needs the covariate {name!r}. Add that column.")
+            given = covariates[name]
+            if levels is None:
+                values = pd.to_numeric(given, errors="coerce")
+            else:
+                spelled = {label_key(level): level for level in levels}
+                spelled |= {level: level for level in levels}
+                values = given.astype(str).map(lambda v, s=spelled: s.get(v, s.get(label_key(v))))
+            if len(unseen := given[given.notna() & values.isna()]):
+                known = "numbers" if levels is None else examples(levels, 10)
+                raise InputError(
+                    f"The covariate {name!r} has {examples(unseen.unique())}, and in training it "
+                    f"had only {known}. Recode those values, or empty them to use the mean."
+                )
+            typed[name] = values.where(given.notna()).to_numpy()
+        return typed

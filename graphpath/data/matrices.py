@@ -1,0 +1,19 @@
+"""What dense and sparse matrices have to do alike."""
+
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
+
+
+def as_dense(matrix: Matrix) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def picker(positions: np.ndarray, count: int) -> sparse.csr_array:
+    """The (count, len(positions)) matrix that picks those columns; -1 picks a column of zeros."""
+    found = np.flatnonzero(positions >= 0)
+    ones = np.ones(len(found), np.float32)
+    return sparse.csr_array((ones, (positions[found], found)), (count, len(positions)))

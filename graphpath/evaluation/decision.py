@@ -1,0 +1,23 @@
+"""How a fitted model's scores are read."""
+
+from typing import Any, Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from graphpath.data import Dataset
+
+
+class Decision(BaseModel):
+    """A score is the model's own less ``offset``, and is positive or high from ``threshold`` up."""
+
+    threshold: float = 0.5
+    offset: float = 0.0
+
+    @classmethod
+    def of(cls, fitted: Any, train: Dataset) -> Self:
+        """A risk has no scale of its own, so the median training patient's is made 0."""
+        if train.outcome.task == "survival":
+            return cls(threshold=0.0, offset=float(np.median(fitted.predict(train.cohort))))
+        threshold = getattr(fitted, "threshold", None)
+        return cls() if threshold is None else cls(threshold=float(threshold))

@@ -1,0 +1,23 @@
+"""Merging columns that training cannot tell apart."""
+
+import numpy as np
+from scipy import sparse
+
+from graphpath.data import Matrix
+
+
+def merge_duplicates(matrix: Matrix, fewest: int = 1) -> sparse.csr_array:
+    """The matrix that replaces identical columns, as genes of one segment are, by their mean.
+
+    The mean, unlike any one of them, survives a new cohort that measures only some of the genes.
+    Columns that are non-zero in under ``fewest`` samples are dropped, unless all of them are.
+    """
+    filled = (matrix != 0).sum(axis=0)
+    kept = np.flatnonzero(filled >= min(fewest, filled.max(initial=1)))
+    # A sparse product adds each column's terms in one order, so equal columns give equal sums.
+    probe = sparse.csr_array(np.random.default_rng(0).normal(size=(1, matrix.shape[0])))
+    fingerprints = sparse.csr_array(probe @ matrix).toarray()[0, kept]
+    _, first, group = np.unique(fingerprints, return_index=True, return_inverse=True)
+    _, group, sizes = np.unique(first[group], return_inverse=True, return_counts=True)
+    shares = (1 / sizes[group]).astype(np.float32)
+    return sparse.csr_array((shares, (kept, group)), (matrix.shape[1], len(sizes)))

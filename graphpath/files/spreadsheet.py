@@ -1,0 +1,57 @@
+"""CSV files in which no name runs as a formula, and which read back as they were written."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import pandas as pd
+
+# Leading apostrophes are matched too, so that the one we add can be told from a user's own.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+#: Columns that hold names, however much they look like numbers.
+_TEXT_COLUMNS = (
+    *("sample", "model", "part", "label", "prediction", "class"),
+    *("pathway", "name", "gene", "layer", "source", "target"),
+)
+
+
+def escape(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def unescape(text: str) -> str:
+    return text[1:] if text.startswith("'") and escape(text[1:]) == text else text
+
+
+def write_csv(frame: pd.DataFrame, path: Path | str) -> None:
+    """Write the columns, without the index. A reader never sees half a file."""
+    partial = Path(f"{path}.partial")
+    texts = (column.astype(str) for _, column in frame.select_dtypes(exclude="number").items())
+    # Python quotes a carriage return only if the line ending has one; bare, it would start a row.
+    has_return = any(text.str.contains("\r", regex=False).any() for text in texts)
+    ending = "\r\n" if has_return else "\n"
+    _map_text(frame, escape).to_csv(partial, index=False, lineterminator=ending)
+    partial.replace(path)
+
+
+def read_csv(path: Path | str, text: Iterable[str] = ()) -> pd.DataFrame:
+    """Undo ``write_csv``. Names, and the columns in ``text``, stay text; only "" is missing."""
+    frame = pd.read_csv(
+        path,
+        dtype=dict.fromkeys((*_TEXT_COLUMNS, *text), str),
+        keep_default_na=False,
+        na_values=[""],
+    )
+    return _map_text(frame, unescape)
+
+
+def _map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    frame = frame.rename(columns=lambda name: change(str(name)))
+    for name, column in frame.items():
+        if not pd.api.types.is_numeric_dtype(column):
+            texts = [value for value in column.unique() if isinstance(value, str)]
+            if changed := {text: change(text) for text in texts if change(text) != text}:
+                frame[name] = [changed.get(value, value) for value in column]
+    return frame

@@ -1,0 +1,9 @@
+from .loading import load_cohort as load_cohort
+from .loading import load_dataset as load_dataset
+from .loading import load_external as load_external
+from .loading import load_labelled as load_labelled
+from .loading import load_network as load_network
+from .request import CohortRequest as CohortRequest
+from .samples import sample_key as sample_key
+from .settling import settle_kinds as settle_kinds
+from .splits_file import read_splits as read_splits

@@ -1,0 +1,46 @@
+"""The ``--set`` keys that belong to no plugin."""
+
+from pydantic import Field, NonNegativeInt
+
+from graphpath.data.kinds import KINDS
+from graphpath.plugin.specs import Options
+
+
+class GeneralOptions(Options):
+    batch: str | None = None
+    """A column of the labels table. The run warns if it predicts the outcome."""
+
+
+class TuneOptions(Options):
+    trials: int = Field(0, ge=0)
+    """Settings to try on the validation part of each split; 0 keeps the defaults."""
+
+
+class PredictOptions(Options):
+    min_measured: float = Field(0.5, ge=0, le=1)
+    """Refuse a cohort that measures less than this share of what the model relies on."""
+
+
+class GeneOptions(Options):
+    hgnc: str | None = None
+    """HGNC's table of gene names: a file, a URL, `download` or `never`."""
+
+
+class ExplainOptions(Options):
+    genes: NonNegativeInt = 100
+    """How many of each patient's largest gene attributions to write; 0 writes all."""
+
+
+#: Sections whose keys are the names of layers, as in ``kind.expression``.
+LAYER_SECTIONS = {
+    "kind": f"What a layer's values are, if they do not show it: {', '.join(KINDS)}.",
+    "features": "A table that maps a layer's features, such as probes, to genes.",
+}
+#: By the prefix of their keys.
+CORE_SECTIONS: dict[str, type[Options]] = {
+    "": GeneralOptions,
+    "genes": GeneOptions,
+    "tune": TuneOptions,
+    "predict": PredictOptions,
+    "explain": ExplainOptions,
+}

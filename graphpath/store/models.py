@@ -1,0 +1,105 @@
+"""The ``model/`` folder: the network, the provenance, and each model's own files."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from safetensors import SafetensorError
+
+from graphpath.data import Cohort, PathwayNetwork
+from graphpath.errors import InputError, examples
+from graphpath.evaluation.decision import Decision
+from graphpath.plugin.registry import Registry
+from graphpath.store.migration import provenance_of_format_1
+from graphpath.store.provenance import Provenance
+from graphpath.store.run import MODEL, Run, read_json
+from graphpath.training import Backend, Saved
+
+_NETWORK, _PROVENANCE = "network.json", "training.json"
+_TABLES = ("pathways", "membership", "edges", "gene_names")
+
+
+@dataclass(frozen=True, eq=False)
+class SavedModel:
+    """A model that is ready for new samples. It is the mean of its ``fits``, usually one."""
+
+    name: str
+    fits: Sequence[Any]
+    provenance: Provenance
+    network: PathwayNetwork
+
+    @property
+    def decision(self) -> Decision:
+        return self.provenance.models[self.name].decision
+
+    def predict(self, cohort: Cohort) -> np.ndarray:
+        """Scores with no check that the model suits the cohort."""
+        return np.mean([fit.predict(cohort) for fit in self.fits], axis=0) - self.decision.offset
+
+    def reliance(self) -> pd.DataFrame:
+        """``layer, gene, weight``: each feature's share in the scores."""
+        if hasattr(self.fits[0], "reliance"):
+            stacked = pd.concat(fit.reliance() for fit in self.fits)
+            return (
+                stacked.groupby(["layer", "gene"])["weight"].sum() / len(self.fits)
+            ).reset_index()
+        layers = self.provenance.profile.assay.layers
+        rows = [
+            (name, gene, 1 / len(layer.genes) / len(layers))
+            for name, layer in layers.items()
+            for gene in layer.genes
+        ]
+        return pd.DataFrame(rows, columns=["layer", "gene", "weight"])
+
+
+def write_provenance(folder: Path, provenance: Provenance, network: PathwayNetwork) -> None:
+    """Complete a run's ``model/``, in which each entry's folders are already."""
+    tables = {name: getattr(network, name).to_dict("list") for name in _TABLES}
+    (folder / MODEL / _NETWORK).write_text(json.dumps(tables), encoding="utf-8")
+    (folder / MODEL / _PROVENANCE).write_text(provenance.model_dump_json(), encoding="utf-8")
+
+
+def load_model(
+    run: Run,
+    registry: Registry,
+    name: str | None = None,
+    backend: Backend = "auto",
+    device: str = "cpu",
+) -> SavedModel:
+    """The model of that name, or else the run's first that explains itself, or else its first."""
+    folder = run.folder / MODEL
+    if not any(file.startswith(f"{MODEL}/") for file in run.manifest["files"]):
+        raise InputError(f"{run.folder} has no saved model. Run again with --model graphpath.")
+    run.check()
+    with _reading(folder):
+        if run.manifest["format_version"] == 1:
+            provenance = provenance_of_format_1(run)
+        else:
+            provenance = Provenance(**read_json(folder / _PROVENANCE))
+        tables = read_json(folder / _NETWORK)
+        network = PathwayNetwork(*(pd.DataFrame(tables[table]) for table in _TABLES))
+        name = name or next(iter(provenance.models))
+        if name not in provenance.models:
+            saved = examples(provenance.models, len(provenance.models))
+            raise InputError(f"{run.folder} has no saved model {name!r}. It has {saved}.")
+        entry = provenance.models[name]
+        if not (load := registry.model(entry.saved_as).load):
+            raise InputError(f"The model {entry.saved_as!r} has no load function. Add one.")
+        fits = [load(Saved(folder / each, network, backend, device)) for each in entry.folders]
+    return SavedModel(name, fits, provenance, network)
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(f"The model in {folder} is damaged ({reason}). Copy it again.") from error

@@ -1,0 +1,79 @@
+"""What a model's fit is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from graphpath.data import Cohort, Dataset, PathwayNetwork
+
+Backend = Literal["auto", "native", "torch"]
+
+
+def _unreported(share: float) -> None:
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """All that one fit may use. It never holds a test sample.
+
+    ``options`` are the model's own, or what its ``prepare`` made of them. ``epochs`` asks for
+    exactly that many, with no early stopping. ``trials`` is ``--set tune.trials``.
+    ``final`` marks the fit that is saved, which should learn from `everything` if it can. A long
+    fit calls ``progress`` with the share of it that is done.
+    """
+
+    train: Dataset
+    validation: Dataset
+    network: PathwayNetwork
+    options: Any
+    seed: int = 0
+    epochs: int | None = None
+    trials: int = 0
+    backend: Backend = "auto"
+    device: str = "cpu"
+    threads: int = 1
+    final: bool = False
+    progress: Callable[[float], None] = field(default=_unreported, repr=False)
+
+    @cached_property
+    def everything(self) -> Dataset:
+        """The training part, then the validation part."""
+        return self.train.followed_by(self.validation)
+
+
+class Fitted(Protocol):
+    """A fitted model. All but ``predict`` is optional.
+
+    Attributes
+    ----------
+    threshold : float
+        The score from which a binary prediction is positive; otherwise 0.5.
+    history : DataFrame
+        ``epoch, train_loss, validation_loss``.
+    save(folder)
+        Writes files, never a pickle, that the model's ``load`` reads.
+    saved_as : str
+        The registered model whose ``load`` reads them, if it is not this one.
+    explain(cohort, genes=True)
+        An `Explanation`, from which the run makes its rankings.
+    reliance()
+        ``layer, gene, weight``: each feature's share in the scores. Otherwise all count alike.
+    """
+
+    def predict(self, cohort: Cohort) -> np.ndarray:
+        """The positive class's probability, a (samples, classes) matrix, a value, or a risk."""
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What a model's ``load`` is given. ``folder`` holds what ``save`` wrote."""
+
+    folder: Path
+    network: PathwayNetwork
+    backend: Backend = "auto"
+    device: str = "cpu"

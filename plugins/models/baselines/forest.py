@@ -1,0 +1,78 @@
+"""scikit-learn's random forest, kept as plain arrays so that saving it needs no pickle."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+from graphpath.data import Cohort, Matrix, as_dense
+from graphpath.plugin import Training
+from graphpath_plugins.models.baselines.tabular import Table, TabularModel
+
+_LEAF = 4
+_GRID = ("sqrt", 0.08)
+
+
+class Forest(TabularModel):
+    """The nodes of all trees, one after another. A node's children come after it."""
+
+    saved_as = "random-forest"
+    #: Its classes are weighted alike already.
+    threshold = 0.5
+
+    def predict(self, cohort: Cohort) -> np.ndarray:
+        means = self.leaf_means(self.table(cohort))
+        return means if self.table.objective.task == "multiclass" else means[:, -1]
+
+    def leaf_means(self, matrix: Matrix) -> np.ndarray:
+        arrays = self.arrays
+        used, column = np.unique(arrays["column"].clip(0), return_inverse=True)
+        values, rows = as_dense(matrix[:, used]), np.arange(matrix.shape[0])[:, None]
+        at = np.tile(arrays["roots"], (len(rows), 1))
+        while True:
+            goes_left = values[rows, column[at]] <= arrays["cut"][at]
+            following = np.maximum(at, np.where(goes_left, arrays["left"][at], arrays["right"][at]))
+            if (following == at).all():
+                return arrays["value"][at].mean(axis=1)
+            at = following
+
+
+load = Forest.load
+
+
+def fit(training: Training) -> Forest:
+    """The setting with the least squared error on the validation part."""
+    # A column that is non-zero in fewer samples than a leaf holds can never be split on.
+    table, matrix = Table.fit(training.train, fewest=_LEAF)
+    matrix = np.asfortranarray(as_dense(matrix))  # trees read a column at a time
+    held_out, outcome = table(training.validation.cohort), training.validation.outcome
+    if outcome.classes:
+        trees = RandomForestClassifier(class_weight="balanced")
+        truth = np.eye(len(outcome.classes))[outcome.values]
+    else:
+        trees, truth = RandomForestRegressor(), outcome.values[:, None]
+    trees.set_params(
+        min_samples_leaf=_LEAF, random_state=training.seed % 2**32, n_jobs=training.threads
+    )
+    labels = training.train.outcome.values
+    fits = (trees.set_params(max_features=tried).fit(matrix, labels) for tried in _GRID)
+    forests = [Forest(table, as_arrays(fitted)) for fitted in fits]
+    return min(forests, key=lambda forest: np.mean((forest.leaf_means(held_out) - truth) ** 2))
+
+
+def as_arrays(forest: Any) -> dict[str, np.ndarray]:
+    trees = [estimator.tree_ for estimator in forest.estimators_]
+    sizes = [tree.node_count for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]])
+
+    def joined(name: str) -> np.ndarray:
+        return np.concatenate([getattr(tree, name) for tree in trees])
+
+    return {
+        "roots": roots,
+        "left": joined("children_left") + roots.repeat(sizes),
+        "right": joined("children_right") + roots.repeat(sizes),
+        "column": joined("feature"),
+        "cut": joined("threshold"),
+        "value": joined("value")[:, 0],
+    }

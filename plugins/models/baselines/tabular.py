@@ -1,0 +1,83 @@
+"""What the linear and tree baselines share: one table of inputs, and a form on disk."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import torch
+from pydantic import BaseModel
+from scipy import sparse
+
+from graphpath.data import Cohort, Dataset, Matrix
+from graphpath.features import Features, Inputs, merge_duplicates
+from graphpath.files import read_arrays, write_arrays
+from graphpath.plugin import Saved
+from graphpath.training import Objective
+
+Part = Literal["all", "burden", "covariates"]
+
+
+class _Description(BaseModel):
+    features: Features
+    objective: Objective
+    part: Part
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A ``part`` of the inputs, with duplicate calls merged. Covariates are the last columns."""
+
+    features: Features
+    objective: Objective
+    part: Part
+    merge: sparse.csr_array
+
+    @classmethod
+    def fit(cls, train: Dataset, part: Part = "all", fewest: int = 1) -> tuple[Self, Matrix]:
+        """The table and its training rows, less calls made in under ``fewest`` of them."""
+        features = Features.fit(train.cohort, outliers=part == "burden")
+        inputs = features.transform(train.cohort, training=True)
+        merge = merge_duplicates(inputs.calls, fewest)
+        merge = merge if part == "all" else merge[:, :0]
+        table = cls(features, Objective.balanced(train.outcome), part, merge)
+        return table, table._matrix(inputs)
+
+    def __call__(self, cohort: Cohort) -> Matrix:
+        return self._matrix(self.features.transform(cohort))
+
+    def _matrix(self, inputs: Inputs) -> Matrix:
+        width = {"all": None, "burden": len(self.features.ramps), "covariates": 0}[self.part]
+        calls = inputs.calls @ self.merge
+        return replace(inputs, dense=inputs.dense[:, :width], calls=calls).matrix()
+
+
+@dataclass(frozen=True, eq=False)
+class TabularModel:
+    """A model of a `Table` whose parameters are ``arrays``."""
+
+    saved_as: ClassVar[str]
+    table: Table
+    arrays: dict[str, Any]
+
+    @property
+    def threshold(self) -> float:
+        return self.table.objective.threshold
+
+    def logits(self, matrix: Matrix) -> np.ndarray:
+        raise NotImplementedError
+
+    def predict(self, cohort: Cohort) -> np.ndarray:
+        logits = self.logits(self.table(cohort)).reshape(len(cohort), -1)
+        return self.table.objective.scores(torch.from_numpy(logits))
+
+    def save(self, folder: Path) -> None:
+        described = _Description(**vars(self.table)).model_dump_json()
+        (folder / "model.json").write_text(described, encoding="utf-8")
+        write_arrays(folder / "weights.safetensors", self.arrays | {"merge": self.table.merge})
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        described = _Description.model_validate_json((saved.folder / "model.json").read_bytes())
+        arrays = read_arrays(saved.folder / "weights.safetensors")
+        return cls(Table(**dict(described), merge=arrays.pop("merge")), arrays)
