@@ -239,7 +239,9 @@ def _easy_dataset(network: PathwayNetwork, task: Task) -> tuple[Dataset, np.ndar
         "regression": Outcome("regression", severity),
         "survival": Outcome("survival", 2 - severity, events=rng.random(len(severity)) < 0.8),
     }[task]
-    cohort = Cohort(layers, pd.DataFrame(index=samples))
+    cohort = Cohort(
+        layers, pd.DataFrame({"age": severity + rng.normal(0, 0.4, len(samples))}, samples)
+    )
     return Dataset(cohort, outcome, np.arange(len(samples))), severity
 
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from graphpath.data import PathwayNetwork
+from graphpath.data import Assay, PathwayNetwork
 from graphpath.errors import GraphPathWarning, InputError, suggestion
 from graphpath.files.gene_names import HGNC_URL, GeneNames, read_hgnc, spellings, unlinked_kinds
 from graphpath.plugin.downloads import Download, Track, is_url
@@ -53,6 +53,10 @@ class Context:
         warning is raised as a `GraphPathWarning`, and the rest is silent.
     downloads
         Each address and its date of retrieval.
+    citations
+        The sources of the data that were read, for the report's methods.
+    assay
+        While new samples are read for a saved model, how its own were measured.
     """
 
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -63,6 +67,8 @@ class Context:
     track: Track = lambda items, description: items
     status: Callable[[str], None] = lambda text: None
     downloads: dict[str, str] = field(default_factory=dict)
+    citations: list[str] = field(default_factory=list)
+    assay: Assay | None = None
     _recorded: set[Path] = field(default_factory=set, repr=False)
     _registry: Callable[[], Registry] = field(default_factory=lambda: cache(Registry), repr=False)
 
@@ -110,6 +116,11 @@ class Context:
         note = Note(text, warning)
         self.notes.append(note)
         self.show(note)
+
+    def cite(self, source: str) -> None:
+        """Credit a database or a study in the run's methods."""
+        if source not in self.citations:
+            self.citations.append(source)
 
     def progress(self, items: Sequence[Item], description: str) -> Iterator[Item]:
         yield from self.track(items, description)

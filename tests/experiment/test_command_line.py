@@ -28,7 +28,7 @@ def test_help_imports_nothing_heavy(arguments):
         (["--seed=-1"], "--seed cannot be -1"),
         (["--backend=cuda"], "'native'"),
         (["--device=gpu"], "gpu"),
-        (["--controls"], "Add --model graphpath"),
+        (["--model=covariates"], "Add --covariate"),
         (["--target=grade", "--positive=I", "--task=survival"], "--time"),
         (["--config=absent.toml"], "absent.toml: No such file"),
     ],

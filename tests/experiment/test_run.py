@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from graphpath.experiment import Run, RunConfig, Split, load_inputs, run, run_experiment
+from graphpath.experiment import Run, RunConfig, Split, load_inputs, predict, run, run_experiment
 
 
 def contents(folder):
@@ -25,15 +25,15 @@ def test_the_folder_holds_what_the_manifest_says(trained, shared_study):
         8,
         6,
     ]
-    assert manifest["format_version"] == 1
-    assert [task["seconds"] > 0 for task in manifest["tasks"]] == [True] * 6
+    assert manifest["format_version"] == 2
+    assert [task["seconds"] > 0 for task in manifest["tasks"]] == [True] * 8
     labels = shared_study.folder / "labels.csv"
     assert manifest["inputs"][str(labels)] == hashlib.sha256(labels.read_bytes()).hexdigest()
     assert all(note["text"] in printed for note in manifest["notes"])
     files = [name for name in contents(folder) if not name.startswith(".")]
     assert sorted(files) == sorted(manifest["files"])
     assert {"report.html", "pathways.csv", "genes.csv", "comparison.csv"} < set(files)
-    assert sum(name.endswith(".safetensors") for name in files) == 3
+    assert sum(name.endswith(".safetensors") for name in files) == 3 + 2
 
 
 def test_metrics_agree_with_predictions_in_the_users_labels(trained, shared_study):
@@ -114,7 +114,11 @@ def test_test_samples_never_reach_the_model(study, invoke, tmp_path, no_report):
     study.mutation.loc[tested] = 1
     study.save()
     invoke("run", *options, "--splits", first.folder / "splits.csv", "--out", tmp_path / "second")
-    assert contents(first.folder / "model") == contents(tmp_path / "second" / "model")
+    assert (
+        contents(first.folder / "model/repeat-0")
+        == contents(tmp_path / "second/model/repeat-0")
+        != {}
+    )
     assert not np.allclose(
         first.predictions["score"], Run(tmp_path / "second").predictions["score"]
     )
@@ -135,14 +139,20 @@ def test_other_outcomes_train_and_predict(
     result = Run(tmp_path / "run")
     assert result.metrics[metric].item() > least
     assert columns < set(result.predictions)
+    omics = {name: study.folder / f"{name}.csv" for name in ("cna", "mutation")}
     labels = f"--labels={study.folder / 'labels.csv'}"
     printed = invoke("predict", result.folder, *study.omics, labels, "--out", result.folder / "new")
-    assert f"{result.metrics[metric].item():.3f}" in printed
     again = result.table("new").set_index("sample").loc[result.predictions["sample"]]
     stored = result.predictions.set_index("sample").drop(columns=["model", "repeat"])
-    assert again["score"].tolist() == pytest.approx(stored["score"].tolist(), abs=1e-5)
+    assert set(stored) < set(again)
+    # The final model has seen every sample, so it does at least as well.
+    assert metric in printed
+    assert (
+        predict(result, omics=omics, labels=study.folder / "labels.csv").metrics[metric].item()
+        > least
+    )
     if metric != "r2":
-        assert again[["label", "prediction"]].equals(stored[["label", "prediction"]])
+        assert again["label"].equals(stored["label"])
 
 
 def test_controls_add_burden_and_answer_three_questions(study, invoke, tmp_path):
@@ -156,7 +166,7 @@ def test_controls_add_burden_and_answer_three_questions(study, invoke, tmp_path)
     assert "Batch predicts the label" in printed
 
 
-def test_the_python_api_scores_an_external_dataset(shared_study, tmp_path, no_report):
+def test_the_python_api_takes_a_dataset_and_its_splits(shared_study, tmp_path, no_report):
     folder = shared_study.folder
     config = RunConfig(
         plugin="table",
@@ -168,10 +178,9 @@ def test_the_python_api_scores_an_external_dataset(shared_study, tmp_path, no_re
         jobs=1,
     )
     config, network, dataset = load_inputs(config)
-    external = dataset.take(np.arange(120, 150))
-    split = Split(np.arange(100), np.arange(100, 120), np.arange(30))
-    result = run_experiment(dataset, network, config, tmp_path, splits=[split], external=external)
-    assert result.predictions["sample"].tolist() == external.cohort.samples.tolist()
+    split = Split(np.arange(100), np.arange(100, 120), np.arange(120, 150))
+    result = run_experiment(dataset, network, config, tmp_path, splits=[split])
+    assert result.predictions["sample"].tolist() == dataset.cohort.samples[120:].tolist()
     assert not (tmp_path / "config.toml").exists()
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from graphpath import InputError, load_dataset, load_network
-from graphpath.plugin import Context, Options
+from graphpath.plugin import Context
 from graphpath.plugin.registry import Registry
 
 IMPORTS = "from graphpath.plugin import *\nfrom graphpath.data import *\n"
@@ -156,9 +156,6 @@ def test_bad_options_are_explained(name, settings, message):
 
 
 def test_settings_are_checked_against_the_core_and_every_plugin():
-    class Loose(Options):
-        batch: str = ""
-
-    Context({"batch": "site", "gmt.neighbours": 3}).check_settings({"": Loose})
+    Context({"batch": "site", "gmt.neighbours": 3}).check_settings()
     with pytest.raises(InputError, match=r"Did you mean 'kegg\.families'"):
-        Context({"keg.families": False}).check_settings({"": Loose})
+        Context({"keg.families": False}).check_settings()
