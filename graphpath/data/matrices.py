@@ -16,4 +16,6 @@ def picker(positions: np.ndarray, count: int) -> sparse.csr_array:
     """The (count, len(positions)) matrix that picks those columns; -1 picks a column of zeros."""
     found = np.flatnonzero(positions >= 0)
     ones = np.ones(len(found), np.float32)
-    return sparse.csr_array((ones, (positions[found], found)), (count, len(positions)))
+    # One factor with 64-bit indices would make every product copy the cohort's.
+    cells = positions[found].astype(np.int32), found.astype(np.int32)
+    return sparse.csr_array((ones, cells), (count, len(positions)))

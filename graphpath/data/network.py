@@ -1,6 +1,7 @@
 """Prior knowledge: pathways, their genes, and the edges between them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -65,12 +66,15 @@ class PathwayNetwork:
 
     def incidence(self, genes: Iterable[str]) -> sparse.csr_array:
         """A (genes, pathways) matrix with 1 for a member. Genes may repeat or be unknown."""
-        known = self.genes.get_indexer(self.membership["gene"])
-        owners = self.ids.get_indexer(self.membership["pathway"])
-        # The spare last row is empty, and an unknown gene's position, -1, selects it.
+        return self._members[self.genes.get_indexer(pd.Index(genes))]
+
+    @cached_property
+    def _members(self) -> sparse.csr_array:
+        """The spare last row is empty, and an unknown gene's position, -1, selects it."""
+        known = self.genes.get_indexer(self.membership["gene"]).astype(np.int32)
+        owners = self.ids.get_indexer(self.membership["pathway"]).astype(np.int32)
         shape = (len(self.genes) + 1, len(self.ids))
-        matrix = sparse.csr_array((np.ones(len(known), np.float32), (known, owners)), shape=shape)
-        return matrix[self.genes.get_indexer(pd.Index(genes))]
+        return sparse.csr_array((np.ones(len(known), np.float32), (known, owners)), shape=shape)
 
     def incidence_of(
         self, features: pd.DataFrame, targets: Mapping[str, Mapping[str, Sequence[str]]]
