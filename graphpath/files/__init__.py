@@ -2,6 +2,7 @@
 
 from graphpath.files.archives import is_archive, unpacked, zip_names
 from graphpath.files.arrays import read_arrays, write_arrays
+from graphpath.files.frames import InMemory, Source
 from graphpath.files.limits import check_shape
 from graphpath.files.matrices import NumberTable, read_matrix
 from graphpath.files.mutations import MutationLayer
@@ -10,8 +11,10 @@ from graphpath.files.tables import find_column, read_header, read_table, require
 from graphpath.files.text import iter_lines, read_lines
 
 __all__ = [
+    "InMemory",
     "MutationLayer",
     "NumberTable",
+    "Source",
     "check_shape",
     "find_column",
     "is_archive",

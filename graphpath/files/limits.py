@@ -17,7 +17,7 @@ ARCHIVE_ENTRIES = 20_000
 ARCHIVE_FREE_BYTES, ARCHIVE_RATIO = 256 * 2**20, 600
 
 
-def check(path: Path, amount: int, limit: int, unit: str) -> None:
+def check(path: object, amount: int, limit: int, unit: str) -> None:
     if amount > limit:
         raise InputError(
             f"{path} is too large: it passes the limit of {limit:,} {unit}. "
@@ -25,7 +25,7 @@ def check(path: Path, amount: int, limit: int, unit: str) -> None:
         )
 
 
-def check_shape(path: Path, rows: int, columns: int) -> None:
+def check_shape(path: object, rows: int, columns: int) -> None:
     """Refuse a table of this shape if it is past the limits."""
     check(path, columns, COLUMNS, "columns")
     check(path, rows * columns, CELLS, "cells")

@@ -13,9 +13,9 @@ from scipy import sparse
 from graphpath.data import Matrix, as_dense
 from graphpath.errors import InputError
 from graphpath.files import limits
+from graphpath.files.frames import Source, as_text, typed_table
 from graphpath.files.layout import Layout, find_layout, is_blank, is_comment, split
 from graphpath.files.numbers import NumberParser, is_missing, to_numbers
-from graphpath.files.parquet import as_text, is_parquet, read_parquet
 from graphpath.files.text import iter_lines
 
 _BLOCK_CELLS = 2**19
@@ -38,10 +38,11 @@ class NumberTable:
     values: Matrix
 
 
-def read_matrix(path: Path | str) -> NumberTable:
+def read_matrix(path: Source | str) -> NumberTable:
     """Read in blocks, so that a sparse table is never held dense. An empty cell is NaN."""
-    path = Path(path)
-    table = _from_parquet(path) if is_parquet(path) else _from_text(path)
+    path = Path(path) if isinstance(path, str) else path
+    typed = typed_table(path)
+    table = _from_text(Path(str(path))) if typed is None else _from_frame(typed, path)
     if 0 in table.values.shape:
         raise InputError(f"{path} has no numbers. Give a table of samples by genes, with a header.")
     return table
@@ -125,10 +126,12 @@ def _stack(blocks: list[Matrix]) -> Matrix:
     return np.vstack([as_dense(b) for b in blocks])
 
 
-def _from_parquet(path: Path) -> NumberTable:
-    table = read_parquet(path)
+def _from_frame(table: pd.DataFrame, path: Source) -> NumberTable:
     names = table.columns
     numeric = np.array([pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes])
+    if (~numeric).sum() > 1:  # transposing a frame that has a column of names leaves only objects
+        table = table.infer_objects()
+        numeric = np.array([pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes])
     is_label = ~numeric | np.array([bool(_ANNOTATION.fullmatch(name)) for name in names])
     # Unlike in a text file, the names may be in any column.
     if not is_label.any():
@@ -140,11 +143,17 @@ def _from_parquet(path: Path) -> NumberTable:
             raise InputError(
                 f"{path}, column {name!r} holds numbers as text. Save them as numbers."
             )
-    values = table.loc[:, ~is_label].to_numpy(np.float32, na_value=np.nan)
-    if np.isinf(values).any():
-        row, column = np.argwhere(np.isinf(values))[0]
-        raise InputError(
-            f"{path}, row {row + 1}, column {names[~is_label][column]!r}: an infinity. "
-            "Correct it, or leave the cell empty if the value is unknown."
-        )
-    return NumberTable(labels, names[~is_label], _compact(values) if values.size else values)
+    kept, step, blocks = np.flatnonzero(~is_label), 1 + _BLOCK_CELLS // (len(table) + 1), []
+    for start in range(0, len(kept) if len(table) else 0, step):
+        part = table.iloc[:, kept[start : start + step]]
+        with np.errstate(over="ignore"):
+            block = np.array(part.to_numpy(np.float32, na_value=np.nan).T, order="C")
+        if np.isinf(block).any():
+            column, row = np.argwhere(np.isinf(block))[0]
+            raise InputError(
+                f"{path}, row {row + 1}, column {part.columns[column]!r}: an infinity. "
+                "Correct it, or leave the cell empty if the value is unknown."
+            )
+        blocks.append(_compact(block))
+    values = _stack(blocks).T
+    return NumberTable(labels, names[kept], values.tocsr() if sparse.issparse(values) else values)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,7 @@ def is_missing(cells: pd.Series) -> pd.Series:
     return cells.isna() | cells.astype(str).str.fullmatch(f"(?:{_NO_VALUE})", case=False)
 
 
-def to_numbers(cells: pd.Series, path: Path | str, row: str = "line") -> np.ndarray:
+def to_numbers(cells: pd.Series, path: object, row: str = "line") -> np.ndarray:
     """A column of text as numbers, NaN where missing. Errors name the ``row`` by its index."""
     parser = NumberParser(np.float64)
     text = cells.astype(str).mask(is_missing(cells), "").str.replace("\n", " ")

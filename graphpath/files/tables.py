@@ -9,25 +9,27 @@ import pandas as pd
 
 from graphpath.errors import InputError, examples, suggestion
 from graphpath.files import limits
+from graphpath.files.frames import Source, as_text, typed_table
 from graphpath.files.layout import Layout, find_layout
-from graphpath.files.parquet import as_text, is_parquet, read_parquet
 from graphpath.files.text import open_text
 
 _DECIMAL_COMMA = r"^([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)$"
 
 
 def read_table(
-    path: Path | str, *, header: bool = True, columns: Collection[str] | None = None
+    path: Source | str, *, header: bool = True, columns: Collection[str] | None = None
 ) -> pd.DataFrame:
     """A table of stripped text, indexed by line number. A missing cell is ``""``.
 
     Without ``header`` the columns are numbered from 0. ``columns`` keeps only those of the named
     ones that exist, in any letter case, which saves time and memory on a wide file.
     """
-    path = Path(path)
-    if is_parquet(path):
-        table = as_text(read_parquet(path))
-        return table if header else table.set_axis(range(table.shape[1]), axis=1)
+    path = Path(path) if isinstance(path, str) else path
+    if (typed := typed_table(path)) is not None:
+        if not header:
+            return as_text(typed.set_axis(range(typed.shape[1]), axis=1))
+        return as_text(_named_once(typed, str(path)))
+    assert isinstance(path, Path)
     layout = find_layout(path, header=header)
     names = layout.header
     if not header:
@@ -39,19 +41,17 @@ def read_table(
     table = _read_rows(path, layout, layout.line + 1, len(names), None if wanted is None else kept)
     table.columns = pd.Index([names[i] for i in kept])
     table = table.loc[:, (table.columns != "") | (table != "").any()]
-    if table.columns.has_duplicates:
-        twice = examples(table.columns[table.columns.duplicated()])
-        raise InputError(f"{path}, line {layout.line}: column {twice} appears twice. Rename one.")
-    return table
+    return _named_once(table, f"{path}, line {layout.line}")
 
 
-def read_header(path: Path | str) -> list[str]:
+def read_header(path: Source | str) -> list[str]:
     """The column names alone, for telling formats apart."""
-    path = Path(path)
-    return list(read_parquet(path, rows=False)) if is_parquet(path) else find_layout(path).header
+    path = Path(path) if isinstance(path, str) else path
+    typed = typed_table(path, rows=False)
+    return find_layout(Path(str(path))).header if typed is None else list(typed)
 
 
-def find_column(table: pd.DataFrame, name: str, path: Path | str) -> str:
+def find_column(table: pd.DataFrame, name: str, path: Source | str) -> str:
     """The column called ``name``, or else the only one that differs from it just in letter case."""
     if name in table.columns:
         return name
@@ -61,10 +61,17 @@ def find_column(table: pd.DataFrame, name: str, path: Path | str) -> str:
     return alike[0]
 
 
-def require_columns(table: pd.DataFrame, names: Iterable[str], path: Path | str) -> None:
+def require_columns(table: pd.DataFrame, names: Iterable[str], path: Source | str) -> None:
     """Make sure of these columns. One that differs only in letter case is renamed in place."""
     found = {find_column(table, name, path): name for name in names}
     table.columns = pd.Index([found.get(column, column) for column in table.columns])
+
+
+def _named_once(table: pd.DataFrame, place: str) -> pd.DataFrame:
+    if table.columns.has_duplicates:
+        twice = examples(table.columns[table.columns.duplicated()])
+        raise InputError(f"{place}: column {twice} appears twice. Rename one.")
+    return table
 
 
 def _read_rows(

@@ -1,3 +1,6 @@
+from .annotated import anndata_layer as anndata_layer
+from .annotated import anndata_study as anndata_study
+from .annotated import is_annotated as is_annotated
 from .loading import load_cohort as load_cohort
 from .loading import load_dataset as load_dataset
 from .loading import load_external as load_external
@@ -7,3 +10,5 @@ from .request import CohortRequest as CohortRequest
 from .samples import sample_key as sample_key
 from .settling import settle_kinds as settle_kinds
 from .splits_file import read_splits as read_splits
+from .tabular import MatrixOptions as MatrixOptions
+from .tabular import load_matrix as load_matrix

@@ -1,8 +1,8 @@
 """The table of labels: its columns, covariates and patients."""
 
 import re
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from graphpath.data import Assay
 from graphpath.errors import InputError
-from graphpath.files import find_column, is_missing, read_table, to_numbers
+from graphpath.files import find_column, is_missing, to_numbers
 from graphpath.inputs.samples import patient_of
 from graphpath.plugin import Context
 
@@ -25,37 +25,23 @@ class Clinical:
     """Text indexed by sample id, with the ``source`` that messages name.
 
     The first ``own`` columns are the user's labels file, if a study's columns follow them.
+    ``conflicts`` has the message for each column in which a sample's rows disagree.
     """
 
     table: pd.DataFrame
     source: str
     own: int | None = None
-
-    @classmethod
-    def read(cls, path: Path) -> "Clinical":
-        table = read_table(path).drop_duplicates()
-        if table.empty:
-            raise InputError(f"{path} has a header but no rows. Add a row for each sample.")
-        # cBioPortal's table of samples may put the patient first.
-        is_portal = table.columns[0] == "PATIENT_ID" and "SAMPLE_ID" in table
-        ids = table.pop("SAMPLE_ID" if is_portal else table.columns[0])
-        if (ids == "").any():
-            raise InputError(f"{path}, line {(ids == '').idxmax()}: no sample id. Add one.")
-        if ids.duplicated().any():
-            sample = ids[ids.duplicated()].iloc[0]
-            lines = " and ".join(map(str, ids.index[ids == sample][:2]))
-            raise InputError(
-                f"{path}, lines {lines}: sample {sample!r} appears twice with different values. "
-                "Keep one row for each sample, with its id in the first column."
-            )
-        return cls(table.set_axis(pd.Index(ids.tolist(), dtype=str, name=ids.name)), str(path))
+    conflicts: Mapping[str, str] = field(default_factory=dict)
 
     def of(self, samples: pd.Index) -> "Clinical":
         return replace(self, table=self.table.reindex(samples, fill_value=""))
 
     def column(self, name: str) -> pd.Series:
         """The cells, with ``""`` for every spelling of a missing value."""
-        cells = self.table[find_column(self.table, name, self.source)]
+        name = find_column(self.table, name, self.source)
+        if name in self.conflicts:
+            raise InputError(self.conflicts[name])
+        cells = self.table[name]
         return cells.mask(is_missing(cells), "")
 
     def numbers(self, name: str) -> np.ndarray:

@@ -1,13 +1,12 @@
 """The entry points: a network, a dataset to train on, and a cohort to score."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
 from graphpath.data import Assay, Cohort, Dataset, Layer, Outcome, PathwayNetwork, Task
 from graphpath.errors import InputError, examples
@@ -15,9 +14,12 @@ from graphpath.inputs.classes import require_enough
 from graphpath.inputs.clinical import Clinical
 from graphpath.inputs.joining import Join, match_genes
 from graphpath.inputs.outcomes import Target, summary
-from graphpath.inputs.reading import Files, read_files
-from graphpath.inputs.request import CohortRequest
+from graphpath.inputs.reading import Files, Request, read_files
 from graphpath.plugin import Context
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+    from mudata import MuData
 
 
 def load_network(
@@ -36,13 +38,76 @@ def load_network(
     return network
 
 
-def load_dataset(network: PathwayNetwork, context: Context | None = None, **fields: Any) -> Dataset:
-    """The samples that have an outcome and data in any layer, sorted by id.
+def load_dataset(
+    network: PathwayNetwork,
+    context: Context | None = None,
+    *,
+    cohort: "str | Path | AnnData | MuData | None" = None,
+    omics: "Mapping[str, str | Path | pd.DataFrame | AnnData] | None" = None,
+    labels: str | Path | pd.DataFrame | pd.Series | None = None,
+    id: str | None = None,
+    target: str | None = None,
+    positive: str | float | None = None,
+    task: Task | None = None,
+    time: str | None = None,
+    event: str | None = None,
+    group: str | None = None,
+    covariates: Sequence[str] = (),
+) -> Dataset:
+    """Join omics data, labels and a network.
 
-    ``fields`` are those of ``CohortRequest``. Genes carry the network's names where they match,
-    and the others are kept. What was kept and lost is told through ``context``.
+    Objects follow the same rules as files. They are never changed, and sparse ones stay sparse.
+
+    Parameters
+    ----------
+    network
+        The pathways. Genes take its names where they match, and the others are kept.
+    context
+        Holds the ``--set`` values, and collects the account of what was kept and lost.
+    cohort
+        A whole study: what ``--cohort`` takes, or a MuData (a layer for each modality) or an
+        AnnData (the layer ``expression``) with the labels in ``.obs``.
+    omics
+        Each layer's file, frame or AnnData, by a name such as ``expression``. A frame may be a
+        matrix either way round, a long table or a MAF.
+    labels
+        A file or a frame of outcomes, or a series of one outcome indexed by sample id.
+    id
+        The column of ``labels`` that holds the sample ids. By default it is the index or the
+        first column, unless another is the one that matches the samples.
+    target
+        The column to predict, if there are several.
+    positive
+        The value that is the positive class, or the event.
+    task
+        ``binary``, ``multiclass``, ``regression`` or ``survival``. Numbers with more than two
+        values need it.
+    time, event
+        The columns of a survival outcome.
+    group
+        A column whose equal values stay on one side of a split, as a patient's samples do.
+    covariates
+        Clinical columns that models may use.
+
+    Returns
+    -------
+    Dataset
+        The samples that have an outcome and data in any layer, sorted by id.
+
+    Raises
+    ------
+    InputError
+        If an input cannot be used. The message names the place and the mend.
     """
-    request, files, context = _read(network, context, fields, None)
+    if id and labels is None:
+        raise InputError("--id names a column of the labels. Give --labels too, or drop --id.")
+    fields: dict[str, Any] = {"cohort": cohort, "omics": omics, "labels": labels, "id": id}
+    fields |= {"target": target, "positive": positive, "task": task, "time": time, "event": event}
+    fields |= {"group": group, "covariates": covariates}
+    return _dataset(*_read(network, context, fields, None), network)
+
+
+def _dataset(request: Request, files: Files, context: Context, network: PathwayNetwork) -> Dataset:
     target = _require_target(Target.find(request, files.study, files.clinical), files.clinical)
     if leaked := {name.casefold() for name in request.covariates}.intersection(
         name.casefold() for name in target.columns
@@ -126,19 +191,15 @@ def load_external(
 
 def _read(
     network: PathwayNetwork, context: Context | None, fields: dict[str, Any], assay: Assay | None
-) -> tuple[CohortRequest, Files, Context]:
-    try:
-        request = CohortRequest(**fields)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"The option {problem['loc'][0]!r} is wrong: {problem['msg']}.") from error
+) -> tuple[Request, Files, Context]:
+    request = Request.of(fields)
     context = (context or Context()).given(network=network)
     context.check_settings()
     return request, read_files(request, context, assay), context
 
 
 def _whole_cohort(
-    request: CohortRequest,
+    request: Request,
     files: Files,
     network: PathwayNetwork,
     assay: Assay | None,

@@ -1,16 +1,87 @@
 """Choosing a loader for each of the files in a request."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
+from pydantic import ValidationError, field_validator
 
 from graphpath.data import Assay, Layer, Study
 from graphpath.errors import InputError, examples
+from graphpath.files import InMemory, Source
+from graphpath.files.frames import as_text
+from graphpath.inputs.annotated import anndata_layer, anndata_study, is_annotated
 from graphpath.inputs.clinical import Clinical
+from graphpath.inputs.labels import Labels
 from graphpath.inputs.layers import without_repeats
 from graphpath.inputs.request import CohortRequest
 from graphpath.inputs.settling import settle_kinds
-from graphpath.plugin import Context
+from graphpath.inputs.tabular import MatrixOptions, load_matrix
+from graphpath.plugin import Context, OmicsLoader
+
+#: A wider frame is a matrix, and not a list such as a MAF.
+_WIDEST_LIST = 1000
+
+
+class Request(CohortRequest):
+    """A request in which an `InMemory` object may stand for any file."""
+
+    cohort: Any = None
+    omics: dict[str, Any] = {}  # noqa: RUF012
+    labels: Any = None
+
+    @classmethod
+    def of(cls, fields: Mapping[str, Any]) -> "Request":
+        try:
+            return cls(**{name: value for name, value in fields.items() if value is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            reason = problem["msg"].removeprefix("Value error, ")
+            raise InputError(f"The option {problem['loc'][0]!r} is wrong: {reason}.") from error
+
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _positive(cls, given: Any) -> str:
+        return str(given)
+
+    @field_validator("covariates", mode="before")
+    @classmethod
+    def _covariates(cls, given: Any) -> Any:
+        return (given,) if isinstance(given, str) else given
+
+    @field_validator("cohort")
+    @classmethod
+    def _cohort(cls, given: Any) -> str | InMemory | None:
+        return _source(given, "cohort", is_annotated(given), "an AnnData or a MuData")
+
+    @field_validator("omics")
+    @classmethod
+    def _omics(cls, omics: dict[str, Any]) -> dict[str, Any]:
+        return {name: layer_source(name, given) for name, given in omics.items()}
+
+    @field_validator("labels")
+    @classmethod
+    def _labels(cls, given: Any) -> str | InMemory | None:
+        if isinstance(given, pd.Series):
+            given = given.to_frame("label" if given.name is None else given.name)
+        return _source(given, "labels", isinstance(given, pd.DataFrame), "a frame or a series")
+
+
+def layer_source(name: str, given: Any) -> str | InMemory:
+    suits = isinstance(given, pd.DataFrame) or is_annotated(given)
+    return _source(given, f"omics[{name!r}]", suits, "a frame or an AnnData") or ""
+
+
+def _source(given: Any, name: str, suits: bool, wanted: str) -> str | InMemory | None:
+    if suits:
+        return InMemory(name, given)
+    if given is None or isinstance(given, str | os.PathLike):
+        return given and str(given)
+    raise InputError(f"{name} takes a path, {wanted}, and not a {type(given).__name__}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,41 +94,72 @@ class Files:
     study: Study
 
 
-def read_files(request: CohortRequest, context: Context, assay: Assay | None) -> Files:
+def read_files(request: Request, context: Context, assay: Assay | None) -> Files:
     if not (request.cohort or request.omics):
         raise InputError("There is no omics data. Give --cohort, or --omics LAYER=FILE.")
-    labels = Clinical.read(context.locate(request.labels)) if request.labels else None
+    labels = Labels(_located(request.labels, context), request.id) if request.labels else None
     study = _read_study(request.cohort, context) if request.cohort else Study({})
-    clinical = _clinical(study, request.cohort, labels)
-    if labels:  # the study's default outcome gives way to the user's own labels
-        study = Study(study.layers, group=study.group)
-    context = context.given(samples=frozenset(clinical.table.index))
-    layers = {**study.layers, **{n: _read_layer(at, context) for n, at in request.omics.items()}}
-    sources = {n: request.omics.get(n, f"{request.cohort} (layer {n})") for n in sorted(layers)}
+    listed = labels.possible_ids() if labels else frozenset(map(str, study.clinical.index))
+    context = context.given(samples=listed)
+    layers = {**study.layers, **{n: read_layer(at, context) for n, at in request.omics.items()}}
+    sources = {
+        n: str(request.omics.get(n, f"{request.cohort} (layer {n})")) for n in sorted(layers)
+    }
     if not layers:
         raise InputError(f"{request.cohort} has no omics data. Add --omics LAYER=FILE.")
-    for name, layer in layers.items():
-        if labels and (first := labels.table.index.name) and first in layer.samples:
-            raise InputError(
-                f"{labels.source} starts with the sample {first!r}. Add a header line above it."
-            )
+    for name in layers:
         if not name or ":" in name:
             raise InputError(f"{name!r} cannot name a layer. Use a word such as 'expression'.")
+    samples = (sample for layer in layers.values() for sample in layer.samples)
+    clinical = _clinical(study, request.cohort, labels.of(samples, context) if labels else None)
+    if labels:  # the study's default outcome gives way to the user's own labels
+        study = Study({}, group=study.group)
     layers = {name: without_repeats(layers[name], source) for name, source in sources.items()}
     layers = settle_kinds(layers, context.section("kind"), assay)
     return Files(layers, sources, clinical, replace(study, layers={}))
 
 
-def _read_layer(location: str, context: Context) -> Layer:
+def read_layer(location: str | InMemory, context: Context) -> Layer:
+    if isinstance(location, InMemory):
+        return _layer_in_memory(location, context)
     path = context.locate(location, local="--omics LAYER=FILE")
+    loader = _loader_of(path, context)
+    return loader.load(path, context.options(loader.name, loader.options), context)
+
+
+def _located(location: str | InMemory, context: Context) -> Source:
+    return location if isinstance(location, InMemory) else context.locate(location)
+
+
+def _loader_of(path: Path, context: Context) -> OmicsLoader:
     loaders = context.registry.omics_loaders
     for loader in sorted(loaders.values(), key=lambda loader: loader.fallback):
         if loader.recognises(path):
-            return loader.load(path, context.options(loader.name, loader.options), context)
+            return loader
     raise InputError(f"No loader reads {path}. Installed loaders: {examples(loaders, 20)}.")
 
 
-def _read_study(location: str, context: Context) -> Study:
+def _layer_in_memory(source: InMemory, context: Context) -> Layer:
+    table = source.value
+    if is_annotated(table):
+        return anndata_layer(table, context.section("anndata").get("layer"), source)
+    if table.shape[1] <= _WIDEST_LIST:
+        # Loaders take files, so a frame that one knows, such as a MAF, is handed over as one.
+        with TemporaryDirectory(prefix="graphpath-") as folder:
+            path, index = Path(folder, "frame.tsv"), any(table.index.names)
+            table.head(20).to_csv(path, sep="\t", index=index)
+            if table.size and not (loader := _loader_of(path, context)).fallback:
+                table.to_csv(path, sep="\t", index=index)
+                try:
+                    return loader.load(path, context.options(loader.name, loader.options), context)
+                except InputError as error:
+                    raise InputError(str(error).replace(str(path), source.name)) from error
+    return load_matrix(source, context.options("matrix", MatrixOptions), context)
+
+
+def _read_study(location: str | InMemory, context: Context) -> Study:
+    if isinstance(location, InMemory):
+        return anndata_study(location.value, context.section("anndata").get("layer"), location)
     loaders = context.registry.cohort_loaders
     for loader in loaders.values():
         if loader.recognises(location):
@@ -72,16 +174,15 @@ def _read_study(location: str, context: Context) -> Study:
     )
 
 
-def _clinical(study: Study, location: str | None, labels: Clinical | None) -> Clinical:
+def _clinical(study: Study, location: object, labels: Clinical | None) -> Clinical:
     """The labels file with the study's other columns, or else the study's table, as text."""
-    table = study.clinical.astype("string").fillna("").astype(str).rename(index=str, columns=str)
+    table = as_text(study.clinical).set_axis(study.clinical.index).rename(index=str, columns=str)
     if table.index.has_duplicates:
         twice = examples(table.index[table.index.duplicated()])
         raise InputError(f"{location}: the clinical table lists {twice} twice. Keep one row each.")
     if labels is None:
-        return Clinical(table, location or "The labels file (none given; add --labels FILE)")
+        return Clinical(table, str(location or "The labels file (none given; add --labels FILE)"))
     others = table.drop(columns=labels.table.columns, errors="ignore")
     others = others.reindex(labels.table.index, fill_value="")
-    return Clinical(
-        pd.concat([labels.table, others], axis=1), labels.source, len(labels.table.columns)
-    )
+    table = pd.concat([labels.table, others], axis=1)
+    return replace(labels, table=table, own=len(labels.table.columns))
