@@ -1,7 +1,27 @@
-"""From fitted models to tables of pathways and genes, for a cohort and for each patient."""
+"""From a cohort and its fitted models to tables of pathways, loci and genes, and their tests."""
 
 from graphpath.explain.embedding import embed
+from graphpath.explain.evidence import FDR
+from graphpath.explain.findings import brief, headline
 from graphpath.explain.summary import Summary, summarise
-from graphpath.explain.tables import explanation_tables, write_patient_explanations
+from graphpath.explain.tables import (
+    explain_patients,
+    explanation_tables,
+    model_tables,
+    pathway_test,
+    write_patient_explanations,
+)
 
-__all__ = ["Summary", "embed", "explanation_tables", "summarise", "write_patient_explanations"]
+__all__ = [
+    "FDR",
+    "Summary",
+    "brief",
+    "embed",
+    "explain_patients",
+    "explanation_tables",
+    "headline",
+    "model_tables",
+    "pathway_test",
+    "summarise",
+    "write_patient_explanations",
+]

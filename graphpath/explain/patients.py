@@ -1,132 +1,233 @@
 """Tables that split each patient's logit among pathways, and among genes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from graphpath.training import Explanation
+from graphpath.data import Cohort, PathwayNetwork
+from graphpath.explain.changes import WORDS, readable, symbols, values_at
+from graphpath.features.encoding import LayerEncoding
+from graphpath.training.explanation import Explanation
+
+_ATTRIBUTIONS_AT_ONCE = 20_000_000
+_FEWEST_AT_ONCE, _MOST_AT_ONCE = 32, 512
+_MOST_CLASSES_IN_FULL, _LIKELIEST_CLASSES = 5, 2
+_OTHER_GENES = "(other genes)"
+#: A pathway's row names up to three of its genes that are among the patient's ten largest.
+_GENES_NAMED, _GENES_CONSIDERED = 3, 10
 
 
-class MeanOverRepeats:
-    """Averages (samples, columns, ...) arrays from repeats that differ in samples and columns.
+@dataclass(frozen=True)
+class Listing:
+    """How many of a patient's largest terms, and likeliest classes, are listed; 0 is all."""
 
-    A column is named by a row of a data frame, and counts as zero in a repeat that lacks it.
+    genes: int = 100
+    pathways: int = 25
+    classes: int | None = None
+
+
+def chunks(cohort: Cohort, classes: Sequence[str], models: int = 1) -> list[np.ndarray]:
+    """Rows to explain together. They interleave, so that each chunk is like the whole."""
+    outputs = len(classes) if len(classes) > 2 else 1
+    width = models * outputs * sum(len(layer.genes) for layer in cohort.layers.values())
+    size = np.clip(_ATTRIBUTIONS_AT_ONCE // max(width, 1), _FEWEST_AT_ONCE, _MOST_AT_ONCE)
+    count = -(-len(cohort) // size)
+    return [np.arange(start, len(cohort), count) for start in range(count)]
+
+
+def patient_tables(
+    explanations: Sequence[Explanation], classes: Sequence[str], listing: Listing
+) -> dict[str, pd.DataFrame]:
+    """``patient_pathways`` and ``patient_genes``, from the mean of explanations of one cohort."""
+    logits = np.mean([each.logits for each in explanations], axis=0)
+    samples, outputs = _likeliest(logits, listing.classes)
+    cases = pd.DataFrame({"sample": explanations[0].samples[samples]})
+    if logits.shape[1] > 1:
+        cases["class"] = np.array(classes, dtype=object)[outputs]
+
+    terms, values = _mean([_logit_terms(each, samples, outputs) for each in explanations])
+    rest = pd.DataFrame([("other", "(other pathways)", "All other pathways")], columns=list(terms))
+    blocks = np.where(terms["kind"] == "pathway", 0, -1)
+    pathways, kept = _largest(cases, terms, values, listing.pathways, blocks, rest)
+    pathways = pathways.assign(
+        contribution=kept[:, 0],
+        own=kept[:, 1],
+        neighbours=kept[:, 0] - kept[:, 1],
+        logit=logits[samples, outputs].repeat(len(pathways) // len(cases)),
+    )
+
+    features, values = _mean(
+        [(each.features, each.attributions[samples, :, outputs, None]) for each in explanations]
+    )
+    blocks, layers = pd.factorize(features["layer"])
+    rest = pd.DataFrame({"layer": layers, "gene": _OTHER_GENES})
+    genes, kept = _largest(cases, features, values, listing.genes, blocks, rest)
+    return {"patient_pathways": pathways, "patient_genes": genes.assign(attribution=kept[:, 0])}
+
+
+def with_values(
+    tables: Mapping[str, pd.DataFrame],
+    cohort: Cohort,
+    network: PathwayNetwork,
+    scales: Mapping[str, LayerEncoding],
+    unmeasured: Iterable[str],
+) -> dict[str, pd.DataFrame]:
+    """The patients' tables in the cohort's order, with what was measured in each patient.
+
+    A continuous value is high if it is above its gene's centre in ``scales``.
     """
-
-    def __init__(self, samples: pd.Index) -> None:
-        self.samples = samples
-        self.columns = pd.DataFrame()
-        self._positions: dict[tuple[str, ...], int] = {}
-        self._repeats = np.zeros(len(samples), np.float32)
-        self._total: np.ndarray = np.zeros(0, np.float32)
-
-    def add(self, samples: Sequence[str], columns: pd.DataFrame, values: np.ndarray) -> None:
-        names = zip(*(column.tolist() for _, column in columns.items()), strict=True)
-        positions = [self._positions.setdefault(name, len(self._positions)) for name in names]
-        new = len(self._positions) - len(self._total)
-        if new or not self._positions:
-            self.columns = pd.DataFrame(list(self._positions), columns=columns.columns)
-            grown = np.zeros((new, len(self.samples), *values.shape[2:]), np.float32)
-            self._total = np.concatenate([self._total, grown]) if self._total.size else grown
-        rows = self.samples.get_indexer(samples)
-        self._total[np.ix_(positions, rows)] += values.swapaxes(0, 1)
-        self._repeats[rows] += 1
-
-    def mean(self) -> np.ndarray:
-        return np.moveaxis(np.moveaxis(self._total, 1, -1) / self._repeats, -1, 0)
+    pathways, genes = (
+        table.iloc[cohort.samples.get_indexer(table["sample"]).argsort(kind="stable")].reset_index(
+            drop=True
+        )
+        for table in (tables["patient_pathways"], tables["patient_genes"])
+    )
+    genes = genes.join(_gene_values(genes, cohort, scales))
+    is_pathway = pathways["kind"] == "pathway"
+    value = _covariate_values(pathways, cohort)
+    value[is_pathway] = _pathway_values(pathways[is_pathway], genes, cohort, network)
+    pathways = pathways.assign(
+        no_measured_gene=is_pathway & pathways["pathway"].isin(unmeasured), value=value
+    )
+    genes["gene"] = symbols(genes["gene"], cohort)
+    return {"patient_pathways": pathways, "patient_genes": genes}
 
 
-def logit_terms(explanation: Explanation) -> tuple[pd.DataFrame, np.ndarray]:
-    """``kind, pathway, name`` of each term, and (samples, terms, outputs, 2): whole and own.
+def _likeliest(logits: np.ndarray, count: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """The sample and the output of each logit that is to be split."""
+    if count is None:
+        count = 0 if logits.shape[1] <= _MOST_CLASSES_IN_FULL else _LIKELIEST_CLASSES
+    outputs = np.sort(np.argsort(-logits, axis=1, kind="stable")[:, : count or None], axis=1)
+    return np.arange(len(logits)).repeat(outputs.shape[1]), outputs.ravel()
 
-    The first term is the logit itself, and the others sum to it.
-    """
+
+def _logit_terms(
+    explanation: Explanation, samples: np.ndarray, outputs: np.ndarray
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """``kind, pathway, name`` of each term, and (logits, terms, 2): whole and own."""
     nodes = explanation.nodes
     kinds = np.where(nodes["auxiliary"], "auxiliary", "pathway").tolist()
     terms = [
-        ("logit", "(logit)", "Logit"),
         ("constant", "(constant)", "Average training patient"),
         *[("covariate", f"({name})", name) for name in explanation.covariates],
         *zip(kinds, nodes["pathway"], nodes["name"], strict=True),
     ]
-    logits = explanation.logits[:, None]
-    constant = np.broadcast_to(explanation.constant, logits.shape)
-    plain = [logits, constant, explanation.covariate_contributions]
+    plain = [
+        explanation.constant[outputs, None],
+        explanation.covariate_contributions[samples, :, outputs],
+    ]
     sides = [
-        np.concatenate([*plain, side], axis=1, dtype=np.float32)
+        np.concatenate([*plain, side[samples, :, outputs]], axis=1, dtype=np.float32)
         for side in (explanation.contributions, explanation.own)
     ]
     return pd.DataFrame(terms, columns=["kind", "pathway", "name"]), np.stack(sides, axis=-1)
 
 
-def pathway_table(
-    terms: MeanOverRepeats, classes: Sequence[str], unmeasured: pd.Index, top: int = 0
-) -> pd.DataFrame:
-    """A row for each sample, output and term. Pathways beyond the ``top`` largest share one row."""
-    values, columns = terms.mean(), terms.columns
-    rest = pd.DataFrame(
-        [("other", "(other pathways)", "All other pathways")], columns=list(columns)
-    )
-    logits, values, columns = values[:, 0, :, 0], values[:, 1:], columns.iloc[1:]
-    blocks = np.where(columns["kind"] == "pathway", 0, -1)
-    table, kept = _largest(terms.samples, columns, values, classes, top, blocks, rest)
-    logits = np.repeat(logits.ravel(), len(table) // logits.size)
-    return table.assign(
-        contribution=kept[:, 0],
-        own=kept[:, 1],
-        neighbours=kept[:, 0] - kept[:, 1],
-        no_measured_gene=(table["kind"] == "pathway") & table["pathway"].isin(unmeasured),
-        logit=logits,
-    )
-
-
-def gene_table(
-    samples: pd.Index,
-    features: pd.DataFrame,
-    attributions: np.ndarray,
-    classes: Sequence[str],
-    top: int,
-) -> pd.DataFrame:
-    """Each sample's ``top`` largest attributions, then the rest of each layer in one row."""
-    blocks, layers = pd.factorize(features["layer"])
-    rest = pd.DataFrame({"layer": layers, "gene": "(other genes)"})
-    table, kept = _largest(samples, features, attributions[..., None], classes, top, blocks, rest)
-    return table.assign(attribution=kept[:, 0])
+def _mean(parts: Sequence[tuple[pd.DataFrame, np.ndarray]]) -> tuple[pd.DataFrame, np.ndarray]:
+    """Of (logits, columns, ...) arrays whose columns a frame names. An absent one counts as 0."""
+    if len(parts) == 1:
+        return parts[0]
+    names = [pd.MultiIndex.from_frame(columns) for columns, _ in parts]
+    union, (rows, _, *others) = names[0].append(names[1:]).unique(), parts[0][1].shape
+    total = np.zeros((rows, len(union), *others), np.float32)
+    for columns, (_, values) in zip(names, parts, strict=True):
+        total[:, union.get_indexer(columns)] += values
+    return union.to_frame(index=False), total / len(parts)
 
 
 def _largest(
-    samples: pd.Index,
+    cases: pd.DataFrame,
     columns: pd.DataFrame,
     values: np.ndarray,
-    classes: Sequence[str],
     top: int,
     blocks: np.ndarray,
     rest: pd.DataFrame,
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """Flatten (samples, columns, outputs, parts) into labelled rows, the largest first.
+    """Flatten (cases, columns, parts) into labelled rows, the largest first.
 
     Columns of block -1 are always kept. Of the others ``top`` are (0 means all), and what remains
     of block ``b`` is summed into a row labelled ``rest.iloc[b]``.
     """
-    outputs, parts = values.shape[2:]
-    values = values.swapaxes(1, 2).reshape(len(samples) * outputs, len(columns), parts)
-    order = np.where(blocks < 0, -np.inf, -np.abs(values[..., 0]))
+    order = np.where(blocks < 0, np.float32("-inf"), -np.abs(values[..., 0]))
     count = min(top + (blocks < 0).sum(), len(columns)) if top else len(columns)
     chosen = np.argpartition(order, count - 1, axis=1)[:, :count]
     rows = np.arange(len(values))[:, None]
     chosen = chosen[rows, np.lexsort((chosen, order[rows, chosen]))]
     kept = values[rows, chosen]
     if count < len(columns):
-        remaining = values.copy()
+        remaining = values.astype(np.float64)
         remaining[rows, chosen] = 0
-        sums = [
-            remaining[:, blocks == block].sum(axis=1, dtype=float) for block in range(len(rest))
-        ]
-        kept = np.concatenate([kept, np.stack(sums, axis=1)], axis=1, dtype=np.float32)
+        sums = (blocks == np.arange(len(rest))[:, None]) @ remaining
+        kept = np.concatenate([kept, sums], axis=1, dtype=np.float32)
         chosen = np.hstack([chosen, np.tile(len(columns) + np.arange(len(rest)), (len(values), 1))])
-    table = pd.concat([columns, rest]).iloc[chosen.ravel()].reset_index(drop=True)
-    if outputs > 1:
-        table.insert(0, "class", np.tile(np.repeat(classes, chosen.shape[1]), len(samples)))
-    table.insert(0, "sample", samples.repeat(outputs * chosen.shape[1]))
-    return table, kept.reshape(len(table), parts)
+    labels = [
+        cases.iloc[rows.repeat(chosen.shape[1])],
+        pd.concat([columns, rest]).iloc[chosen.ravel()],
+    ]
+    table = pd.concat([part.reset_index(drop=True) for part in labels], axis=1)
+    return table, kept.reshape(len(table), values.shape[2])
+
+
+def _gene_values(
+    genes: pd.DataFrame, cohort: Cohort, scales: Mapping[str, LayerEncoding]
+) -> pd.DataFrame:
+    """``value`` in words, and the ``measurement`` on the model's scale, for each row."""
+    rows = cohort.samples.get_indexer(genes["sample"])
+    words = np.where(genes["gene"] == _OTHER_GENES, "", "unmeasured").astype(object)
+    measurements = np.full(len(genes), np.nan, np.float32)
+    for name, (sort, layer) in readable(cohort).items():
+        own = np.flatnonzero(genes["layer"] == name)
+        names = genes["gene"].iloc[own]
+        measurements[own] = values_at(cohort.layers[name].on_model_scale(), rows[own], names)
+        values = values_at(layer, rows[own], names)
+        if sort == "continuous":
+            centres = pd.Series(scales[name].centre, scales[name].genes, dtype=np.float32)
+            values -= centres.reindex(names).to_numpy()
+        for word, cases in zip(WORDS[sort], (values > 0, values < 0, values == 0), strict=True):
+            words[own[cases]] = word
+    return pd.DataFrame({"value": words, "measurement": measurements})
+
+
+def _pathway_values(
+    pathways: pd.DataFrame, genes: pd.DataFrame, cohort: Cohort, network: PathwayNetwork
+) -> np.ndarray:
+    """For each row, its genes that weigh most for that patient, with her values."""
+    keys = [key for key in ("sample", "class") if key in pathways]
+    genes = genes[(genes["gene"] != _OTHER_GENES) & (genes["attribution"] != 0)]
+    genes = genes.assign(place=genes.groupby(keys).cumcount())
+    genes = genes[genes["place"] < _GENES_CONSIDERED]
+    texts, named = np.full(len(pathways), "", dtype=object), np.zeros(len(pathways), int)
+    if genes.empty or pathways.empty:
+        return texts
+    cases = pathways.groupby(keys, sort=False).ngroup().to_numpy()
+    known = pd.MultiIndex.from_frame(pathways[keys].drop_duplicates())
+    listed = np.full((len(known), _GENES_CONSIDERED), -1)
+    owners = known.get_indexer(pd.MultiIndex.from_frame(genes[keys]))
+    listed[owners, genes["place"]] = np.arange(len(genes))
+    features = genes.groupby(["layer", "gene"], sort=False).ngroup().to_numpy()
+    members = cohort.membership(network, genes[["layer", "gene"]].drop_duplicates())
+    members.sort_indices()
+    phrases = symbols(genes["gene"], cohort) + " " + genes["value"].to_numpy(object)
+    columns = network.ids.get_indexer(pathways["pathway"])
+    for candidates in listed.T:
+        rows = np.flatnonzero((candidates[cases] >= 0) & (named < _GENES_NAMED))
+        if len(rows):
+            rows = rows[members[features[candidates[cases[rows]]], columns[rows]] > 0]
+            texts[rows] += np.where(named[rows], ", ", "") + phrases[candidates[cases[rows]]]
+            named[rows] += 1
+    return texts
+
+
+def _covariate_values(pathways: pd.DataFrame, cohort: Cohort) -> np.ndarray:
+    texts = np.full(len(pathways), "", dtype=object)
+    terms = pathways[pathways["kind"] == "covariate"]
+    # The longest name comes last, and so wins where one column's name begins another's.
+    for column in sorted(cohort.covariates, key=lambda name: len(str(name))):
+        own = terms[(terms["name"] == str(column)) | terms["name"].str.startswith(f"{column}=")]
+        texts[own.index] = [
+            "unmeasured" if pd.isna(value) else value if isinstance(value, str) else f"{value:g}"
+            for value in cohort.covariates.loc[own["sample"], column]
+        ]
+    return texts

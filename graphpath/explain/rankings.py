@@ -1,35 +1,91 @@
-"""Pathways and genes, ranked by their contribution to held-out patients over all repeats."""
+"""Pathways and genes, ranked by their contribution to held-out patients over all fits."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Dataset, Outcome, PathwayNetwork
-from graphpath.explain.summary import Summary
+from graphpath.data import PathwayNetwork, picker
+from graphpath.explain.changes import directions
+from graphpath.explain.evidence import FDR, Catalogue, Evidence, tests
+from graphpath.explain.groups import group_pathways, lead_genes, strongest_first
+from graphpath.explain.loci import twins
+from graphpath.explain.summary import Summary, by_output
 
 _PAPER_TOP_PATHWAYS = 20
+_GENES_PER_CLASS = 2_000
 
 
-def rank_pathways(
-    summaries: Sequence[Summary],
-    network: PathwayNetwork,
-    dataset: Dataset,
-    slopes: pd.DataFrame,
-) -> pd.DataFrame:
-    """The rows of pathways.csv."""
+class Credit:
+    """What the fits attribute to each gene of the catalogue, shared among twins in copy number.
 
-    def by_repeat(column: str) -> np.ndarray:
+    ``by_fit`` is (fits, genes), ``by_layer`` has (genes, outputs) arrays, and ``effects`` is
+    (changes, genes, outputs), with signs.
+    """
+
+    def __init__(self, catalogue: Catalogue, summaries: Sequence[Summary]) -> None:
+        genes, fits = catalogue.genes, len(summaries)
+        self.by_fit = np.zeros((fits, len(genes)))
+        self.by_layer: dict[str, np.ndarray] = {}
+        self.effects = np.zeros((len(catalogue.changes), len(genes), catalogue.outputs), np.float32)
+        self.used, self.shared_with = np.zeros(len(genes), bool), np.zeros(len(genes), int)
+        for each in summaries:
+            changes = pd.MultiIndex.from_frame(each["effects"][["layer", "change"]])
+            changes = catalogue.changes.get_indexer(changes)
+            rows, known = genes.get_indexer(each["effects"]["gene"]), changes >= 0
+            self.effects[changes[known], rows[known]] += by_output(each["effects"])[known] / fits
+        for layer in catalogue.layers:
+            by_fit, by_class = np.zeros_like(self.by_fit), np.zeros(self.effects.shape[1:])
+            for fit, each in enumerate(summaries):
+                features = each["features"][each["features"]["layer"] == layer]
+                rows = genes.get_indexer(features["gene"])
+                by_fit[fit, rows] = by_output(features).mean(axis=1)
+                by_class[rows] += by_output(features) / fits
+                self.used[rows] = True
+            if layer in catalogue.copy_number:
+                leaders = twins(catalogue, layer, by_fit.sum(axis=0))
+                blocks = picker(leaders, len(genes))
+                sizes = np.bincount(leaders)[leaders, None]
+                by_fit, by_class = (
+                    (blocks @ by_fit.T)[leaders].T / sizes.T,
+                    (blocks @ by_class)[leaders] / sizes,
+                )
+                for change in np.flatnonzero(catalogue.changes.isin([layer], level="layer")):
+                    self.effects[change] = (blocks @ self.effects[change])[leaders] / sizes
+                self.shared_with = np.maximum(self.shared_with, sizes.ravel() - 1)
+            self.by_fit += by_fit
+            self.by_layer[layer] = by_class
+        self.importance = self.by_fit.mean(axis=0)
+        self.used |= self.importance > 0
+
+
+def tested_pathways(evidence: Evidence) -> pd.DataFrame:
+    """The rows of pathways.csv where no model explains itself."""
+    catalogue = evidence.catalogue
+    varies = ~np.isnan(evidence.z).all(axis=(0, 2))
+    sizes = (catalogue.members.T @ varies).astype(int)
+    table = _pathways(catalogue.network).assign(
+        size=sizes, degree=catalogue.network.degrees, no_measured_gene=sizes == 0
+    )
+    table = table.join(evidence.pathway_tests())
+    table = _grouped(table, evidence, evidence.gene_weights(), table["statistic"].to_numpy())
+    return table.sort_values(["p_value", "group"], ignore_index=True)
+
+
+def rank_pathways(evidence: Evidence, credit: Credit, summaries: Sequence[Summary]) -> pd.DataFrame:
+    """The rows of pathways.csv, indexed by position in the network."""
+    catalogue, network = evidence.catalogue, evidence.catalogue.network
+
+    def by_fit(column: str) -> np.ndarray:
         return np.array([each["nodes"][column][: len(network.ids)] for each in summaries], float)
 
-    own, neighbours = by_repeat("own").mean(axis=0), by_repeat("neighbours").mean(axis=0)
+    own, neighbours = by_fit("own").mean(axis=0), by_fit("neighbours").mean(axis=0)
     own_share = pd.Series(own) / (own + neighbours)
-    sizes = by_repeat("size").max(axis=0).astype(int)
-    member_slopes = network.incidence(slopes.index).T @ slopes.to_numpy()
-    weights = pd.Series(by_repeat("weight").mean(axis=0))
-    table = network.pathways.rename(columns={"id": "pathway"}).join(
-        _stability(by_repeat("importance"), _directions(member_slopes, dataset.outcome))
-    )
+    sizes = by_fit("size").max(axis=0).astype(int)
+    weights = pd.Series(by_fit("weight").mean(axis=0))
+    importance = _node_importance(summaries, network).mean(axis=2)
+    leading = _leading_change(_pathway_effects(catalogue, credit), catalogue)
+    table = _pathways(network).join(_stability(importance, leading))
     table = table.assign(
         size=sizes,
         degree=network.degrees,
@@ -38,41 +94,69 @@ def rank_pathways(
         no_measured_gene=sizes == 0,
         paper_weight=weights,
         paper_rank=_ranks(weights),
-    )
-    return table.sort_values("rank", ignore_index=True)
+    ).join(evidence.pathway_tests())
+    # Squared, since independent genes add their variances to a pathway's.
+    table = _grouped(table, evidence, credit.importance**2, table["importance"].to_numpy())
+    return table.sort_values("rank")
 
 
-def rank_genes(
-    summaries: Sequence[Summary],
-    network: PathwayNetwork,
-    outcome: Outcome,
-    slopes: pd.DataFrame,
-    pathways: pd.DataFrame,
-) -> pd.DataFrame:
-    """The rows of genes.csv: a gene's importance is the sum of its layers'."""
-    genes, repeats = slopes.index, len(summaries)
-    features = pd.concat([each["features"].assign(repeat=r) for r, each in enumerate(summaries)])
-    rows = genes.get_indexer(features["gene"])
-    layer_codes, layers = pd.factorize(features["layer"], sort=True)
-    importance = np.zeros((repeats, len(layers), len(genes)))
-    importance[features["repeat"], layer_codes, rows] = features["importance"]
-    incidence = network.incidence(genes)
+def rank_genes(evidence: Evidence, credit: Credit, pathways: pd.DataFrame) -> pd.DataFrame:
+    """The rows of genes.csv, indexed by position in the catalogue."""
+    catalogue, used = evidence.catalogue, np.flatnonzero(credit.used)
+    members = catalogue.members[used]
     leading = pathways["paper_weight"].where(pathways["paper_rank"] <= _PAPER_TOP_PATHWAYS, 0)
-    paper_score = incidence @ leading.set_axis(pathways["pathway"])[network.ids].to_numpy()
-    table = _stability(importance.sum(axis=1), _directions(slopes.to_numpy(), outcome))
-    table.insert(0, "gene", genes)
-    table["pathways"] = incidence.sum(axis=1).astype(int)
-    table[[f"importance_{layer}" for layer in layers]] = importance.mean(axis=0).T.astype("float32")
-    table["paper_score"] = paper_score.astype("float32")
+    table = _stability(credit.by_fit[:, used], _leading_change(credit.effects[:, used], catalogue))
+    table.insert(0, "gene", catalogue.names[used])
+    table["pathways"] = members.sum(axis=1).astype(int)
+    for layer, importance in credit.by_layer.items():
+        table[f"importance_{layer}"] = importance[used].mean(axis=1).astype("float32")
+    table["paper_score"] = (members @ leading.sort_index().to_numpy()).astype("float32")
     table["paper_rank"] = _ranks(table["paper_score"])
-    return table.sort_values("rank", ignore_index=True)
+    shared_with = credit.shared_with[used] * table["change"].isin(["gain", "loss"])
+    table = table.assign(locus=catalogue.bands[used], shared_with=shared_with)
+    return table.set_axis(used).join(evidence.gene_tests()).sort_values("rank")
 
 
-def gene_slopes(summaries: Sequence[Summary]) -> pd.DataFrame:
-    """For each gene and output, how the logit moves as the gene is altered or its values rise."""
-    slopes = pd.DataFrame(np.concatenate([each["slopes"] for each in summaries]))
-    genes = pd.concat([each["features"]["gene"] for each in summaries], ignore_index=True)
-    return slopes.groupby(genes).sum()
+def pathway_genes(
+    catalogue: Catalogue, credit: Credit, pathways: pd.DataFrame, genes: pd.DataFrame
+) -> pd.DataFrame:
+    """Each pathway's measured genes, both in the order of their rankings."""
+    pairs = strongest_first(catalogue.members[:, pathways.index], credit.importance)
+    described = genes[["importance", "layer", "change", "direction"]]
+    described = described.reindex(range(len(catalogue.genes))).fillna({"importance": 0}).fillna("")
+    described.insert(0, "gene", catalogue.names)
+    table = described.iloc[pairs["gene"]].reset_index(drop=True)
+    table.insert(0, "pathway", pathways["pathway"].to_numpy()[pairs["pathway"]])
+    return table
+
+
+def pathways_by_class(
+    evidence: Evidence, credit: Credit, summaries: Sequence[Summary], pathways: pd.DataFrame
+) -> pd.DataFrame:
+    catalogue = evidence.catalogue
+    importance = _node_importance(summaries, catalogue.network).mean(axis=0)
+    effects, of_genes = _pathway_effects(catalogue, credit), sum(credit.by_layer.values())
+    tested = tests(evidence.sets, over=(0, 3))
+    tables = []
+    for output, name in enumerate(catalogue.dataset.outcome.classes):
+        ranked = _for_class(name, output, importance, effects, tested, catalogue)
+        leads = lead_genes(catalogue.members, np.square(of_genes)[:, output], catalogue.names)
+        ranked = ranked.assign(lead_gene=leads["lead_gene"], group=pathways["group"])
+        table = ranked[["class"]].join([_pathways(catalogue.network), ranked.iloc[:, 1:]])
+        tables.append(table.sort_values("rank"))
+    return pd.concat(tables)
+
+
+def genes_by_class(evidence: Evidence, credit: Credit) -> pd.DataFrame:
+    catalogue, importance = evidence.catalogue, np.sum([*credit.by_layer.values()], axis=0)
+    tested = tests(evidence.gene_p_values, over=(0,))
+    tables = []
+    for output, name in enumerate(catalogue.dataset.outcome.classes):
+        table = _for_class(name, output, importance, credit.effects, tested, catalogue)
+        table.insert(1, "gene", catalogue.names)
+        table = table.assign(locus=catalogue.bands)[table["importance"] > 0]
+        tables.append(table.nsmallest(_GENES_PER_CLASS, "rank"))
+    return pd.concat(tables)
 
 
 def mean_attention(summaries: Sequence[Summary], network: PathwayNetwork) -> pd.DataFrame:
@@ -88,36 +172,90 @@ def mean_attention(summaries: Sequence[Summary], network: PathwayNetwork) -> pd.
 
 def rank_auxiliary(summaries: Sequence[Summary]) -> pd.DataFrame:
     """Auxiliary nodes and covariates, with their importance on the pathways' scale."""
-    terms = pd.concat([each["terms"] for each in summaries])
-    terms = terms[terms["kind"].isin(["auxiliary", "covariate"])]
-    importance = terms.groupby(["kind", "name"])["importance"].sum() / len(summaries)
-    return importance.sort_values(ascending=False).reset_index()
+    terms = [
+        (kind, name, float(values.mean()))
+        for each in summaries
+        for kind, frame in (
+            ("auxiliary", each["nodes"][each["nodes"]["auxiliary"]]),
+            ("covariate", each["covariates"]),
+        )
+        for name, values in zip(frame["name"], by_output(frame), strict=True)
+    ]
+    table = pd.DataFrame(terms, columns=["kind", "name", "importance"])
+    importance = table.groupby(["kind", "name"])["importance"].sum() / len(summaries)
+    return importance.astype("float32").sort_values(ascending=False).reset_index()
 
 
-def _stability(importance: np.ndarray, directions: np.ndarray) -> pd.DataFrame:
-    """Mean importance, its rank, and how the rank varies among the (repeats, items) values."""
+def _pathways(network: PathwayNetwork) -> pd.DataFrame:
+    return network.pathways.rename(columns={"id": "pathway"})
+
+
+def _grouped(
+    table: pd.DataFrame, evidence: Evidence, weights: np.ndarray, merit: np.ndarray
+) -> pd.DataFrame:
+    """With lead genes and groups: those that pass come first, and the others by ``merit``."""
+    catalogue, passes = evidence.catalogue, (table["fdr"] <= FDR).to_numpy()
+    order = np.lexsort((-merit, table["p_value"].where(passes, 2)))
+    leads = lead_genes(catalogue.members, weights, catalogue.names)
+    groups = group_pathways(
+        catalogue.members, order, passes, leads, weights, evidence.gene_weights()
+    )
+    return table.join([leads, groups])
+
+
+def _node_importance(summaries: Sequence[Summary], network: PathwayNetwork) -> np.ndarray:
+    """(fits, pathways, outputs)."""
+    return np.array([by_output(each["nodes"])[: len(network.ids)] for each in summaries], float)
+
+
+def _pathway_effects(catalogue: Catalogue, credit: Credit) -> np.ndarray:
+    return np.stack([catalogue.members.T @ effects for effects in credit.effects])
+
+
+def _for_class(
+    name: str,
+    output: int,
+    importance: np.ndarray,
+    effects: np.ndarray,
+    tested: pd.DataFrame,
+    catalogue: Catalogue,
+) -> pd.DataFrame:
+    table = pd.DataFrame({"class": name, "importance": importance[:, output].astype("float32")})
+    table["rank"] = _ranks(table["importance"])
+    own_tests = tested.iloc[output :: catalogue.outputs].reset_index(drop=True)
+    return table.join([_leading_change(effects, catalogue, output), own_tests])
+
+
+def _leading_change(
+    effects: np.ndarray, catalogue: Catalogue, output: int | None = None
+) -> pd.DataFrame:
+    """``layer, change, direction, effect`` of the change that weighs most for each item.
+
+    With several classes and no ``output``, the direction is the class that it favours most.
+    """
+    items = np.arange(effects.shape[1])
+    size = np.abs(effects).sum(axis=2) if output is None else np.abs(effects[..., output])
+    change = size.argmax(axis=0)
+    outputs = effects[change, items].argmax(axis=1) if output is None else output
+    effect = effects[change, items, outputs]
+    table = catalogue.changes.to_frame(index=False).iloc[change].reset_index(drop=True)
+    table[effect == 0] = ""
+    direction = directions(effect, catalogue.dataset.outcome, outputs)
+    return table.assign(direction=direction, effect=effect)
+
+
+def _stability(importance: np.ndarray, leading: pd.DataFrame) -> pd.DataFrame:
+    """Mean importance, its rank, and how the rank varies among the (fits, items) values."""
     # Ties take the worst rank, so that items with no contribution are never in the top ten.
-    ranks = pd.DataFrame(importance).rank(axis=1, ascending=False, method="max").to_numpy(int)
+    ranks = pd.DataFrame(importance.T).rank(ascending=False, method="max").to_numpy(int)
     table = pd.DataFrame({"importance": importance.mean(axis=0).astype("float32")})
-    return table.assign(
-        direction=directions,
+    return table.join(leading.drop(columns="effect")).assign(
         rank=_ranks(table["importance"]),
-        rank_low=np.quantile(ranks, 0.05, axis=0, method="lower"),
-        rank_high=np.quantile(ranks, 0.95, axis=0, method="higher"),
-        top_ten_frequency=(ranks <= 10).mean(axis=0),
+        rank_low=np.quantile(ranks, 0.05, axis=1, method="lower"),
+        rank_high=np.quantile(ranks, 0.95, axis=1, method="higher"),
+        top_ten_frequency=(ranks <= 10).mean(axis=1),
     )
 
 
 def _ranks(values: pd.Series) -> pd.Series:
     return values.rank(ascending=False, method="first").astype(int)
-
-
-def _directions(slopes: np.ndarray, outcome: Outcome) -> np.ndarray:
-    """Words for where (items, outputs) slopes lead; none for an item that leads nowhere."""
-    if slopes.shape[1] == 1:
-        slopes = np.hstack([-slopes, slopes])
-    ends = outcome.classes or {"survival": ("lower risk", "higher risk")}.get(
-        outcome.task, ("lower values", "higher values")
-    )
-    words = np.array([f"towards {end}" for end in ends])
-    return np.where(slopes.any(axis=1), words[slopes.argmax(axis=1)], "")

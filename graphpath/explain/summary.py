@@ -5,63 +5,117 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Cohort, Dataset
-from graphpath.explain.patients import gene_table, logit_terms
+from graphpath.data import Dataset, as_dense
+from graphpath.explain.changes import CHANGES, Layers, readable
+from graphpath.explain.patients import Listing, chunks, patient_tables
+from graphpath.training.explanation import Explanation
 
 Summary = dict[str, pd.DataFrame]
 
-_GENES_PER_PATIENT = 10
+_MOST_SAMPLES = 2_000
+_LISTING = Listing(genes=10)
+#: The frames whose float columns are means over samples. Those named by a number are outputs.
+_MEANS = ("nodes", "features", "effects", "covariates", "attention")
 
 
-def summarise(fitted: Any, test: Dataset) -> Summary:
-    """One fit's share of the rankings and of the patients' tables."""
-    explanation = fitted.explain(test.cohort)
+def summarise(fitted: Any, test: Dataset, patients: bool = True) -> Summary:
+    """One fit's share of the rankings and, with ``patients``, of the patients' tables."""
+    cohort, classes = test.cohort, test.outcome.classes
+    if len(cohort) > _MOST_SAMPLES:
+        rows = np.random.default_rng(0).permutation(len(cohort))[:_MOST_SAMPLES]
+        cohort = cohort.take(np.sort(rows))
+    layers = readable(cohort)
+    parts, shares = [], []
+    for rows in chunks(cohort, classes):
+        explanation = fitted.explain(cohort.take(rows))
+        part = _means(explanation, _taken(layers, rows))
+        parts.append(part | patient_tables([explanation], classes, _LISTING) if patients else part)
+        shares.append(len(rows) / len(cohort))
+    summary = {}
+    for name in parts[0]:
+        frames = [part[name] for part in parts]
+        summary[name] = _mean(frames, shares) if name in _MEANS else pd.concat(frames)
+    return summary
+
+
+def by_output(frame: pd.DataFrame) -> np.ndarray:
+    """A summary's (rows, outputs) values."""
+    return frame[[column for column in frame if column.isdigit()]].to_numpy()
+
+
+def _means(explanation: Explanation, layers: Layers) -> Summary:
     total, own = _between_classes(explanation.contributions), _between_classes(explanation.own)
     attributions = _between_classes(explanation.attributions)
-    slopes = _slopes(attributions, explanation.features, test.cohort)
-    terms, values = logit_terms(explanation)
+    covariates = _between_classes(explanation.covariate_contributions)
+    nodes = explanation.nodes.assign(
+        own=_magnitude(own).mean(axis=1),
+        neighbours=_magnitude(total - own).mean(axis=1),
+        weight=np.abs(explanation.output_weights).mean(axis=1),
+    )
     return {
-        "nodes": explanation.nodes.assign(
-            importance=_magnitude(total),
-            own=_magnitude(own),
-            neighbours=_magnitude(total - own),
-            weight=np.abs(explanation.output_weights).mean(axis=1),
+        "nodes": _beside(nodes, _magnitude(total)),
+        "features": _beside(explanation.features, _magnitude(attributions)),
+        "effects": _effects(attributions, explanation.features, layers),
+        "covariates": _beside(
+            pd.DataFrame({"name": explanation.covariates}), _magnitude(covariates)
         ),
-        "features": explanation.features.assign(importance=_magnitude(attributions)),
-        "slopes": pd.DataFrame(slopes).rename(columns=str),
         "attention": explanation.attention,
-        "samples": pd.DataFrame({"sample": explanation.samples}),
-        "terms": terms.assign(importance=_magnitude(_between_classes(values[..., 0]))),
-        "term_values": pd.DataFrame(values.reshape(-1, 2), columns=["contribution", "own"]),
-        "patient_genes": gene_table(
-            explanation.samples,
-            explanation.features,
-            explanation.attributions,
-            test.outcome.classes,
-            _GENES_PER_PATIENT,
-        ),
     }
+
+
+def _effects(attributions: np.ndarray, features: pd.DataFrame, layers: Layers) -> pd.DataFrame:
+    """Importance with a sign, for each change apart: ``2 f (1 - f)`` times a difference.
+
+    That is between the mean attribution of the share ``f`` of patients who have the change and
+    that of patients with none. For a lone linear term it is the mean absolute attribution.
+    """
+    frames = []
+    for name, (sort, layer) in layers.items():
+        columns = layer.genes.get_indexer(features["gene"])
+        found = (features["layer"] == name).to_numpy() & (columns >= 0)
+        values = np.full(attributions.shape[:2], np.nan, np.float32)
+        values[:, found] = as_dense(layer.values)[:, columns[found]]
+        values[~layer.assayed] = np.nan
+        measured = ~np.isnan(values)
+        if sort == "continuous":
+            is_high = values * measured.sum(axis=0) > np.nansum(values, axis=0, dtype=np.float64)
+            values = np.where(measured, is_high, values)
+        for change, sign in CHANGES[sort].items():
+            changed = sign * values > 0
+            others = np.where((values == 0).any(axis=0), values == 0, measured & ~changed)
+            share = changed.mean(axis=0, dtype=np.float32)
+            contrast = 2 * share * (1 - share) * (_evenly(changed) - _evenly(others))
+            effects = np.einsum("sf,sfo->fo", contrast, attributions)[found]
+            frames.append(_beside(features[found].assign(change=change), effects))
+    return pd.concat(frames, ignore_index=True)
+
+
+def _evenly(chosen: np.ndarray) -> np.ndarray:
+    return chosen / np.maximum(chosen.sum(axis=0, dtype=np.float32), 1)
+
+
+def _taken(layers: Layers, rows: np.ndarray) -> Layers:
+    return {name: (sort, layer.take(rows)) for name, (sort, layer) in layers.items()}
+
+
+def _mean(frames: list[pd.DataFrame], shares: list[float]) -> pd.DataFrame:
+    columns = frames[0].select_dtypes("floating").columns
+    mean = frames[0].copy()
+    mean[columns] = sum(share * frame[columns] for frame, share in zip(frames, shares, strict=True))
+    return mean
+
+
+def _beside(labels: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
+    return labels.reset_index(drop=True).join(pd.DataFrame(values).rename(columns=str))
 
 
 def _between_classes(values: np.ndarray) -> np.ndarray:
     """Drop what is added to every class's logit alike, which changes no prediction."""
-    return values - values.mean(axis=2, keepdims=True) if values.shape[2] > 1 else values
+    outputs = values.shape[2]
+    if outputs == 1:
+        return values
+    return values - values @ np.full((outputs, 1), 1 / outputs, values.dtype)
 
 
 def _magnitude(values: np.ndarray) -> np.ndarray:
-    return np.abs(values).mean(axis=(0, 2), dtype=np.float64)
-
-
-def _slopes(attributions: np.ndarray, features: pd.DataFrame, cohort: Cohort) -> np.ndarray:
-    """How each feature's attribution moves when it is altered, or is higher by one deviation."""
-    slopes = np.zeros(attributions.shape[1:], np.float32)
-    for name, layer in cohort.on_model_scale().layers.items():
-        columns = layer.genes.get_indexer(features["gene"])
-        found = np.flatnonzero((features["layer"] == name) & (columns >= 0))
-        values = layer.dense()[:, columns[found]]
-        measured = ~np.isnan(values) & layer.assayed[:, None]
-        values = np.where(measured, np.abs(values) if layer.kind == "calls" else values, 0)
-        values = (values - values.sum(axis=0) / np.maximum(measured.sum(axis=0), 1)) * measured
-        spread = np.maximum(values.std(axis=0), 1e-12) * len(cohort)
-        slopes[found] = np.einsum("sf,sfo->fo", values / spread, attributions[:, found])
-    return slopes
+    return np.abs(values).mean(axis=0)

@@ -1,42 +1,89 @@
-"""The files of explanations that a run and ``predict --explain`` write."""
+"""The tables of explanations that a run, an estimator and ``predict --explain`` give."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from graphpath.data import Cohort, Dataset, PathwayNetwork
 from graphpath.explain import rankings
 from graphpath.explain.embedding import tsne_table
-from graphpath.explain.patients import MeanOverRepeats, gene_table, logit_terms, pathway_table
-from graphpath.explain.summary import Summary
+from graphpath.explain.evidence import Catalogue, Evidence
+from graphpath.explain.findings import findings_table
+from graphpath.explain.loci import rank_loci
+from graphpath.explain.patients import Listing, chunks, patient_tables, with_values
+from graphpath.explain.summary import Summary, summarise
+from graphpath.features.encoding import LayerEncoding
 from graphpath.files.spreadsheet import write_csv
+from graphpath.plugin.settings import ExplainOptions
 
-_PATHWAYS_PER_HELD_OUT_PATIENT = 25
-_SAMPLES_AT_ONCE = 512
+_OF_PATIENTS = ("patient_pathways", "patient_genes")
 
 
 def explanation_tables(
     dataset: Dataset, network: PathwayNetwork, summaries: Sequence[Summary]
 ) -> dict[str, pd.DataFrame]:
-    """A run's rankings, attention, patients' tables and t-SNE. ``summaries`` may be empty."""
-    tables = {"tsne": tsne_table(dataset, summaries[0] if summaries else None)}
+    """All of a run's tables of findings, by name. ``summaries`` may be empty."""
+    catalogue = Catalogue(dataset, network)
+    tables = _ranking_tables(catalogue, summaries) if summaries else {}
+    tables["tsne"] = tsne_table(dataset, summaries[0] if summaries else None)
     if summaries:
-        slopes = rankings.gene_slopes(summaries)
-        pathways = rankings.rank_pathways(summaries, network, dataset, slopes)
-        genes = [each["patient_genes"].assign(repeat=r) for r, each in enumerate(summaries)]
-        tables |= {
-            "pathways": pathways,
-            "genes": rankings.rank_genes(summaries, network, dataset.outcome, slopes, pathways),
-            "auxiliary": rankings.rank_auxiliary(summaries),
-            "attention": rankings.mean_attention(summaries, network),
-            "edges": network.edges,
-            "patient_pathways": _held_out_patients(summaries, dataset.outcome.classes, pathways),
-            "patient_genes": pd.concat(genes),
+        tables["attention"] = rankings.mean_attention(summaries, network)
+        tables["pathways"]["smallest_p"] = tables["pathways"]["p_value"].min()
+        tables["edges"] = network.edges
+        scales = {
+            name: LayerEncoding.fit(layer)
+            for name, (sort, layer) in catalogue.layers.items()
+            if sort == "continuous"
         }
-    return {name: _with_symbols(table, dataset.cohort) for name, table in tables.items()}
+        unmeasured = tables["pathways"].query("no_measured_gene")["pathway"]
+        held_out = {name: _first_held_out(summaries, name) for name in _OF_PATIENTS}
+        tables |= with_values(held_out, dataset.cohort, network, scales, unmeasured)
+    return tables
+
+
+def model_tables(fitted: Any, dataset: Dataset, network: PathwayNetwork) -> dict[str, pd.DataFrame]:
+    """One model's rankings on ``dataset``, and the tests, as a run's files of those names."""
+    summaries = [summarise(fitted, dataset, patients=False)] if hasattr(fitted, "explain") else []
+    return _ranking_tables(Catalogue(dataset, network), summaries)
+
+
+def pathway_test(dataset: Dataset, network: PathwayNetwork) -> pd.DataFrame:
+    """Test each pathway against comparable genes, with no model.
+
+    Returns
+    -------
+    DataFrame
+        The columns of ``pathways.csv`` that need no model, the smallest ``p_value`` first.
+    """
+    return rankings.tested_pathways(Evidence.of(Catalogue(dataset, network)))
+
+
+def explain_patients(
+    models: Sequence[Any],
+    cohort: Cohort,
+    network: PathwayNetwork,
+    classes: Sequence[str],
+    scales: Mapping[str, LayerEncoding],
+    options: ExplainOptions,
+) -> dict[str, pd.DataFrame]:
+    """``patient_pathways`` and ``patient_genes`` for new patients, by the mean of ``models``.
+
+    ``scales`` are those of the continuous layers in training.
+    """
+    parts = []
+    for rows in chunks(cohort, classes, len(models)):
+        explanations = [model.explain(cohort.take(rows)) for model in models]
+        parts.append(patient_tables(explanations, classes, Listing(**dict(options))))
+    tables = {name: pd.concat(part[name] for part in parts) for name in _OF_PATIENTS}
+    features = pd.DataFrame(
+        [(name, gene) for name, layer in cohort.layers.items() for gene in layer.genes],
+        columns=["layer", "gene"],
+    )
+    sizes = cohort.membership(network, features).sum(axis=0)
+    trained = explanations[0].nodes["size"].to_numpy()[: len(sizes)]
+    return with_values(tables, cohort, network, scales, network.ids[(sizes == 0) | (trained == 0)])
 
 
 def write_patient_explanations(
@@ -45,63 +92,51 @@ def write_patient_explanations(
     network: PathwayNetwork,
     classes: Sequence[str],
     out: Path,
-    top_genes: int = 100,
+    top_genes: int,
 ) -> list[Path]:
     """Explain new patients by the mean of ``models``, in two files named after ``out``."""
-    tables = [
-        _explain_new(models, cohort.take(rows), network, classes, top_genes)
-        for rows in _chunks(len(cohort))
-    ]
+    scales = {
+        name: LayerEncoding.fit(each) for name, each in cohort.on_model_scale().layers.items()
+    }
+    tables = explain_patients(
+        models, cohort, network, classes, scales, ExplainOptions(genes=top_genes)
+    )
     paths = [out.with_name(f"{out.stem}.{kind}.csv") for kind in ("pathways", "genes")]
-    for path, parts in zip(paths, zip(*tables, strict=True), strict=True):
-        write_csv(_with_symbols(pd.concat(parts), cohort), path)
+    for path, name in zip(paths, _OF_PATIENTS, strict=True):
+        write_csv(tables[name], path)
     return paths
 
 
-def _with_symbols(table: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
-    """Readers know a gene by their own files' symbol, not by the id that the network uses."""
-    symbols = {k: v for layer in cohort.layers.values() for k, v in layer.symbols.items()}
-    if "gene" not in table or not symbols:
-        return table
-    return table.assign(gene=[symbols.get(gene, gene) for gene in table["gene"]])
+def _ranking_tables(catalogue: Catalogue, summaries: Sequence[Summary]) -> dict[str, pd.DataFrame]:
+    evidence = Evidence.of(catalogue)
+    if not summaries:
+        tables = {"pathways": rankings.tested_pathways(evidence)}
+        return tables | {"findings": findings_table(tables)}
+    credit = rankings.Credit(catalogue, summaries)
+    pathways = rankings.rank_pathways(evidence, credit, summaries)
+    genes = rankings.rank_genes(evidence, credit, pathways)
+    tables = {
+        "pathways": pathways,
+        "genes": genes,
+        "pathway_genes": rankings.pathway_genes(catalogue, credit, pathways, genes),
+        "auxiliary": rankings.rank_auxiliary(summaries),
+    }
+    if catalogue.copy_number:
+        tables["loci"] = rank_loci(evidence, credit.effects)
+    if catalogue.outputs > 1:
+        tables["pathways_by_class"] = rankings.pathways_by_class(
+            evidence, credit, summaries, pathways
+        )
+        tables["genes_by_class"] = rankings.genes_by_class(evidence, credit)
+    tables["findings"] = findings_table(tables)
+    return {name: table.reset_index(drop=True) for name, table in tables.items()}
 
 
-def _held_out_patients(
-    summaries: Sequence[Summary], classes: Sequence[str], pathways: pd.DataFrame
-) -> pd.DataFrame:
-    tests = [each["samples"]["sample"] for each in summaries]
-    samples = pd.Index(pd.concat(tests)).unique().sort_values()
-    unmeasured = pd.Index(pathways.loc[pathways["no_measured_gene"], "pathway"])
-    tables = []
-    for rows in _chunks(len(samples)):
-        terms = MeanOverRepeats(samples[rows])
-        for test, each in zip(tests, summaries, strict=True):
-            values = each["term_values"].to_numpy().reshape(len(test), len(each["terms"]), -1, 2)
-            if (wanted := test.isin(terms.samples).to_numpy()).any():
-                terms.add(test[wanted], each["terms"].drop(columns="importance"), values[wanted])
-        tables.append(pathway_table(terms, classes, unmeasured, _PATHWAYS_PER_HELD_OUT_PATIENT))
+def _first_held_out(summaries: Sequence[Summary], name: str) -> pd.DataFrame:
+    """Each sample's rows from the first fit that held it out."""
+    tables, seen = [], pd.Index([])
+    for repeat, each in enumerate(summaries):
+        table = each[name][~each[name]["sample"].isin(seen)]
+        tables.append(table.assign(repeat=repeat))
+        seen = seen.union(table["sample"].unique(), sort=False)
     return pd.concat(tables)
-
-
-def _chunks(samples: int) -> list[np.ndarray]:
-    return np.array_split(np.arange(samples), -(-samples // _SAMPLES_AT_ONCE))
-
-
-def _explain_new(
-    models: Sequence[Any],
-    cohort: Cohort,
-    network: PathwayNetwork,
-    classes: Sequence[str],
-    top_genes: int,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    terms, genes = MeanOverRepeats(cohort.samples), MeanOverRepeats(cohort.samples)
-    for model in models:
-        explanation = model.explain(cohort)
-        terms.add(explanation.samples, *logit_terms(explanation))
-        genes.add(explanation.samples, explanation.features, explanation.attributions)
-    measured = [gene for layer in cohort.layers.values() for gene in layer.genes.tolist()]
-    unmeasured = network.ids[network.incidence(measured).sum(axis=0) == 0]
-    return (
-        pathway_table(terms, classes, unmeasured),
-        gene_table(cohort.samples, genes.columns, genes.mean(), classes, top_genes),
-    )

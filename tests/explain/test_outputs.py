@@ -5,65 +5,79 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphpath.explain import embed, explanation_tables, summarise, write_patient_explanations
-from graphpath.explain.patients import MeanOverRepeats
+from graphpath.explain import (
+    brief,
+    embed,
+    explain_patients,
+    explanation_tables,
+    headline,
+    model_tables,
+    summarise,
+)
 from graphpath.files.spreadsheet import read_csv, write_csv
+from graphpath.plugin.settings import ExplainOptions
 
 
 @pytest.fixture(scope="module", autouse=True)
-def small_chunks():
+def few_samples_at_once():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("graphpath.explain.tables._SAMPLES_AT_ONCE", 100)
+        patch.setattr("graphpath.explain.patients._MOST_AT_ONCE", 40)
+        patch.setattr("graphpath.explain.embedding._MOST_SAMPLES", 40)
         yield
 
 
-def write_tables(folder, *given):
-    for name, table in explanation_tables(*given).items():
-        write_csv(table, folder / f"{name}.csv")
-
-
 @pytest.fixture(scope="module")
-def explain_run(tmp_path_factory, network, linear_model, split):
-    def run(dataset, repeats):
+def explain_run(tmp_path_factory, network, linear_model):
+    def run(dataset, repeats=1, folds=4):
         folder = tmp_path_factory.mktemp("run")
-        models, tests, summaries = [], [], []
+        summaries, explanations = [], []
         for repeat in range(repeats):
-            parts = split(dataset, repeat)
-            models.append(linear_model(network, parts[0]))
-            tests.append(parts[2])
-            summaries.append(summarise(models[-1], parts[2]))
-            summaries[-1] |= (
-                {} if repeat else embed(models[0], parts[0].followed_by(parts[1]), parts[2])
-            )
-        write_tables(folder, dataset, network, summaries)
+            folds_of = np.random.default_rng(repeat).permutation(len(dataset)) % folds
+            for fold in range(folds):
+                train = dataset.take(np.flatnonzero(folds_of != fold))
+                test = dataset.take(np.flatnonzero(folds_of == fold))
+                model = linear_model(network, train)
+                explanations.append(model.explain(test.cohort))
+                embedded = {} if summaries else embed(model, train, test)
+                summaries.append(summarise(model, test) | embedded)
+        for name, table in explanation_tables(dataset, network, summaries).items():
+            write_csv(table, folder / f"{name}.csv")
         tables = {path.stem: read_csv(path) for path in folder.iterdir()}
-        explanations = [m.explain(test.cohort) for m, test in zip(models, tests, strict=True)]
-        return SimpleNamespace(models=models, explanations=explanations, dataset=dataset, **tables)
+        return SimpleNamespace(explanations=explanations, dataset=dataset, tables=tables, **tables)
 
     return run
 
 
 @pytest.fixture(scope="module")
 def run(explain_run, make_dataset):
-    return explain_run(make_dataset(), 20)
+    return explain_run(make_dataset(), repeats=2)
 
 
-def test_planted_pathways_lead_and_pass(run):
-    top = run.pathways.head(3).set_index("pathway")
-    assert top["direction"].to_dict() == {
-        "p10": "towards yes",
-        "p20": "towards yes",
-        "p30": "towards no",
-    }
+def test_pathways_that_hold_a_strong_gene_lead_but_do_not_pass(run):
+    top = run.pathways.head(3).set_index("pathway").sort_index()
+    assert top[["change", "direction", "lead_gene"]].to_numpy().tolist() == [
+        ["gain", "towards yes", "g041"],
+        ["loss", "towards yes", "g082"],
+        ["gain", "towards no", "g122"],
+    ]
     assert (top["top_ten_frequency"] == 1).all()
     assert (top["rank_high"] <= 3).all()
-    assert (top["fdr"] <= 0.05).all()
-    # A rate of 5% allows the odd false discovery.
-    assert (run.pathways["fdr"][3:] <= 0.05).sum() <= 1
+    assert (top["lead_share"] > 0.8).all()
+    assert run.pathways["fdr"].min() > 0.5
 
 
-def test_nothing_passes_without_signal(explain_run, make_dataset):
-    assert explain_run(make_dataset(80, effect=0), 20).pathways["fdr"].min() > 0.05
+def test_the_summary_then_leads_with_the_genes(run):
+    assert sorted(run.findings["id"][:3]) == ["g041", "g082", "g122"]
+    first, *rows = brief(run.tables)
+    assert first.startswith("No pathway passes (FDR 0.05): the signal lies in single genes")
+    assert '"Burden" weighs' in first
+    assert any(row.startswith("Gene g082: loss towards yes, FDR ") for row in rows)
+
+
+def test_nothing_is_found_without_signal(explain_run, make_dataset):
+    run = explain_run(make_dataset(80, effect=0))
+    assert run.findings.empty
+    assert "may be noise" in headline(run.tables)
 
 
 def test_importance_is_the_mean_absolute_held_out_contribution(run, network):
@@ -71,13 +85,12 @@ def test_importance_is_the_mean_absolute_held_out_contribution(run, network):
         [np.abs(each.contributions).mean(axis=(0, 2)) for each in run.explanations], 0
     )
     table = run.pathways.set_index("pathway").loc[network.ids]
-    np.testing.assert_allclose(table["importance"], expected[:-1], rtol=1e-6)
+    np.testing.assert_allclose(table["importance"], expected[:-1], rtol=1e-5)
     assert run.pathways["importance"].is_monotonic_decreasing
     assert table.loc["p10", "own_share"] > 0.9 > table.loc["p11", "own_share"]
     assert run.auxiliary.to_numpy().tolist() == [
         ["auxiliary", "Burden", pytest.approx(expected[-1])]
     ]
-    assert len(run.pathways) == len(network.ids)
 
 
 def test_a_pathway_with_no_measured_gene_is_flagged(run):
@@ -98,10 +111,39 @@ def test_genes_rank_by_their_data_and_the_papers_rule_is_kept(run):
     assert genes.loc[["g156", "g084", "g080"], "paper_score"].tolist() == [38 + 39, 21, 0]
 
 
-def test_a_held_out_patients_terms_sum_to_their_mean_logit(run):
-    logits = pd.concat([pd.Series(each.logits[:, 0], each.samples) for each in run.explanations])
-    expected = logits.groupby(level=0).mean()
-    patients = run.patient_pathways.groupby("sample")
+def test_a_pathway_leads_to_its_measured_genes(run, network):
+    listed = run.pathway_genes
+    members = network.membership.query("gene != 'absent'")
+    assert sorted(listed[["pathway", "gene"]].to_numpy().tolist()) == members.to_numpy().tolist()
+    assert listed.groupby("pathway")["importance"].is_monotonic_decreasing.all()
+    columns = ["importance", "change", "direction"]
+    expected = run.genes.set_index("gene").loc[listed["gene"], columns]
+    pd.testing.assert_frame_equal(listed.set_index("gene")[columns], expected)
+
+
+def test_each_class_has_its_own_ranking(explain_run, make_dataset):
+    dataset = make_dataset(classes=("a", "b", "c"))
+    values = dataset.cohort.layers["cna"].dense()
+    labels = np.where(values[:, 41] > 0, 2, np.where(values[:, 82] < 0, 1, 0))
+    run = explain_run(replace(dataset, outcome=replace(dataset.outcome, values=labels)))
+    first = run.genes_by_class.query("rank == 1").set_index("class").loc[["b", "c"]]
+    assert first[["gene", "change", "direction"]].to_numpy().tolist() == [
+        ["g082", "loss", "towards b"],
+        ["g041", "gain", "towards c"],
+    ]
+    assert (first["fdr"] < 1e-6).all()
+    of_a = run.genes_by_class[run.genes_by_class["class"] == "a"].head(2)
+    assert set(of_a["direction"]) == {"away from a"}
+    leading = run.pathways_by_class.query("rank == 1").set_index("class")["pathway"]
+    assert leading[["b", "c"]].tolist() == ["p20", "p10"]
+    mean = run.pathways_by_class.groupby("pathway")["importance"].mean()
+    np.testing.assert_allclose(mean[run.pathways["pathway"]], run.pathways["importance"], 1e-5)
+
+
+def test_a_held_out_patients_terms_sum_to_the_logit_of_the_first_fit_that_tested_her(run):
+    logits = pd.concat(pd.Series(each.logits[:, 0], each.samples) for each in run.explanations)
+    expected = logits.groupby(level=0).first()
+    patients = run.patient_pathways.groupby("sample", sort=False)
     pd.testing.assert_index_equal(patients.size().index, expected.index, check_names=False)
     np.testing.assert_allclose(patients["logit"].first(), expected, atol=1e-4)
     np.testing.assert_allclose(patients["contribution"].sum(), expected, atol=1e-4)
@@ -109,24 +151,32 @@ def test_a_held_out_patients_terms_sum_to_their_mean_logit(run):
     assert kinds.to_dict() == {"auxiliary": 1, "constant": 1, "other": 1, "pathway": 25}
 
 
+def test_a_patients_rows_carry_her_own_values(run):
+    calls = run.dataset.cohort.to_frame()
+    words = {1: "gain", -1: "loss", 0: "no change"}
+    rows = run.patient_genes.query("gene != '(other genes)'")
+    expected = [calls.at[row.sample, f"cna:{row.gene}"] for row in rows.itertuples()]
+    assert rows["measurement"].tolist() == expected
+    assert rows["value"].tolist() == [words[call] for call in expected]
+    p20 = run.patient_pathways.query("pathway == 'p20'")
+    leading = [f"g082 {words[call]}" for call in calls.loc[p20["sample"], "cna:g082"]]
+    assert p20["value"].str.split(", ").str[0].tolist() == leading
+
+
 def test_attention_is_named_and_tsne_marks_the_held_out(run):
     assert (run.attention["source_name"] == "Pathway " + run.attention["source"]).all()
-    assert run.tsne.groupby("view").size().to_dict() == {"embedding": 300, "inputs": 300}
-    assert set(run.tsne.query("held_out")["sample"]) == set(run.explanations[0].samples)
+    assert run.tsne.groupby("view").size().to_dict() == {"embedding": 40, "inputs": 40}
+    held_out = run.tsne["sample"].isin(run.explanations[0].samples)
+    assert held_out.any() and held_out.equals(run.tsne["held_out"])
 
 
 @pytest.mark.parametrize("classes", [("no", "yes"), ("a", "b", "c")])
-@pytest.mark.parametrize("top_genes", [0, 5])
-def test_new_patients_get_the_mean_of_the_models(
-    classes, top_genes, tmp_path, network, make_dataset, linear_model
-):
+@pytest.mark.parametrize("top", [0, 5])
+def test_new_patients_get_the_mean_of_the_models(classes, top, network, make_dataset, linear_model):
     models = [linear_model(network, make_dataset(classes=classes, seed=seed)) for seed in (1, 2)]
-    cohort = make_dataset(107, seed=3).cohort
-    paths = write_patient_explanations(
-        models, cohort, models[0].network, classes, tmp_path / "scores.csv", top_genes
-    )
-    assert [path.name for path in paths] == ["scores.pathways.csv", "scores.genes.csv"]
-    pathways, genes = map(read_csv, paths)
+    cohort = make_dataset(57, seed=3).cohort
+    options = ExplainOptions(genes=top, pathways=top)
+    pathways, genes = explain_patients(models, cohort, network, classes, {}, options).values()
     explanations = [model.explain(cohort) for model in models]
 
     def mean(name):
@@ -136,42 +186,66 @@ def test_new_patients_get_the_mean_of_the_models(
     sums = pathways.groupby(keys)["contribution"].sum()
     np.testing.assert_allclose(sums, mean("logits").ravel(), atol=1e-4)
     np.testing.assert_allclose(sums, pathways.groupby(keys)["logit"].first(), atol=1e-4)
-    p10 = pathways.query("pathway == 'p10'")
-    np.testing.assert_allclose(p10["own"], mean("own")[:, 10].ravel(), atol=1e-6)
-    np.testing.assert_allclose(p10["own"] + p10["neighbours"], p10["contribution"], atol=1e-6)
-    assert set(pathways.query("no_measured_gene")["pathway"]) == {"p99"}
+    assert set(pathways.query("kind == 'pathway'").groupby(keys).size()) == {top or 41}
+    if not top:
+        p10 = pathways.query("pathway == 'p10'")
+        np.testing.assert_allclose(p10["own"], mean("own")[:, 10].ravel(), atol=1e-6)
+        np.testing.assert_allclose(p10["own"] + p10["neighbours"], p10["contribution"], atol=1e-6)
+        assert set(pathways.query("no_measured_gene")["pathway"]) == {"p99"}
 
     attributions = mean("attributions")
     by_patient = genes.groupby(keys)["attribution"]
-    assert set(by_patient.size()) == {top_genes + 1 if top_genes else attributions.shape[1]}
+    assert set(by_patient.size()) == {top + 1 if top else attributions.shape[1]}
     np.testing.assert_allclose(by_patient.sum(), attributions.sum(axis=1).ravel(), atol=1e-5)
     largest = np.abs(attributions).max(axis=1).ravel()
     np.testing.assert_allclose(by_patient.first().abs(), largest, atol=1e-6)
 
 
-def test_a_column_that_a_repeat_lacks_counts_as_zero_there():
-    mean = MeanOverRepeats(pd.Index(["x", "y"]))
-    mean.add(["y", "x"], pd.DataFrame({"gene": ["A", "B"]}), np.array([[1.0, 2], [3, 4]]))
-    mean.add(["y"], pd.DataFrame({"gene": ["C", "A"]}), np.array([[10.0, 5]]))
-    assert mean.columns["gene"].tolist() == ["A", "B", "C"]
-    assert mean.mean().tolist() == [[3, 4, 0], [3, 1, 5]]
-
-
-def test_a_model_that_uses_no_gene_is_still_explained(
-    tmp_path, network, make_dataset, linear_model
+@pytest.mark.parametrize(("asked", "listed"), [(None, 2), (1, 1), (0, 7)])
+def test_of_many_classes_the_likeliest_are_explained(
+    asked, listed, network, make_dataset, linear_model
 ):
+    dataset = make_dataset(70, classes=tuple("abcdefg"))
+    model, cohort = linear_model(network, dataset), dataset.cohort.take(np.arange(3))
+    options = ExplainOptions(classes=asked)
+    tables = explain_patients([model], cohort, network, dataset.outcome.classes, {}, options)
+    likeliest = np.argsort(-model.explain(cohort).logits, axis=1)[:, :listed]
+    for table in tables.values():
+        found = table.groupby("sample")["class"].agg(set).tolist()
+        assert found == [{"abcdefg"[output] for output in row} for row in likeliest]
+
+
+def test_a_gene_that_one_model_lacks_counts_as_zero_there(network, make_dataset, linear_model):
+    dataset = make_dataset(30)
+    whole = linear_model(network, dataset).explain(dataset.cohort)
+    part = replace(
+        whole, features=whole.features[2:0:-1], attributions=whole.attributions[:, 2:0:-1]
+    )
+    models = [SimpleNamespace(explain=lambda cohort, each=each: each) for each in (part, whole)]
+    tables = explain_patients(models, dataset.cohort, network, (), {}, ExplainOptions(genes=0))
+    first = tables["patient_genes"].query("sample == '000'").set_index("gene")["attribution"]
+    expected = whole.attributions[0, :4, 0] * [0.5, 1, 1, 0.5]
+    np.testing.assert_allclose(first[["g000", "g001", "g002", "g003"]], expected, rtol=1e-6)
+
+
+def test_one_model_gives_the_tables_of_a_run(run, network, linear_model):
+    tables = model_tables(linear_model(network, run.dataset), run.dataset, network)
+    for name in ("genes", "pathway_genes", "findings"):
+        assert list(tables[name]) == list(run.tables[name])
+    assert set(tables["genes"]["gene"][:3]) == {"g041", "g082", "g122"}
+    p_values = tables["pathways"].set_index("pathway")["p_value"][run.pathways["pathway"]]
+    np.testing.assert_allclose(p_values, run.pathways["p_value"])
+
+
+def test_a_model_that_uses_no_gene_is_still_explained(network, make_dataset, linear_model):
     dataset = make_dataset(30)
     model = linear_model(network, dataset)
     model.weights *= 0
     full = model.explain(dataset.cohort)
     none = replace(full, features=full.features[:0], attributions=full.attributions[:, :0])
     model.explain = lambda cohort, genes=True: none
-    summary = summarise(model, dataset) | embed(model, dataset, dataset)
-    write_tables(tmp_path, dataset, network, [summary])
-    assert read_csv(tmp_path / "genes.csv").empty
-    assert set(read_csv(tmp_path / "pathways.csv")["p_value"]) == {1}
-    pathways, genes = write_patient_explanations(
-        [model], dataset.cohort, network, (), tmp_path / "new.csv"
-    )
-    assert read_csv(genes).empty
-    assert set(read_csv(pathways).query("no_measured_gene")["pathway"]) == {"p99"}
+    summary = summarise(model, dataset) | embed(model, dataset.take(np.arange(0)), dataset)
+    tables = explanation_tables(dataset, network, [summary])
+    assert tables["genes"].empty and tables["patient_genes"].empty
+    assert set(tables["pathways"]["lead_gene"]) == set(tables["pathways"]["direction"]) == {""}
+    assert tables["pathways"]["representative"].all()

@@ -1,0 +1,102 @@
+"""The few rows that a reader should see first, and what they come to in words."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from graphpath.explain.evidence import FDR
+
+Tables = Mapping[str, pd.DataFrame]
+
+COLUMNS = [
+    *("kind", "class", "id", "name", "change", "direction", "genes", "importance", "fdr"),
+    "pathways",
+]
+
+_ROWS_OF_A_KIND = 10
+_GENES_LISTED = 5
+_ROWS_IN_BRIEF = 3
+
+
+def findings_table(tables: Tables) -> pd.DataFrame:
+    """The groups of pathways, the loci and the genes that pass, each best first."""
+    pathways = _passing(tables["pathways"])
+    groups = pathways[pathways["representative"]].sort_values("group").head(_ROWS_OF_A_KIND)
+    # The test's own account, since the model's direction may be that of another change.
+    seen = groups["evidence"].str.extract(
+        r": (?P<change>\w+) (?P<direction>(?:towards|away|in mixed).*)"
+    )
+    parts = {
+        "pathway": groups.assign(
+            id=groups["pathway"],
+            genes=groups["leading_genes"],
+            pathways=groups["group"].map(pathways["group"].value_counts()),
+            **seen,
+        )
+    }
+    if "loci" in tables:
+        loci = _passing(tables["loci"]).groupby("class").head(_ROWS_OF_A_KIND)
+        listed = [", ".join(genes.split(", ")[:_GENES_LISTED]) for genes in loci["genes"]]
+        parts["locus"] = loci.assign(id=loci["locus"], name=loci["locus"], genes=listed)
+    if "genes" in tables:
+        genes = _passing(tables["genes"])
+        in_a_locus = genes["change"].isin(["gain", "loss"]) & (genes["locus"] != "")
+        genes = genes[~in_a_locus].head(_ROWS_OF_A_KIND)
+        parts["gene"] = genes.assign(id=genes["gene"], name=genes["gene"], genes="", pathways=None)
+    rows = [
+        row for kind, part in parts.items() for row in part.assign(kind=kind).to_dict("records")
+    ]
+    table = pd.DataFrame(rows).reindex(columns=COLUMNS)
+    table = table.astype({"class": object, "importance": "float32", "pathways": "Int64"})
+    return table.assign(**{"class": table["class"].where(table["class"].notna(), "")})
+
+
+def headline(tables: Tables) -> str:
+    """What passes, in a sentence or two, from a run's tables by name."""
+    pathways, findings = tables["pathways"], tables["findings"]
+    passing = _passing(pathways)
+    if len(passing):
+        count, groups = len(passing), passing["group"].nunique()
+        text = (
+            f"{_counted(count, 'pathway')}, in {_counted(groups, 'group')}, "
+            f"{'is' if count == 1 else 'are'} more associated with the outcome than comparable "
+            f"genes are (FDR {FDR})."
+        )
+    elif len(findings):
+        text = (
+            f"No pathway passes (FDR {FDR}): the signal lies in single genes or loci, and a "
+            "pathway's rank reflects which of them it holds."
+        )
+    elif "importance" in pathways:
+        text = (
+            f"No pathway passes (FDR {FDR}), nor does any locus or gene that the model uses: "
+            "the rankings may be noise."
+        )
+    else:
+        text = f"No pathway passes (FDR {FDR})."
+    if len(tables.get("auxiliary", ())):
+        largest, top = tables["auxiliary"].iloc[0], pathways["importance"].max()
+        if largest["importance"] > top:
+            times = f"{largest['importance'] / top:.1f} times" if top else "more than"
+            text += f' In the model, "{largest["name"]}" weighs {times} the top pathway.'
+    return text
+
+
+def brief(tables: Tables) -> list[str]:
+    """Lines for a terminal: the `headline`, then the first few findings of each kind."""
+    lines = [headline(tables)]
+    shown = tables["findings"].groupby("kind").head(_ROWS_IN_BRIEF)
+    for row in shown.astype(object).where(shown.notna(), "").itertuples():
+        others = f" and {row.pathways - 1:.0f} like it" if row.pathways and row.pathways > 1 else ""
+        genes = f" ({row.genes})" if row.genes else ""
+        what = f"{row.change} {row.direction}".strip().removeprefix("high in ")
+        lines.append(f"{row.kind.title()} {row.name}{others}{genes}: {what}, FDR {row.fdr:.2g}")
+    return lines
+
+
+def _passing(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["fdr"] <= FDR]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
