@@ -193,7 +193,7 @@ def _read(
     network: PathwayNetwork, context: Context | None, fields: dict[str, Any], assay: Assay | None
 ) -> tuple[Request, Files, Context]:
     request = Request.of(fields)
-    context = (context or Context()).given(network=network)
+    context = (context or Context()).given(network=network, assay=assay)
     context.check_settings()
     return request, read_files(request, context, assay), context
 
