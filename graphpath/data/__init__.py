@@ -2,7 +2,7 @@
 
 from graphpath.data.assay import Assay, LayerAssay
 from graphpath.data.burden import DEEP_CALL, burden, call_levels
-from graphpath.data.cohort import Cohort, Dataset, Layer, Study
+from graphpath.data.cohort import Cohort, Dataset, Layer, Pool, Study
 from graphpath.data.kinds import Kind
 from graphpath.data.matrices import Matrix, as_dense, picker
 from graphpath.data.network import PathwayNetwork
@@ -20,6 +20,7 @@ __all__ = [
     "Matrix",
     "Outcome",
     "PathwayNetwork",
+    "Pool",
     "Study",
     "Task",
     "as_dense",

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from graphpath.data import kinds
 from graphpath.data.kinds import Kind
-from graphpath.data.matrices import Matrix, as_dense
+from graphpath.data.matrices import Matrix, as_dense, picker
 from graphpath.data.network import PathwayNetwork
 from graphpath.data.outcome import Outcome, Task
 
@@ -26,7 +26,8 @@ class Layer:
     ``kind`` is None unless the file format declares it; in a cohort it has been settled.
     ``symbols`` has the file's own symbol for each gene that now goes by a network's id, and
     ``bands`` its cytoband for each gene, if it gives any. Where the columns are other features,
-    such as probes, ``targets`` has the genes of each.
+    such as probes, ``targets`` has the genes of each. Values that were brought to the models'
+    scale have the kind that they were in ``origin``.
     """
 
     values: Matrix
@@ -37,6 +38,13 @@ class Layer:
     symbols: Mapping[str, str] = field(default_factory=dict, kw_only=True)
     bands: Mapping[str, str] = field(default_factory=dict, kw_only=True)
     targets: Mapping[str, Sequence[str]] = field(default_factory=dict, kw_only=True)
+    origin: Kind | None = field(default=None, kw_only=True)
+
+    def __repr__(self) -> str:
+        return f"Layer({len(self.samples):,} samples, {self._contents()})"
+
+    def _contents(self) -> str:
+        return f"{len(self.genes):,} genes" + (f", {self.kind}" if self.kind else "")
 
     @classmethod
     def of(
@@ -74,6 +82,9 @@ class Layer:
 
     def gaps(self) -> sparse.csr_array:
         """True where a value is NaN."""
+        stored = self.values if isinstance(self.values, np.ndarray) else self.values.data
+        if not np.isnan(stored.sum()):
+            return sparse.csr_array(self.values.shape, dtype=bool)
         # Unlike isnan, this suits a sparse matrix too.
         return sparse.csr_array(self.values != self.values)
 
@@ -84,7 +95,20 @@ class Layer:
 
     def alterations(self) -> pd.Series:
         """For each gene, the number of samples whose call is not zero."""
-        return pd.Series((abs(self.values) > 0).sum(axis=0), self.genes)
+        if isinstance(self.values, np.ndarray):
+            return pd.Series((abs(self.values) > 0).sum(axis=0), self.genes)
+        altered = self.values.indices[abs(self.values.data) > 0]
+        return pd.Series(np.bincount(altered, minlength=len(self.genes)), self.genes)
+
+    def with_genes(self, genes: pd.Index) -> "Layer":
+        """These genes, in this order. One that the layer lacks is a column of zeros."""
+        if genes.equals(self.genes):
+            return self
+        columns = self.genes.get_indexer(genes)
+        if isinstance(self.values, np.ndarray):
+            values = np.where(columns >= 0, self.values.take(columns, axis=1), np.float32(0))
+            return replace(self, values=values, genes=genes)
+        return replace(self, values=self.values @ picker(columns, len(self.genes)), genes=genes)
 
     def settled(self) -> "Layer":
         """The layer with a kind: its own, or else the one that its values suggest."""
@@ -98,7 +122,9 @@ class Layer:
         values, kind = kinds.on_model_scale(self.values, self.kind)
         if kind == "calls" != self.kind:
             values = sparse.csr_array(np.where(self.assayed[:, None], values, np.float32(0)))
-        return self if kind == self.kind else replace(self, values=values, kind=kind)
+        if kind == self.kind:
+            return self
+        return replace(self, values=values, kind=kind, origin=self.kind)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +133,7 @@ class Study:
 
     ``clinical`` is indexed by sample id. The fields from ``target`` to ``event`` are the
     defaults of the options of those names, and ``files`` are the files that were read.
+    ``title`` says in a few words what the cohort is, for the report.
     """
 
     layers: Mapping[str, Layer]
@@ -118,6 +145,10 @@ class Study:
     time: str | None = None
     event: str | None = None
     files: tuple[Path, ...] = ()
+    title: str | None = None
+
+    def __repr__(self) -> str:
+        return f"Study({_listed(self.layers)}; {self.clinical.shape[1]} clinical columns)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +174,20 @@ class Cohort:
     def __len__(self) -> int:
         return len(self.covariates)
 
+    def __repr__(self) -> str:
+        covariates = "".join(f"; covariate {name}" for name in self.covariates)
+        return f"Cohort({len(self):,} samples; {_listed(self.layers)}{covariates})"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        genes = sum(len(layer.genes) for layer in self.layers.values())
+        return len(self), genes + self.covariates.shape[1]
+
+    def __getitem__(self, key: Any) -> "Cohort":
+        """Samples by position, as scikit-learn splits its ``X``."""
+        rows = key[0] if isinstance(key, tuple) else key
+        return self.take(np.atleast_1d(np.arange(len(self))[rows]))
+
     def take(self, rows: np.ndarray) -> "Cohort":
         layers = {name: layer.take(rows) for name, layer in self.layers.items()}
         return Cohort(layers, self.covariates.iloc[rows])
@@ -167,12 +212,29 @@ class Cohort:
 
 
 @dataclass(frozen=True, eq=False)
+class Pool:
+    """Each sample's study, and the continuous layers as they were before they were harmonised.
+
+    ``origins`` has the kind that each study's layers were.
+    """
+
+    studies: np.ndarray
+    layers: Mapping[str, Layer]
+    origins: Mapping[str, Mapping[str, Kind | None]]
+
+    def take(self, rows: np.ndarray) -> "Pool":
+        layers = {name: layer.take(rows) for name, layer in self.layers.items()}
+        return Pool(self.studies[rows], layers, self.origins)
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """Samples with their outcome.
 
     Samples that share a value of ``groups`` (a patient) stay on one side of a split. ``clinical``
     is the whole labels table, as text, which models never see; ``files`` were read to make it,
-    and ``target`` names the columns that hold the outcome.
+    and ``target`` names the columns that hold the outcome. ``title`` says in a few words what
+    the cohort is. Pooled studies have a ``pool``.
     """
 
     cohort: Cohort
@@ -181,9 +243,15 @@ class Dataset:
     clinical: pd.DataFrame = field(default_factory=pd.DataFrame)
     files: tuple[Path, ...] = ()
     target: tuple[str, ...] = ()
+    title: str | None = None
+    pool: Pool | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.cohort)
+
+    def __repr__(self) -> str:
+        outcome = " ".join([self.outcome.task, " and ".join(self.target)]).strip()
+        return f"Dataset({len(self):,} samples; {_listed(self.cohort.layers)}; {outcome})"
 
     def take(self, rows: np.ndarray) -> "Dataset":
         return replace(
@@ -192,6 +260,7 @@ class Dataset:
             outcome=self.outcome.take(rows),
             groups=self.groups[rows],
             clinical=self.clinical.iloc[rows] if len(self.clinical) else self.clinical,
+            pool=self.pool and self.pool.take(rows),
         )
 
     def followed_by(self, other: "Dataset") -> "Dataset":
@@ -204,4 +273,9 @@ class Dataset:
             outcome=self.outcome.followed_by(other.outcome),
             groups=np.concatenate([self.groups, other.groups]),
             clinical=pd.concat([self.clinical, other.clinical]),
+            pool=None,
         )
+
+
+def _listed(layers: Mapping[str, Layer]) -> str:
+    return "; ".join(f"{name}: {layer._contents()}" for name, layer in layers.items())

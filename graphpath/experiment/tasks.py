@@ -27,17 +27,13 @@ Record = dict[str, Any]
 Sections = dict[str, dict[str, Any]]
 
 
-def run_task(
+def training_for(
     plan: Plan, key: TaskKey, threads: int, progress: Callable[[float], None] = lambda share: None
-) -> bytes:
-    import sklearn  # noqa: F401  (the thread limit reaches only libraries that are loaded)
-
-    from graphpath.ops import resolve_backend
-    from graphpath.training import seeded
-
-    started, config = time.perf_counter(), plan.config
+) -> tuple[Training, Dataset]:
+    """What the task's fit is given, and its test part."""
+    config, split = plan.config, plan.split(key.repeat)
     seeds = spawn_seeds(config.seed, 1 + (key.repeat or 0))[-1]
-    network, parts = plan.network, tuple(map(plan.dataset.take, plan.split(key.repeat)))
+    network, parts = plan.network, tuple(map(plan.dataset.take, split))
     if key.control:
         network, parts = control_variant(key.control, network, parts, seeds.control)
     training = Training(
@@ -54,7 +50,20 @@ def run_task(
         final=key.repeat is None,
         progress=progress,
     )
-    with seeded(seeds.fit, threads), warnings.catch_warnings(record=True) as raised:
+    return training, parts[2]
+
+
+def run_task(
+    plan: Plan, key: TaskKey, threads: int, progress: Callable[[float], None] = lambda share: None
+) -> bytes:
+    import sklearn  # noqa: F401  (the thread limit reaches only libraries that are loaded)
+
+    from graphpath.ops import resolve_backend
+    from graphpath.training import seeded
+
+    started, config = time.perf_counter(), plan.config
+    training, test = training_for(plan, key, threads, progress)
+    with seeded(training.seed, threads), warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", RuntimeWarning)
         backend = resolve_backend(config.backend, config.device)
         fitted: Any = plan.models[key.model].fit(training)
@@ -65,7 +74,7 @@ def run_task(
             "backend": getattr(fitted, "backend", None) or backend,
         }
         if not training.final:
-            sections = _tested(fitted, training, parts[2], key, record)
+            sections = _tested(fitted, training, test, key, record)
         elif saved_as and record["saves"]:
             decision = Decision.of(fitted, plan.dataset)
             entry = Entry(saved_as=saved_as, decision=decision, folders=[key.model])

@@ -1,7 +1,7 @@
 """The entry points: a network, a dataset to train on, and a cohort to score."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -104,10 +104,24 @@ def load_dataset(
     fields: dict[str, Any] = {"cohort": cohort, "omics": omics, "labels": labels, "id": id}
     fields |= {"target": target, "positive": positive, "task": task, "time": time, "event": event}
     fields |= {"group": group, "covariates": covariates}
-    return _dataset(*_read(network, context, fields, None), network)
+    context = context or Context()
+    return as_dataset(read_labelled(network, context, fields), context)
 
 
-def _dataset(request: Request, files: Files, context: Context, network: PathwayNetwork) -> Dataset:
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Layers joined to the clinical rows that have an outcome, which is still text."""
+
+    layers: dict[str, Layer]
+    clinical: Clinical
+    target: Target
+    grouping: list[str | None]
+    covariates: tuple[str, ...]
+    title: str | None
+
+
+def read_labelled(network: PathwayNetwork, context: Context, fields: dict[str, Any]) -> Labelled:
+    request, files, context = _read(network, context, fields, None)
     target = _require_target(Target.find(request, files.study, files.clinical), files.clinical)
     if leaked := {name.casefold() for name in request.covariates}.intersection(
         name.casefold() for name in target.columns
@@ -116,16 +130,23 @@ def _dataset(request: Request, files: Files, context: Context, network: PathwayN
     join = Join(files, context)
     clinical = files.clinical.of(join.listed_samples())
     clinical = _with_outcome(clinical, target, context)
-    outcome = target.read(clinical, context)
-    groups = clinical.groups([request.group, files.study.group], context)
-    require_enough(outcome, groups, target.place(clinical))
     layers = match_genes(join.layers(clinical.table.index), files.sources, network, None, context)
     layers = {n: _without_labels(n, each, clinical, network, context) for n, each in layers.items()}
-    cohort = Cohort(layers, clinical.covariates(request.covariates, context))
+    grouping = [request.group, files.study.group]
+    return Labelled(layers, clinical, target, grouping, request.covariates, files.study.title)
+
+
+def as_dataset(labelled: Labelled, context: Context) -> Dataset:
+    clinical, target = labelled.clinical, labelled.target
+    outcome = target.read(clinical, context)
+    groups = clinical.groups(labelled.grouping, context)
+    require_enough(outcome, groups, target.place(clinical))
+    cohort = Cohort(labelled.layers, clinical.covariates(labelled.covariates, context))
     context.tell(
         f"Outcome {' and '.join(target.columns)}: {len(cohort):,} samples; {summary(outcome)}."
     )
-    return Dataset(cohort, outcome, groups, clinical.table, tuple(context.files), target.columns)
+    read = tuple(context.files)
+    return Dataset(cohort, outcome, groups, clinical.table, read, target.columns, labelled.title)
 
 
 def load_cohort(
@@ -176,8 +197,8 @@ def load_external(
     task: Task,
     classes: Iterable[str] = (),
     **fields: Any,
-) -> Dataset:
-    """The labelled samples of a second cohort, in the classes of a model of the first."""
+) -> tuple[Dataset, Cohort]:
+    """A second cohort's labelled samples, in the classes of a model of the first, and them all."""
     request, files, context = _read(network, context, fields | {"task": task}, assay)
     target = _require_target(Target.find(request, files.study, files.clinical), files.clinical)
     cohort = _whole_cohort(request, files, network, assay, context)
@@ -185,8 +206,9 @@ def load_external(
     outcome = target.read(clinical, context, tuple(classes))
     context.tell(f"External outcome: {len(outcome):,} samples; {summary(outcome)}.")
     groups = clinical.groups([request.group, files.study.group], context)
-    cohort = cohort.take(cohort.samples.get_indexer(clinical.table.index))
-    return Dataset(cohort, outcome, groups, clinical.table, tuple(context.files), target.columns)
+    labelled = cohort.take(cohort.samples.get_indexer(clinical.table.index))
+    read, title = tuple(context.files), files.study.title
+    return Dataset(labelled, outcome, groups, clinical.table, read, target.columns, title), cohort
 
 
 def _read(

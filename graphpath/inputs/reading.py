@@ -113,7 +113,7 @@ def read_files(request: Request, context: Context, assay: Assay | None) -> Files
     samples = (sample for layer in layers.values() for sample in layer.samples)
     clinical = _clinical(study, request.cohort, labels.of(samples, context) if labels else None)
     if labels:  # the study's default outcome gives way to the user's own labels
-        study = Study({}, group=study.group)
+        study = Study({}, group=study.group, title=study.title)
     layers = {name: without_repeats(layers[name], source) for name, source in sources.items()}
     layers = settle_kinds(layers, context.section("kind"), assay)
     return Files(layers, sources, clinical, replace(study, layers={}))

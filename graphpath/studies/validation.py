@@ -59,7 +59,7 @@ def load_unseen(
     fields: dict = dict(request) | {"covariates": inputs.config.covariates}
     fields |= {"task": task, "classes": training.outcome.classes}
     context = context.given(settings=with_own_archive(inputs.config))
-    external = load_external(inputs.network, context, Assay.of(training.cohort), **fields)
+    external, _ = load_external(inputs.network, context, Assay.of(training.cohort), **fields)
     _tell_coverage(training, external, context)
     dropped = find_overlap(training, external)
     reasons = [f"{count} {why}" for why, count in dropped["reason"].value_counts().items()]

@@ -123,6 +123,6 @@ def test_new_labels_follow_a_saved_models_classes(network, write, matrix, table)
 def test_an_external_cohort_keeps_its_labelled_samples(network, write, matrix, table, frame):
     labels = write("y.csv", table(y=["NA", "met"] + ["primary"] * 8))
     fields = {"omics": {"x": write("x.csv", matrix)}, "labels": labels, "positive": "met"}
-    dataset = load_external(network, None, (), "binary", ("0", "1"), **fields)
+    dataset, _ = load_external(network, None, (), "binary", ("0", "1"), **fields)
     assert dataset.outcome.values.tolist() == [1] + [0] * 8
     np.testing.assert_allclose(frame(dataset), matrix[1:], rtol=1e-6)
