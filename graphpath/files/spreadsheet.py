@@ -13,6 +13,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _TEXT_COLUMNS = (
     *("sample", "model", "part", "label", "prediction", "class"),
     *("pathway", "name", "gene", "layer", "source", "target"),
+    *("id", "locus", "genes", "lead_gene", "leading_genes", "chromosome"),
 )
 
 

@@ -29,6 +29,10 @@ class GeneOptions(Options):
 class ExplainOptions(Options):
     genes: NonNegativeInt = 100
     """How many of each patient's largest gene attributions to write; 0 writes all."""
+    pathways: NonNegativeInt = 25
+    """How many of each patient's largest pathway contributions to write; 0 writes all."""
+    classes: NonNegativeInt | None = None
+    """A patient's likeliest classes to explain; 0 is all. Unset: all of up to five, or else two."""
 
 
 #: Sections whose keys are the names of layers, as in ``kind.expression``.
