@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -47,11 +48,20 @@ class LayerEncoding(BaseModel):
         genes = layer.genes[kept].tolist()
         return cls(kind=kind, genes=genes, targets=dict(layer.targets), **learned)
 
+    @cached_property
+    def index(self) -> pd.Index:
+        return pd.Index(self.genes, dtype=object)
+
+    @cached_property
+    def altered(self) -> pd.Series:
+        """``rates`` by gene."""
+        return pd.Series(np.array(self.rates, int), self.index)
+
     def transform(self, layer: Layer | None, samples: int) -> Matrix:
         shape = (samples, len(self.genes))
         if layer is None:
             return (sparse.csr_array if self.kind == "calls" else np.zeros)(shape, dtype=np.float32)
-        columns = layer.genes.get_indexer(self.genes)
+        columns = layer.genes.get_indexer(self.index)
         if self.kind == "calls":
             by_gene = sparse.csc_array(layer.values)
             # A spare, empty last column, which an absent gene's position of -1 selects.

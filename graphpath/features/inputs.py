@@ -1,8 +1,9 @@
 """The inputs that every model is offered."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,11 +13,13 @@ from scipy import sparse
 
 from graphpath.data import Cohort, Matrix, PathwayNetwork, burden, call_levels
 from graphpath.data.burden import LEVELS
+from graphpath.data.matrices import picker
 from graphpath.errors import InputError
 from graphpath.features.encoding import CovariateEncoding, LayerEncoding
 
 #: The deviation of tanh of a standard normal.
 _SQUASHED_DEVIATION = np.float32(0.63)
+_VALUES_AT_ONCE = 2**22
 _BURDEN_QUANTILES = np.linspace(0, 0.95, 20)
 
 
@@ -35,11 +38,34 @@ class Inputs:
         blocks = [sparse.csr_array(self.dense), self.calls, sparse.csr_array(self.covariates)]
         return sparse.hstack(blocks, format="csr")
 
+    def take(self, rows: np.ndarray | slice) -> "Inputs":
+        return Inputs(self.dense[rows], self.calls[rows], self.covariates[rows])
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """The number of samples that have each call."""
+        return np.bincount(self.calls.indices, minlength=self.calls.shape[1])
+
+    def means(self) -> np.ndarray:
+        """Of the columns of ``dense`` and ``calls``."""
+        shares = np.full(len(self.dense), 1 / len(self.dense), np.float32)
+        return np.r_[self.dense.mean(axis=0), shares @ self.calls]
+
     def combine(self, weights: sparse.csr_array) -> Matrix:
         """``dense`` and ``calls`` times a matrix; sparse if it draws on calls only."""
-        of_dense, of_calls = weights[: self.dense.shape[1]], weights[self.dense.shape[1] :]
+        of_dense, of_calls = _split(weights, self.dense.shape[1])
         from_calls = self.calls @ of_calls
         return self.dense @ of_dense + from_calls.toarray() if of_dense.nnz else from_calls
+
+
+def _split(matrix: sparse.csr_array, row: int) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """The rows before one and from it on. Slicing would copy them."""
+    data, indices, starts, (rows, width) = matrix.data, matrix.indices, matrix.indptr, matrix.shape
+    cut = starts[row]
+    return (
+        sparse.csr_array((data[:cut], indices[:cut], starts[: row + 1]), (row, width)),
+        sparse.csr_array((data[cut:], indices[cut:], starts[row:] - cut), (rows - row, width)),
+    )
 
 
 class Ramp(NamedTuple):
@@ -64,6 +90,9 @@ class Features(BaseModel):
 
     With ``levels`` a call is four indicators: above 0, below 0, deeply above and deeply below.
     With ``squash`` a standardised value passes through tanh, which tames outliers.
+    ``typical`` has the median burden of each layer whose calls are diluted: one call among a
+    thousand is likelier a passenger than one among ten, so it is scaled by
+    ``sqrt(2 m / (m + burden))``, with ``m`` that median plus 1.
     """
 
     layers: dict[str, LayerEncoding]
@@ -71,6 +100,7 @@ class Features(BaseModel):
     ramps: list[Ramp] = []
     levels: bool = False
     squash: bool = False
+    typical: dict[str, float] = {}
 
     @classmethod
     def fit(
@@ -80,6 +110,7 @@ class Features(BaseModel):
         levels: bool = True,
         squash: bool = True,
         burden: bool = True,
+        dilute: bool = True,
         outliers: bool = False,
     ) -> Self:
         """Learn from training samples. With ``outliers``, continuous layers have a burden too."""
@@ -97,64 +128,98 @@ class Features(BaseModel):
         for name, layer in features.layers.items():
             if outliers and layer.kind != "calls":
                 layer.rates = layer.as_calls(cohort.layers[name]).alterations().tolist()
-            if burden and layer.rates:
-                features.ramps += _ramps(name, features._burden(cohort, name, training=True))
+            if (burden or dilute) and layer.rates:
+                alone = replace(cohort, layers={name: cohort.layers[name]})
+                counts = np.vstack([features._burden(each, name, True) for each in _pieces(alone)])
+                known = counts[~np.isnan(counts[:, 0])]
+                features.ramps += _ramps(name, known) if burden else []
+                if dilute and layer.kind == "calls" and len(known):
+                    features.typical[name] = float(np.median(known[:, :2].sum(axis=1)))
         return features
 
     @classmethod
     def plain(cls, cohort: Cohort) -> Self:
         """The paper's inputs: calls as they are, other values standardised, and no burden."""
-        return cls.fit(cohort, levels=False, squash=False, burden=False)
+        return cls.fit(cohort, levels=False, squash=False, burden=False, dilute=False)
 
     @cached_property
     def genes(self) -> pd.DataFrame:
         """``layer, gene`` for each feature."""
-        rows = [(name, gene) for name, layer in self.layers.items() for gene in layer.genes]
-        return pd.DataFrame(rows, columns=["layer", "gene"])
+        sizes = [len(layer.genes) for layer in self.layers.values()]
+        genes = [*chain.from_iterable(layer.genes for layer in self.layers.values())]
+        layers = np.array([*self.layers], object).repeat(sizes)
+        return pd.DataFrame({"layer": layers, "gene": np.array(genes, object)})
 
     @cached_property
-    def columns(self) -> pd.DataFrame:
-        """``feature, layer, gene, level`` for each column of ``dense`` and then of ``calls``.
+    def blocks(self) -> dict[tuple[str, int], np.ndarray]:
+        """The columns of each layer's genes at each level, or at -1 if it is not split by level.
 
-        ``feature`` is a row of `genes`, or -1 for burden, which comes first and has no gene.
-        ``level`` is -1 for a value that is not split by level.
+        They are those of ``dense`` and then of ``calls``, and follow the ramps of burden.
         """
-        genes = self.genes.rename_axis("feature").reset_index().assign(level=-1)
-        kinds = {name: layer.kind for name, layer in self.layers.items()}
-        is_split = (genes["layer"].map(kinds) == "calls") & self.levels
-        ramps = [(-1, ramp.layer, "", ramp.level) for ramp in self.ramps]
-        parts = [pd.DataFrame(ramps, columns=genes.columns).astype(genes.dtypes), genes[~is_split]]
-        parts += [genes[is_split].assign(level=level) for level in range(LEVELS)]
-        return pd.concat(parts, ignore_index=True)
+        split = [name for name, each in self.layers.items() if each.kind == "calls" and self.levels]
+        keys = [(name, -1) for name in self.layers if name not in split]
+        keys += [(name, level) for level in range(LEVELS) for name in split]
+        ends = np.cumsum([len(self.ramps), *(len(self.layers[name].genes) for name, _ in keys)])
+        spans = zip(keys, pairwise(ends), strict=True)
+        return {key: np.arange(first, end) for key, (first, end) in spans if end > first}
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """For each column, its row of `genes`, or -1 for a ramp of burden."""
+        sizes = [len(layer.genes) for layer in self.layers.values()]
+        firsts = dict(zip(self.layers, np.cumsum([0, *sizes]), strict=False))
+        rows = [firsts[name] + np.arange(len(own)) for (name, _), own in self.blocks.items()]
+        return np.concatenate([np.full(len(self.ramps), -1), *rows])
 
     def membership(self, network: PathwayNetwork) -> sparse.csr_array:
         """A (columns, pathways) matrix with 1 where the column's gene is in the pathway."""
-        return network.incidence_of(self.columns, {n: e.targets for n, e in self.layers.items()})
+        return picker(self.owners, len(self.genes)).T.tocsr() @ self.incidence(network)
+
+    def incidence(self, network: PathwayNetwork) -> sparse.csr_array:
+        """The same for the rows of `genes`."""
+        return network.incidence_of(self.genes, {n: e.targets for n, e in self.layers.items()})
 
     def transform(self, cohort: Cohort, *, training: bool = False) -> Inputs:
         """For ``training``, a gene altered in one sample alone is hidden, as a new sample's is."""
+        pieces = [self._transform(piece, training) for piece in _pieces(cohort)]
+        if len(pieces) == 1:
+            return pieces[0]
+        return Inputs(
+            np.vstack([piece.dense for piece in pieces]),
+            sparse.vstack([piece.calls for piece in pieces], "csr"),
+            np.vstack([piece.covariates for piece in pieces]),
+        )
+
+    def _transform(self, cohort: Cohort, training: bool) -> Inputs:
         cohort = cohort.on_model_scale()
-        counts = {n: self._burden(cohort, n, training) for n in {ramp.layer for ramp in self.ramps}}
+        counted = {ramp.layer for ramp in self.ramps} | set(self.typical)
+        counts = {name: self._burden(cohort, name, training) for name in counted}
         nothing = np.zeros((len(cohort), 0), np.float32)
         dense: list[np.ndarray] = [
             nothing,
             *(ramp.of(counts[ramp.layer]).astype(np.float32) for ramp in self.ramps),
         ]
-        blocks = [sparse.csr_array(nothing)]
+        blocks = [[sparse.csr_array(nothing)] * (LEVELS if self.levels else 1)]
         for name, layer in self.layers.items():
             block = layer.transform(cohort.layers.get(name), len(cohort))
             if isinstance(block, np.ndarray):
                 dense.append(np.tanh(block) / _SQUASHED_DEVIATION if self.squash else block)
                 continue
             if training:
-                block.data[np.array(layer.rates, int)[block.indices] == 1] = 0
+                block.data[(layer.altered.to_numpy() == 1)[block.indices]] = 0
                 block.eliminate_zeros()
-            blocks.append(block)
-        calls = sparse.hstack(blocks, format="csr")
+            levels = call_levels(block) if self.levels else [block]
+            scales = np.ones(len(cohort), np.float32)
+            if name in self.typical:
+                middle, altered = self.typical[name] + 1, counts[name][:, :2].sum(axis=1)
+                scales[:] = np.nan_to_num(np.sqrt(2 * middle / (middle + altered)), nan=1)
+            for level in levels:
+                level.data = level.data * scales.repeat(np.diff(level.indptr))
+            blocks.append(levels)
         covariates = [part.transform(cohort.covariates) for part in self.covariates]
         return Inputs(
             np.column_stack(dense),
-            sparse.hstack(call_levels(calls), "csr", np.float32) if self.levels else calls,
+            sparse.hstack([*chain(*zip(*blocks, strict=True))], "csr", np.float32),
             np.column_stack([nothing, *covariates]),
         )
 
@@ -162,13 +227,18 @@ class Features(BaseModel):
         if name not in cohort.layers:
             return np.full((len(cohort), LEVELS), np.nan)
         layer = self.layers[name]
-        rates = pd.Series(layer.rates, layer.genes)
-        return burden(layer.as_calls(cohort.layers[name]), rates, fewest=1 + training)
+        return burden(layer.as_calls(cohort.layers[name]), layer.altered, fewest=1 + training)
 
 
-def _ramps(layer: str, counts: np.ndarray) -> list[Ramp]:
+def _pieces(cohort: Cohort) -> Iterator[Cohort]:
+    """So that the copies made on the way are never of a whole large cohort."""
+    count = 1 + sum(layer.values.size for layer in cohort.layers.values()) // _VALUES_AT_ONCE
+    for rows in np.array_split(np.arange(len(cohort)), min(count, max(len(cohort), 1))):
+        yield cohort if count == 1 else cohort.take(rows)
+
+
+def _ramps(layer: str, known: np.ndarray) -> list[Ramp]:
     """Between the quantiles of each level's count."""
-    known = counts[~np.isnan(counts[:, 0])]
     ramps = []
     for level in range(LEVELS if len(known) else 0):
         knots = np.unique(np.quantile(known[:, level], _BURDEN_QUANTILES).round())

@@ -30,7 +30,7 @@ def load(saved: Saved) -> Fitted:
 SPECIFICATIONS = (
     Model(
         "graphpath",
-        "Attention over pathways, with sparse gates",
+        "Attention over pathways, from a blend of dense and sparse fits",
         fit_default,
         DefaultOptions,
         load=load,

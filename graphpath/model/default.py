@@ -1,122 +1,152 @@
-"""The default model: gated inputs, residual attention, calibrated scores."""
-
-from typing import Any
+"""The default model: a blend of linear fits scores each pathway, and attention mixes the scores."""
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn.utils import parametrize
+from scipy import sparse
 
-from graphpath.data import PathwayNetwork
-from graphpath.features import Features
-from graphpath.model.calibration import calibrate
-from graphpath.model.candidates import Candidates
-from graphpath.model.design import Design
+from graphpath.data import Outcome, as_dense
+from graphpath.data.matrices import picker
+from graphpath.features import Features, Inputs
+from graphpath.model.attending import LeftOut, SharedHeads
+from graphpath.model.design import Design, auxiliary_nodes, burden_node
 from graphpath.model.explaining import training_means
 from graphpath.model.fitted import Blueprint, GraphPathModel
-from graphpath.model.fitting import Trainer
-from graphpath.model.gates import fit_gates
 from graphpath.model.options import DefaultOptions
 from graphpath.model.tuning import Space, tuned
-from graphpath.nn import GraphPath
 from graphpath.plugin import Training
-from graphpath.training import Objective, Schedule, seeded
+from graphpath.training import Blend, Candidates, Objective, blend_priors, one_thread
 
-_SEARCHED: Space = {"penalty": (0.25, 4), "residual": (0.5, 16), "dropout": (0, 0.4)}
-_FEWEST_BATCHES = 5
-#: A node's first output weight, which bounds its contribution, and the scale of changes to it.
-_OUTPUT_WEIGHT, _OUTPUT_FREEDOM = 4.0, 1.2
+_SEARCHED: Space = {"learning_rate": (0.02, 0.5), "residual": (0.5, 16), "dropout": (0, 0.4)}
+#: Attention has a handful of weights, and so many patients settle them.
+_ENOUGH_PATIENTS = 200
+#: The share of a fit's time that its linear start takes.
+_START_SHARE = 0.7
 
 
 def fit(training: Training) -> GraphPathModel:
-    train, network, given = training.train, training.network, training.options
+    dataset, network, given = training.everything, training.network, training.options
     features = Features.fit(
-        train.cohort, levels=given.levels, squash=given.squash, burden=given.burden
+        dataset.cohort,
+        levels=given.levels,
+        squash=given.squash,
+        burden=given.burden,
+        dilute=given.dilute,
     )
-    inputs = features.transform(train.cohort, training=True)
-    objective = Objective.balanced(train.outcome)
-    candidates = Candidates.fit(features, inputs, network, given)
-    rng = np.random.default_rng(training.seed)
-    merged, decay = fit_gates(
-        candidates.matrix, inputs.covariates, train, objective, rng, given.gates
-    )
-    gates = np.sqrt(candidates.merge @ merged**2)
-    strongest = gates.max(axis=1)
-    design = candidates.gated(strongest)
-    by_output = gates[strongest > 0] / strongest[strongest > 0, None]
+    objective = Objective.balanced(dataset.outcome)
+    with one_thread():
+        start = _Start(training, features, objective)
 
-    def attempt(options: DefaultOptions) -> Trainer:
-        blueprint = Blueprint(
-            features=features,
-            objective=objective,
-            heads=options.heads * objective.outputs,
-            width=options.width,
-            dropout=options.dropout,
-            residual=options.residual,
-            separate_heads=True,
+    def attempt(options: DefaultOptions) -> SharedHeads:
+        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+            torch.default_generator.manual_seed(training.seed)
+            heads = SharedHeads(start.left_out, objective, training, options)
+            heads.fit(training.epochs or options.epochs)
+        return heads
+
+    heads = tuned(attempt, training, _SEARCHED)
+    blueprint = Blueprint(
+        features=features,
+        objective=objective,
+        heads=heads.options.heads,
+        width=heads.options.width,
+        dropout=heads.options.dropout,
+        residual=heads.options.residual,
+        separate_heads=True,
+        pathway_scores=True,
+    )
+    with torch.random.fork_rng(devices=[]):
+        model = GraphPathModel(
+            blueprint, start.design(heads.gains), network, training.backend, training.device
         )
-        with seeded(training.seed):
-            model = GraphPathModel(blueprint, design, network, training.backend, training.device)
-            trainer = Trainer(model, training, inputs)
-            scales = by_output / _reach(design, network, options.residual)[:, None]
-            _train(trainer, scales, decay, options, training.epochs or options.epochs)
-        return trainer
-
-    trainer = tuned(attempt, training, _SEARCHED)
-    calibrate(trainer, training.validation.outcome)
-    trainer.model.means = training_means(trainer.model, train.cohort)
-    return trainer.model
-
-
-class _Affine(nn.Module):
-    def __init__(self, scale: Tensor | float, offset: Tensor | float = 0.0) -> None:
-        super().__init__()
-        self.scale, self.offset = scale, offset
-
-    def forward(self, free: Tensor) -> Tensor:
-        return free * self.scale + self.offset
+    heads.install(model.module)
+    model.history = heads.history
+    model.means = means = training_means(
+        model,
+        dataset.cohort,
+        lambda done: training.progress(np.interp(done, (0, 1), (_START_SHARE, 1))),
+    )
+    with torch.no_grad():
+        module = model.module
+        module.covariate_weight.copy_(torch.tensor(start.covariate_weight))
+        mean_logit = np.tensordot(means["embedding"], module.output_weight.cpu().numpy())
+        mean_logit += means["covariates"] @ start.covariate_weight
+        module.output_bias.copy_(torch.tensor(start.intercept - mean_logit))
+    return model
 
 
-def _reach(design: Design, network: PathwayNetwork, residual: float) -> np.ndarray:
-    """How many times over each input reaches the nodes when attention is uniform."""
-    nodes = design.feeds.shape[1]
-    source, target = network.both_directions
-    share = 1 / (1 + np.bincount(target, minlength=nodes))
-    return design.feeds @ (residual + share + np.bincount(source, share[target], nodes))
+class _Start:
+    """The linear start, as a score for each node. It keeps none of the cohort's inputs."""
+
+    def __init__(self, training: Training, features: Features, objective: Objective) -> None:
+        dataset, options = training.everything, training.options
+        inputs = features.transform(dataset.cohort, training=True)
+        members = features.membership(training.network)
+        candidates = Candidates.of(features, inputs, members if options.loads else None)
+        blend = blend_priors(
+            candidates,
+            dataset,
+            objective,
+            training.seed,
+            options.penalty,
+            options.sparse,
+            lambda done: training.progress(_START_SHARE * done),
+        )
+        self._homes = _homes(features, members)
+        columns = self._homes.shape[0]
+        self._is_load = candidates.pathway >= 0
+        self._direct = candidates.basis[:columns, ~self._is_load]
+        self._loads = candidates.basis[:columns, self._is_load].tocoo()
+        self._load_nodes = candidates.pathway[self._is_load][self._loads.col]
+        self._means = inputs.means()
+        self.weights, self.intercept = blend.weights.mean(axis=0), blend.intercept
+        self.covariate_weight = candidates.basis[columns:] @ self.weights.T
+        self.left_out = self._left_out(blend, inputs, dataset.outcome)
+
+    def design(self, gains: np.ndarray) -> Design:
+        mixing, outputs = self._mixing(self.weights), len(self.weights)
+        mixing.data *= np.tile(gains, outputs)[mixing.indices]
+        feeds = picker(np.tile(np.arange(len(gains)), outputs), len(gains)).T.tocsr()
+        return Design(mixing, self._means @ mixing, feeds)
+
+    def _mixing(self, weights: np.ndarray) -> sparse.csr_array:
+        """From the columns to each output's node scores, for (outputs, candidates) weights."""
+        homes, loads = self._homes, self._loads
+        blocks = []
+        for each in weights:
+            shared = homes.data * (self._direct @ each[~self._is_load]).repeat(
+                np.diff(homes.indptr)
+            )
+            summed = loads.data * each[self._is_load][loads.col]
+            blocks.append(
+                sparse.csr_array((shared, homes.indices, homes.indptr), homes.shape)
+                + sparse.csr_array((summed, (loads.row, self._load_nodes)), homes.shape)
+            )
+        return sparse.hstack(blocks, "csr")
+
+    def _left_out(self, blend: Blend, inputs: Inputs, outcome: Outcome) -> LeftOut:
+        scores, taken, first = [], [], 0
+        for weights, rows in zip(blend.weights, blend.left_out, strict=True):
+            if sum(map(len, taken)) < _ENOUGH_PATIENTS * 0.75:
+                spaced = np.arange(0, len(rows), -(-len(rows) // _ENOUGH_PATIENTS))
+                mixing = self._mixing(weights)
+                scores.append(
+                    as_dense(inputs.take(rows[spaced]).combine(mixing)) - self._means @ mixing
+                )
+                taken.append(first + spaced)
+            first += len(rows)
+        chosen = np.concatenate(taken)
+        return LeftOut(
+            np.vstack(scores).reshape(len(chosen), -1, self._homes.shape[1]),
+            blend.logits[chosen],
+            outcome.take(np.concatenate(blend.left_out)[chosen]),
+        )
 
 
-def _train(
-    trainer: Trainer, scales: np.ndarray, decay: float, options: DefaultOptions, epochs: int
-) -> None:
-    module = trainer.model.module
-    attention = module.attention
-    weight, output_weight = _start(module, scales, options)
-    groups: list[dict[str, Any]] = [
-        {"params": [weight], "weight_decay": decay * options.penalty / options.heads},
-        {"params": [output_weight], "weight_decay": decay},
-        {"params": [attention.att_src, attention.att_dst]},
-        {"params": [module.output_bias, module.covariate_weight]},
-    ]
-    optimiser = torch.optim.Adam(groups, options.learning_rate, fused=True)
-    cooling = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
-    batch_size = max(1, min(options.batch_size, len(trainer.targets) // _FEWEST_BATCHES))
-    trainer.run(optimiser, Schedule(batch_size, epochs, exact_epochs=epochs), cooling.step)
-    parametrize.remove_parametrizations(attention, "weight")
-    parametrize.remove_parametrizations(module, "output_weight")
-
-
-@torch.no_grad()
-def _start(module: GraphPath, scales: np.ndarray, options: DefaultOptions) -> tuple[Tensor, Tensor]:
-    """Start nearly linear, each head serving one output, and return the two free weights."""
-    attention = module.attention
-    weight, output_weight = attention.weight, module.output_weight
-    weight.copy_(0.05 * torch.randn(weight.shape))
-    output_weight.zero_()
-    # Opposite signs let pairs of ELUs represent a straight line.
-    attention.readout.copy_((-1.0) ** torch.arange(options.width) / options.width**0.5)
-    by_head = weight.new_tensor(scales).repeat_interleave(options.heads, 1) / _OUTPUT_WEIGHT
-    own_output = weight.new_tensor(np.eye(scales.shape[1])).repeat_interleave(options.heads, 0)
-    start = own_output[:, None] * _OUTPUT_WEIGHT / options.heads
-    parametrize.register_parametrization(attention, "weight", _Affine(by_head[..., None]))
-    parametrize.register_parametrization(module, "output_weight", _Affine(_OUTPUT_FREEDOM, start))
-    return weight, output_weight
+def _homes(features: Features, members: sparse.csr_array) -> sparse.csr_array:
+    """(columns, nodes): a gene's weight is shared equally among its pathways."""
+    extra, counts = list(auxiliary_nodes(features)), np.diff(members.indptr)
+    home = np.where(counts > 0, -1, 0)
+    home[: len(features.ramps)] = [extra.index(burden_node(ramp.layer)) for ramp in features.ramps]
+    homes = sparse.hstack([members, picker(home, len(extra)).T.tocsr()], "csr", np.float32)
+    homes.data /= np.maximum(counts, 1).repeat(np.diff(homes.indptr))
+    return homes

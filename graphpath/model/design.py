@@ -1,6 +1,8 @@
 """From the inputs that every model is offered to the network's own, and their nodes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from graphpath.features import Features, Inputs
 from graphpath.ops import Batch, Samples
 
 _PATIENTS_AT_ONCE = 160  # keeps a batch's activations in cache
+_DENSE_CELLS = 2**21
 OTHER_GENES = "(other genes)"
 
 
@@ -36,7 +39,7 @@ class Design:
     Attributes
     ----------
     mixing : (columns of the features, inputs)
-        Picks or sums columns and holds their gates.
+        Picks columns, or sums them with weights.
     centre : (dense inputs,)
         The inputs after these draw on calls alone and stay sparse.
     feeds : (inputs, nodes)
@@ -50,17 +53,32 @@ class Design:
     def used_columns(self) -> np.ndarray:
         return np.flatnonzero(np.diff(self.mixing.indptr))
 
+    @cached_property
+    def _halves(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        return self.mixing[:, : len(self.centre)], self.mixing[:, len(self.centre) :]
+
     def blocks(self, inputs: Inputs) -> tuple[np.ndarray, sparse.csr_array]:
-        dense = as_dense(inputs.combine(self.mixing[:, : len(self.centre)]))
-        return dense - self.centre, inputs.combine(self.mixing[:, len(self.centre) :])
+        dense, calls = map(inputs.combine, self._halves)
+        return as_dense(dense) - self.centre, calls
+
+    def pieces(self, inputs: Inputs, device: str) -> Iterator[tuple[Inputs, Patients]]:
+        """A cohort of any size, a few patients at a time."""
+        size = max(16, _DENSE_CELLS // max(len(self.centre), self.feeds.shape[1]))
+        for first in range(0, len(inputs.dense), size):
+            piece = inputs if size >= len(inputs.dense) else inputs.take(slice(first, first + size))
+            yield piece, self.patients(piece, device)
 
     def patients(self, inputs: Inputs, device: str) -> Patients:
         samples = Samples(*self.blocks(inputs), device)
         return Patients(samples, torch.tensor(inputs.covariates, device=device))
 
 
+def burden_node(layer: str) -> str:
+    return f"(burden: {layer})"
+
+
 def auxiliary_nodes(features: Features) -> dict[str, str]:
     """Ids and names of the nodes that follow the pathways in the default model."""
     counted = [name for name, layer in features.layers.items() if layer.rates]
-    burdens = {f"(burden: {layer})": f"Burden of {layer} alterations" for layer in counted}
+    burdens = {burden_node(layer): f"Burden of {layer} alterations" for layer in counted}
     return {OTHER_GENES: "Genes in no pathway", **burdens}

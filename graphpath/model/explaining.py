@@ -2,94 +2,106 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from graphpath.data import Cohort, as_dense, picker
 from graphpath.features import Inputs
 from graphpath.model.design import Patients, auxiliary_nodes
+from graphpath.ops import Batch
 from graphpath.training.explanation import Explanation
 
 if TYPE_CHECKING:
     from graphpath.model.fitted import GraphPathModel
 
-_PATH_POINTS = 8
-_SAMPLES_FOR_RELIANCE = 192
-_DENSE_ROWS = 48  # patients whose inputs are made dense at once
+#: Points of quadrature: few for pathway scores, in which a model is nearly linear.
+_PATH_POINTS = {False: 8, True: 2}
+#: A sample has at most this many attributions, those of the features most relied on.
+_MOST_ATTRIBUTIONS = 50_000
+_DENSE_CELLS = 2**21
 
 
-def training_means(model: GraphPathModel, cohort: Cohort) -> dict[str, np.ndarray]:
-    means = _averages(model, model.features.transform(cohort))
-    spaced = np.arange(0, len(cohort), 1 + len(cohort) // _SAMPLES_FOR_RELIANCE)
-    return means | {"reliance": _reliance(model, means, cohort.take(spaced))}
-
-
-def _averages(model: GraphPathModel, signals: Inputs) -> dict[str, np.ndarray]:
-    patients = model.design.patients(signals, model.device)
-    means: dict[str, Any] = {
-        name: sum(part.sum(axis=0) for part in _embeddings(model, patients, gain))
-        / len(patients.samples)
-        for name, gain in (("embedding", 1), ("own", 0))
-    }
-    totals = (
-        _array(patients.samples.batch(rows).to_dense().sum(0))
-        for rows in patients.chunks(_DENSE_ROWS)
-    )
-    columns = np.r_[signals.dense.mean(axis=0), signals.calls.sum(axis=0) / len(patients.samples)]
+def training_means(
+    model: GraphPathModel, cohort: Cohort, progress: Callable[[float], None] | None = None
+) -> dict[str, np.ndarray]:
+    """Averages over the training samples, from which explanations are measured."""
+    signals, design, done = model.features.transform(cohort), model.design, 0
+    totals: dict[str, Any] = {"embedding": 0, "own": 0}
+    for piece, patients in design.pieces(signals, model.device):
+        for rows in _chunks(model, patients):
+            batch = patients.samples.batch(rows)
+            for name, gain in (("embedding", 1), ("own", 0)):
+                totals[name] += _embedding(model, batch, gain).sum(axis=0).astype(float)
+        done += len(piece.dense)
+        if progress:
+            progress(done / len(cohort))
+    columns = signals.means()
+    inputs = columns @ design.mixing
+    inputs[: len(design.centre)] -= design.centre
+    means = {name: (total / len(cohort)).astype(np.float32) for name, total in totals.items()}
     return means | {
         "covariates": signals.covariates.mean(axis=0),
-        "inputs": np.sum([*totals], axis=0) / len(patients.samples),
-        "columns": columns[model.design.used_columns].astype(np.float32),
+        "inputs": inputs,
+        "columns": columns[design.used_columns],
+        "reliance": _reliance(model, signals, columns, inputs),
     }
 
 
 def explain(model: GraphPathModel, cohort: Cohort, genes: bool) -> Explanation:
-    signals = model.features.transform(cohort)
-    patients, means, module = (
-        model.design.patients(signals, model.device),
-        model.means,
-        model.module,
-    )
+    signals, means, module = model.features.transform(cohort), model.means, model.module
     weight, bias, covariate_weight = (
         _array(part) for part in (module.output_weight, module.output_bias, module.covariate_weight)
     )
-    embedding, own = (np.concatenate([*_embeddings(model, patients, gain)]) for gain in (1, 0))
-    features, attributions = np.zeros(0, int), np.zeros((len(cohort), 0, len(bias)), np.float32)
-    if genes:
-        features, attributions, _ = _attributions(model, means, signals, patients, _PATH_POINTS)
+    embedding = np.empty((len(cohort), *weight.shape[:2]), np.float32)
+    contributions, own = np.empty((2, len(cohort), *weight.shape[1:]), np.float32)
+    attributing = _Attributing(model, len(cohort), genes)
+    attention, done = 0, 0
+    for piece, patients in model.design.pieces(signals, model.device):
+        for rows in _chunks(model, patients):
+            batch, at = patients.samples.batch(rows), slice(done, done := done + len(rows))
+            embedding[at] = _embedding(model, batch, 1)
+            contributions[at] = _weighed(embedding[at] - means["embedding"], weight)
+            own[at] = _weighed(_embedding(model, batch, 0) - means["own"], weight)
+            with torch.no_grad():
+                _, (edges, weights) = module.attention(batch, return_attention=True)
+            attention = attention + _array(weights.sum(0)) / len(cohort)
+            attributing.fill(at, piece.take(rows.numpy()), batch)
     nodes = _nodes(model)
+    edge, head = np.indices(np.shape(attention)).reshape(2, -1)
+    source, target = nodes["pathway"].to_numpy()[_array(edges)[:, edge]]
+    logits = embedding.reshape(len(cohort), -1) @ weight.reshape(-1, len(bias))
     return Explanation(
         samples=cohort.samples,
         nodes=nodes,
-        logits=_array(model.logits(patients)),
+        logits=logits + bias + signals.covariates @ covariate_weight,
         constant=bias
         + np.einsum("hn,hnk->k", means["embedding"], weight, dtype=np.float64)
         + means["covariates"] @ covariate_weight,
-        contributions=np.einsum("shn,hnk->snk", embedding - means["embedding"], weight),
-        own=np.einsum("shn,hnk->snk", own - means["own"], weight),
+        contributions=contributions,
+        own=own,
         covariates=tuple(covariate.name for covariate in model.features.covariates),
         covariate_contributions=(signals.covariates - means["covariates"])[..., None]
         * covariate_weight,
-        features=model.features.genes.iloc[features].reset_index(drop=True),
-        attributions=attributions,
+        features=model.features.genes.iloc[attributing.features].reset_index(drop=True),
+        attributions=attributing.attributions.transpose(2, 1, 0),
         embedding=embedding.reshape(len(cohort), -1),
         output_weights=weight.sum(axis=0),
-        attention=_mean_attention(model, patients, nodes["pathway"].to_numpy()),
+        attention=pd.DataFrame(
+            {"source": source, "target": target, "head": head, "weight": np.ravel(attention)}
+        ),
     )
 
 
 def _nodes(model: GraphPathModel) -> pd.DataFrame:
     network = model.network
-    sizes = (
-        model.features.membership(network)[~model.features.columns["gene"].duplicated().to_numpy()]
-        .sum(axis=0)
-        .astype(int)
-    )
+    distinct = np.flatnonzero(~model.features.genes["gene"].duplicated())
+    sizes = np.bincount(model.features.incidence(network)[distinct].indices, None, len(network.ids))
     pathways = network.pathways.set_axis(["pathway", "name"], axis=1).assign(
         size=sizes, degree=network.degrees, auxiliary=False
     )
@@ -98,79 +110,108 @@ def _nodes(model: GraphPathModel) -> pd.DataFrame:
     return pd.DataFrame([*pathways.itertuples(index=False), *extra], columns=pathways.columns)
 
 
-@torch.no_grad()
-def _embeddings(model: GraphPathModel, patients: Patients, gain: float) -> Iterator[np.ndarray]:
-    for rows in patients.chunks():
-        yield _array(model.module.embed(patients.samples.batch(rows), gain))
+def _chunks(model: GraphPathModel, patients: Patients) -> tuple[Tensor, ...]:
+    """Few enough patients for their inputs, made dense, to stay small."""
+    return patients.chunks(int(np.clip(_DENSE_CELLS // len(model.design.feeds.indptr), 16, 256)))
 
 
 @torch.no_grad()
-def _mean_attention(model: GraphPathModel, patients: Patients, ids: np.ndarray) -> pd.DataFrame:
-    totals = []
-    for rows in patients.chunks():
-        _, (edges, weights) = model.module.attention(
-            patients.samples.batch(rows), return_attention=True
-        )
-        totals.append(_array(weights.sum(0)))
-    mean = np.sum(totals, axis=0) / len(patients.samples)
-    edge, head = np.indices(mean.shape).reshape(2, -1)
-    source, target = ids[_array(edges)[:, edge]]
-    return pd.DataFrame({"source": source, "target": target, "head": head, "weight": mean.ravel()})
+def _embedding(model: GraphPathModel, batch: Batch, neighbour_gain: float) -> np.ndarray:
+    return _array(model.module.embed(batch, neighbour_gain))
 
 
-def _attributions(
-    model: GraphPathModel,
-    means: dict[str, np.ndarray],
-    signals: Inputs,
-    patients: Patients,
-    points: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The features in use, their attributions, and those of the ramps of burden in use.
+def _weighed(embedding: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """(samples, heads, nodes) and (heads, nodes, outputs) to (samples, nodes, outputs)."""
+    if len(weight) == 1:
+        return embedding[:, 0, :, None] * weight[0]
+    by_node = np.ascontiguousarray(embedding.transpose(2, 0, 1))
+    return (by_node @ np.ascontiguousarray(weight.swapaxes(0, 1))).swapaxes(0, 1)
 
-    Inputs are linear in the columns, so the chain rule carries integrated gradients back exactly.
+
+class _Attributing:
+    """Integrated gradients of ``features``, as (outputs, features, samples) ``attributions``.
+
+    Inputs are linear in the columns, so the chain rule carries them back exactly.
     """
-    design, table = model.design, model.features.columns
-    used = design.used_columns
-    owners = table["feature"].to_numpy()[used]
-    features = np.unique(owners[owners >= 0])
-    to_features = picker(pd.Index(features).get_indexer(owners), len(features))
-    values, mixing = signals.combine(picker(used, len(table))), design.mixing[used]
-    start = torch.tensor(means["inputs"], device=model.device)
-    of_features, of_ramps = [], []
-    for rows in patients.chunks(_DENSE_ROWS):
-        x = patients.samples.batch(rows).to_dense()
-        moved = as_dense(values[rows.numpy()]) - means["columns"]
-        shares = [s @ mixing.T * moved for s in _array(_mean_gradients(model, start, x, points))]
-        of_features.append(np.stack([share @ to_features.T for share in shares], 2))
-        of_ramps.append(np.stack([share[:, owners < 0] for share in shares], 2))
-    return features, np.concatenate(of_features), np.concatenate(of_ramps)
+
+    def __init__(self, model: GraphPathModel, samples: int, genes: bool) -> None:
+        self.model, outputs, used = model, model.objective.outputs, model.design.used_columns
+        owners = model.features.owners[used]
+        features = np.unique(owners[owners >= 0])
+        ranked = np.argsort(-model.means["reliance"][features], kind="stable")
+        self.features = np.sort(features[ranked[: genes * _MOST_ATTRIBUTIONS // outputs]])
+        self.attributions = np.empty((outputs, len(self.features), samples), np.float32)
+        kept = np.isin(owners, self.features)
+        self._columns = picker(used[kept], len(model.features.owners))
+        self._means = model.means["columns"][kept, None]
+        self._mixings = _by_output(model, model.design.mixing[used[kept]])
+        self._to_features = picker(np.searchsorted(self.features, owners[kept]), len(self.features))
+
+    def fill(self, at: slice, signals: Inputs, batch: Batch) -> None:
+        if not len(self.features):
+            return
+        model, end = self.model, batch.to_dense()
+        start = torch.tensor(model.means["inputs"], device=model.device)
+        slopes = _mean_slopes(model, start, end, _PATH_POINTS[model.blueprint.pathway_scores])
+        moved = np.subtract(as_dense(signals.combine(self._columns).T), self._means, order="C")
+        for into, mixing, slope in zip(self.attributions, self._mixings, slopes, strict=True):
+            shares = mixing @ slope.T
+            shares *= moved
+            into[:, at] = self._to_features @ shares
+
+
+def _by_output(model: GraphPathModel, mixing: sparse.csr_array) -> list[sparse.csr_array]:
+    """The part of ``mixing`` that makes the inputs of each output."""
+    outputs, nodes = model.objective.outputs, model.design.feeds.shape[1]
+    if not model.blueprint.pathway_scores or outputs == 1:
+        return [mixing] * outputs
+    by_input = mixing.tocsc()
+    return [
+        by_input[:, first : first + nodes].tocsr() for first in range(0, outputs * nodes, nodes)
+    ]
 
 
 @torch.enable_grad()
-def _mean_gradients(model: GraphPathModel, start: Tensor, end: Tensor, points: int) -> Tensor:
-    """(outputs, samples, inputs), along the straight line, by Gauss-Legendre quadrature."""
-    total = end.new_zeros(model.objective.outputs, *end.shape)
+def _mean_slopes(model: GraphPathModel, start: Tensor, end: Tensor, points: int) -> np.ndarray:
+    """(outputs, samples, that output's inputs), along the line, by Gauss-Legendre quadrature."""
     frozen = {name: value.detach() for name, value in model.module.named_parameters()}
+    total = end.new_zeros(())
     for position, share in zip(*np.polynomial.legendre.leggauss(points), strict=True):
         x = torch.lerp(start, end, (position + 1) / 2).contiguous().requires_grad_()
-        for output, logits in enumerate(torch.func.functional_call(model.module, frozen, x).T):
-            total[output] += share / 2 * torch.autograd.grad(logits.sum(), x, retain_graph=True)[0]
-    return total
+        logits = torch.func.functional_call(model.module, frozen, x).sum(0)
+        if model.blueprint.pathway_scores:  # outputs share no input, so one pass serves them all
+            slopes = torch.autograd.grad(logits.sum(), x)[0].view(len(x), len(logits), -1)
+        else:
+            each = [torch.autograd.grad(one, x, retain_graph=True)[0] for one in logits]
+            slopes = torch.stack(each, 1)
+        total = total + share / 2 * slopes
+    return _array(total).swapaxes(0, 1)
 
 
-def _reliance(model: GraphPathModel, means: dict[str, np.ndarray], cohort: Cohort) -> np.ndarray:
-    """Burden relies on all of its layer's genes, each as often as it is altered."""
-    signals = model.features.transform(cohort)
-    patients = model.design.patients(signals, model.device)
-    features, of_features, of_ramps = _attributions(model, means, signals, patients, points=1)
-    layers = model.features.genes["layer"].to_numpy()
-    reliance = np.zeros(len(layers))
-    reliance[features] = np.abs(of_features).mean(axis=(0, 2))
-    ramps = model.features.columns.iloc[model.design.used_columns[: of_ramps.shape[1]]]
-    for name in ramps["layer"].unique():
-        burden = of_ramps[:, ramps["layer"] == name].sum(axis=1)
-        rates = np.array(model.features.layers[name].rates)
-        reliance[layers == name] += np.abs(burden).mean() * rates / rates.sum()
+def _reliance(
+    model: GraphPathModel, signals: Inputs, columns: np.ndarray, inputs: np.ndarray
+) -> np.ndarray:
+    """Each column's slope at the mean patient, times how far patients lie from that mean.
+
+    Burden relies on all of its layer's genes, each as often as it is altered.
+    """
+    centre = torch.tensor(inputs, device=model.device)
+    pairs = zip(
+        _by_output(model, model.design.mixing),
+        _mean_slopes(model, centre, centre[None], points=1),
+        strict=True,
+    )
+    slopes = np.column_stack([mixing @ slope[0] for mixing, slope in pairs])
+    rows, first_call = len(signals.dense), signals.dense.shape[1]
+    moved = signals.dense[:: 1 + rows // 256] - columns[:first_call]
+    of_calls = 2 * np.abs(columns[first_call:]) * (1 - signals.counts / rows)
+    sizes = np.abs(slopes).mean(axis=1) * np.r_[np.abs(moved).mean(axis=0), of_calls]
+    ramps, layers = len(model.features.ramps), model.features.genes["layer"].to_numpy()
+    reliance = np.bincount(model.features.owners[ramps:], sizes[ramps:], len(layers))
+    for name in {ramp.layer for ramp in model.features.ramps}:
+        own = np.flatnonzero([ramp.layer == name for ramp in model.features.ramps])
+        rates = model.features.layers[name].altered.to_numpy()
+        reliance[layers == name] += np.abs(moved[:, own] @ slopes[own]).mean() * rates / rates.sum()
     reliance += not reliance.any()  # a constant model needs no gene more than another
     return (reliance / reliance.sum()).astype(np.float32)
 

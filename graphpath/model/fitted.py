@@ -1,6 +1,7 @@
 """A GraphPath model: its network, how a cohort enters it, and its form on disk."""
 
 import json
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from graphpath.files import read_arrays, write_arrays
 from graphpath.model import explaining
 from graphpath.model.design import Design, Patients
 from graphpath.model.format_1 import upgrade
+from graphpath.model.shared import SharedGAT, SharedGraphPath
 from graphpath.nn import GraphPath, PathwayGAT
 from graphpath.ops import resolve_backend
 from graphpath.training import Objective, Saved
@@ -31,6 +33,8 @@ class Blueprint(BaseModel):
     dropout: float
     residual: float = 0.0
     separate_heads: bool = False
+    #: The inputs are each output's score for each node, and move no other output.
+    pathway_scores: bool = False
 
 
 class GraphPathModel:
@@ -53,11 +57,13 @@ class GraphPathModel:
         self.history = pd.DataFrame(columns=["epoch", "train_loss", "validation_loss"])
         #: Averages over the training samples, from which explanations are measured.
         self.means: dict[str, np.ndarray] = {}
-        attention = PathwayGAT(
-            torch.tensor(np.stack(design.feeds.nonzero())),
+        shared = blueprint.pathway_scores
+        feeds = design.feeds[: design.feeds.shape[1]] if shared else design.feeds
+        attention = (SharedGAT if shared else PathwayGAT)(
+            torch.tensor(np.stack(feeds.nonzero())),
             torch.tensor(network.both_directions),
-            features=design.feeds.shape[0],
-            nodes=design.feeds.shape[1],
+            features=feeds.shape[0],
+            nodes=feeds.shape[1],
             heads=blueprint.heads,
             width=blueprint.width,
             dropout=blueprint.dropout,
@@ -65,7 +71,11 @@ class GraphPathModel:
             backend=self.backend,
         )
         outputs, covariates = self.objective.outputs, len(self.features.covariates)
-        self.module = GraphPath(attention, outputs, covariates, blueprint.separate_heads)
+        self.module = (
+            SharedGraphPath(attention, outputs, covariates)
+            if isinstance(attention, SharedGAT)
+            else GraphPath(attention, outputs, covariates, blueprint.separate_heads)
+        )
         self.module.to(device, torch.float32).eval()
 
     def patients(self, cohort: Cohort) -> Patients:
@@ -77,7 +87,8 @@ class GraphPathModel:
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         """The positive class's probability, a (samples, classes) matrix, a value, or a risk."""
-        return self.objective.scores(self.logits(self.patients(cohort)))
+        pieces = self.design.pieces(self.features.transform(cohort), self.device)
+        return self.objective.scores(torch.cat([self.logits(patients) for _, patients in pieces]))
 
     def explain(self, cohort: Cohort, genes: bool = True) -> Explanation:
         """Without ``genes`` the attributions have no features, and it is much quicker."""
@@ -90,7 +101,8 @@ class GraphPathModel:
 
     def save(self, folder: Path) -> None:
         state = {name: value.cpu().numpy() for name, value in self.module.state_dict().items()}
-        groups = {"module": state, "design": vars(self.design), "mean": self.means}
+        design = {field.name: getattr(self.design, field.name) for field in fields(Design)}
+        groups = {"module": state, "design": design, "mean": self.means}
         arrays = {f"{group}.{k}": v for group, each in groups.items() for k, v in each.items()}
         write_arrays(folder / "weights.safetensors", arrays)
         (folder / "model.json").write_text(self.blueprint.model_dump_json(), encoding="utf-8")

@@ -1,7 +1,5 @@
 """The settings of the two GraphPath models."""
 
-from typing import Literal
-
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from graphpath.plugin import Options
@@ -30,30 +28,30 @@ class PaperOptions(Options):
 
 class DefaultOptions(Options):
     heads: PositiveInt = 1
-    """Attention heads for each output."""
-    width: PositiveInt = 8
+    """Attention heads, which all outputs share."""
+    width: PositiveInt = 2
     """Units in each head."""
     dropout: float = Field(0.0, ge=0, lt=1)
     """Dropout rate of attention weights and of hidden units."""
     residual: NonNegativeFloat = 4.0
     """The weight of a pathway's own signal, beside the attended mixture's 1."""
-    penalty: NonNegativeFloat = 1.0
-    """Multiplies the weight penalty that cross-validation chose."""
+    penalty: PositiveFloat = 1.0
+    """Multiplies the penalties on the genes' weights."""
     learning_rate: PositiveFloat = 0.1
     """Adam's first step size, which falls to 0 along a cosine."""
     batch_size: PositiveInt = 162
-    """Patients in a batch; fewer where an epoch would have under five batches."""
-    epochs: PositiveInt = 30
-    """Epochs to train."""
-    gates: Literal["both", "sparse", "screened"] = "both"
-    """Where the gates may come from: L1 fits, each input's own association, or both."""
+    """Patients in a batch."""
+    epochs: PositiveInt = 4
+    """Epochs of attention training."""
+    sparse: bool = True
+    """Blend two fits of screened genes with the fit of all genes."""
     levels: bool = True
     """Split calls into gains, losses and deep events."""
     squash: bool = True
     """Pass standardised continuous values through tanh."""
+    dilute: bool = True
+    """Count a call for less in a sample that has many."""
     burden: bool = True
     """Give each layer's count of alterations a node."""
     loads: bool = True
     """Offer the sum over each pathway's genes as an input."""
-    other_genes: bool = True
-    """Give the genes that are in no pathway a node."""

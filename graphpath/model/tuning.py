@@ -2,17 +2,23 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from graphpath.errors import InputError
-from graphpath.model.fitting import Trainer
 from graphpath.plugin import Training
 
 #: The range of each setting. One that starts above 0 is searched on a log scale.
 Space = Mapping[str, tuple[float, float]]
 
 
-def tuned(attempt: Callable[[Any], Trainer], training: Training, space: Space) -> Trainer:
+class _Judged(Protocol):
+    def validation_loss(self) -> Any: ...
+
+
+Attempt = TypeVar("Attempt", bound=_Judged)
+
+
+def tuned(attempt: Callable[[Any], Attempt], training: Training, space: Space) -> Attempt:
     """The best on validation of the given settings and ``training.trials`` others.
 
     A setting that the user gave is left alone.

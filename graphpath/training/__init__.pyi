@@ -1,12 +1,16 @@
 from .array_loss import Loss as Loss
+from .blend import Blend as Blend
+from .blend import blend_priors as blend_priors
+from .blend import blend_ridges as blend_ridges
+from .candidates import Candidates as Candidates
 from .contract import Backend as Backend
 from .contract import Fitted as Fitted
 from .contract import Saved as Saved
 from .contract import Training as Training
 from .explanation import Explanation as Explanation
 from .lasso import l1_path as l1_path
-from .lasso import with_intercept as with_intercept
 from .loop import Schedule as Schedule
 from .loop import train as train
 from .objective import Objective as Objective
 from .seeding import seeded as seeded
+from .solver import one_thread as one_thread

@@ -1,23 +1,80 @@
-"""An objective's loss and gradient on NumPy arrays."""
+"""An objective's loss and gradient on NumPy arrays, for several fits at once."""
 
 import numpy as np
-import torch
 
 from graphpath.data import Outcome
 from graphpath.training.objective import Objective
 
+#: Keeps a risk set that a fit has no sample of from dividing by zero.
+_TINY = 1e-300
+
 
 class Loss:
-    """The mean loss of (samples, outputs) logits on one part of a split."""
+    """The loss of some samples' logits.
+
+    ``curvature`` is a sample's typical second derivative, where nothing is known about it.
+    """
 
     def __init__(self, objective: Objective, outcome: Outcome) -> None:
-        self.objective = objective
-        self.targets = objective.targets(outcome)
+        self.task, self.outputs = objective.task, objective.outputs
+        self.weights = np.ones(len(outcome), np.float32)
+        if objective.class_weights:
+            self.weights = np.array(objective.class_weights, np.float32)[outcome.values]
+        self.total = float(self.weights.sum())
+        if outcome.events is not None:
+            self._order = np.argsort(outcome.values, kind="stable")
+            times = outcome.values[self._order]
+            self._first_tied = np.searchsorted(times, outcome.values)
+            self._last_tied = np.searchsorted(times, outcome.values, "right") - 1
+            self.total = max(float(outcome.events.sum()), 1)
+            targets, curvature = outcome.events, outcome.events.mean()
+        elif self.task == "multiclass":
+            targets = np.arange(self.outputs)[:, None] == outcome.values
+            curvature = (1 - 1 / self.outputs) / self.outputs
+        else:
+            targets = (outcome.values - objective.centre) / objective.scale
+            curvature = targets.var() if self.task == "binary" else 1
+        self._targets = np.atleast_2d(targets).astype(np.float32)
+        self.curvature = max(float(curvature), 1e-3)
 
     def __call__(self, logits: np.ndarray) -> float:
-        return self.objective.loss(torch.from_numpy(logits), self.targets).item()
+        """The mean loss of (samples, outputs) logits, as `Objective.loss` gives it."""
+        return self.with_gradient(logits)[0]
 
     def with_gradient(self, logits: np.ndarray) -> tuple[float, np.ndarray]:
-        leaf = torch.from_numpy(logits).requires_grad_()
-        loss = self.objective.loss(leaf, self.targets)
-        return loss.item(), torch.autograd.grad(loss, leaf)[0].numpy()
+        value, gradient = self.summed(logits.T[None], np.ones((1, len(logits)), np.float32))
+        return float(value[0]) / self.total, gradient[0].T / self.total
+
+    def summed(self, logits: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each fit's loss over its own samples, and the gradient.
+
+        ``logits`` is (fits, outputs, samples), and ``rows`` (fits, samples) is 1 for those used.
+        """
+        weights, targets = (rows * self.weights)[:, None], self._targets
+        match self.task:
+            case "binary":
+                softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+                each, slope = softplus - targets * logits, np.exp(logits - softplus) - targets
+            case "multiclass":
+                logits = logits - logits.max(axis=1, keepdims=True)
+                odds = np.exp(logits)
+                total = odds.sum(axis=1, keepdims=True)
+                each = np.log(total) - (targets * logits).sum(axis=1, keepdims=True)
+                slope = odds / total - targets
+            case "regression":
+                slope = logits - targets
+                each = slope * slope / 2
+            case "survival":
+                each, slope = self._cox(logits, weights)
+        gradient = (weights * slope).astype(logits.dtype, copy=False)
+        return (weights * each).sum(axis=(1, 2), dtype=float), gradient
+
+    def _cox(self, logits: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Breslow's form: samples with tied times share one risk set."""
+        logits = (logits - logits.max(axis=2, keepdims=True)).astype(float)
+        hazards, events = np.exp(logits), self._targets
+        latest_first = (weights * hazards)[..., self._order[::-1]]
+        at_risk = latest_first.cumsum(axis=2)[..., -1 - self._first_tied] + _TINY
+        baseline = (weights * events / at_risk)[..., self._order].cumsum(axis=2)
+        expected = np.minimum(hazards * baseline[..., self._last_tied], len(self.weights))
+        return events * (np.log(at_risk) - logits), expected - events

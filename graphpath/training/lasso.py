@@ -1,12 +1,12 @@
-"""An L1 path for any objective: warm starts, and L-BFGS-B on a working set of columns."""
+"""An L1 path for any objective: warm starts, on a working set of columns."""
 
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import optimize, sparse
 
 from graphpath.data import Matrix, as_dense
 from graphpath.training.array_loss import Loss
+from graphpath.training.solver import Fits, Regressors, descend
 
 #: Penalties, as shares of the least one that leaves every gene out.
 _PATH = 0.75 ** np.arange(1, 25)
@@ -17,66 +17,51 @@ _MOST_ROUNDS = 20
 _TOLERANCE = 0.02
 #: Keeps the fit finite when the unpenalised covariates alone separate the classes.
 _RIDGE = 1e-5
+#: Above this share of non-zeros, the working set is quicker dense.
+_DENSE_ABOVE = 0.1
 
 
-def l1_path(design: Matrix, loss: Loss, free: int) -> Iterator[tuple[float, np.ndarray]]:
-    """Each penalty with its (columns, outputs) weights. The last ``free`` columns are exempt."""
-    weights = np.zeros((design.shape[1], loss.objective.outputs))
-    penalised = np.arange(len(weights)) < len(weights) - free
+def l1_path(matrix: Matrix, loss: Loss, free: int = 0) -> Iterator[tuple[float, np.ndarray]]:
+    """Each penalty on the mean loss, with its (columns + 1, outputs) weights.
+
+    The last ``free`` columns are exempt, and the last row of weights is the intercept.
+    """
+    matrix = matrix if isinstance(matrix, np.ndarray) else matrix.tocsc()
+    whole, (samples, columns) = Regressors.of(matrix), matrix.shape
+    rows, penalised = np.ones((1, samples), matrix.dtype), np.arange(columns) < columns - free
+    weights = np.zeros((1, loss.outputs, columns), matrix.dtype)
+    fits = Fits(*(np.zeros((1, loss.outputs, size), matrix.dtype) for size in (0, 1, samples)))
 
     def refit(entrants: np.ndarray, penalty: float) -> np.ndarray:
         """Solve on the working set, and return how hard the loss pulls on each other column."""
-        working = np.union1d(np.flatnonzero(weights.any(axis=1) | ~penalised), entrants)
-        columns = design[:, working]
-        columns = as_dense(columns)
-        weights[working] = _solve(columns, loss, weights[working], penalty * penalised[working])
-        pull = np.abs(design.T @ loss.with_gradient(columns @ weights[working])[1]).max(axis=1)
+        nonlocal fits
+        working = np.union1d(np.flatnonzero(weights[0].any(axis=0) | ~penalised), entrants)
+        part = matrix[:, working]
+        part = as_dense(part) if part.size >= _DENSE_ABOVE * np.prod(part.shape) else part
+        regressors = Regressors((part,), None, whole.mean[working], whole.variance[working])
+        l2, l1 = _RIDGE * regressors.variance, penalty * penalised[working]
+        start = fits._replace(weights=weights[..., working])
+        fits = descend(
+            regressors,
+            loss,
+            rows,
+            l2 * loss.total,
+            l1 * loss.total,
+            start,
+            tolerance=2e-6,
+            steps=300,
+        )
+        weights[..., working] = fits.weights
+        pull = np.abs(whole.pull(loss.summed(fits.logits, rows)[1])[0]).max(axis=0) / loss.total
         pull[working] = 0
         return pull
 
     pull = refit(np.zeros(0, int), 0.0)
-    for penalty in pull.max() * _PATH:
+    for penalty in pull.max(initial=0) * _PATH:
         for _ in range(_MOST_ROUNDS):
             pressing = np.flatnonzero(pull > penalty)
             pull = refit(pressing[np.argsort(-pull[pressing], kind="stable")[:_ENTRANTS]], penalty)
-            if pull.max() <= penalty * (1 + _TOLERANCE):
+            if pull.max(initial=0) <= penalty * (1 + _TOLERANCE):
                 break
-        yield float(penalty), weights.copy()
-
-
-def _solve(columns: np.ndarray, loss: Loss, start: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-    """Each weight is a difference of two non-negative parts, which makes the penalty smooth."""
-    # The solver works on centred columns of like spread, on which it needs far fewer steps.
-    centre = np.append(columns[:, :-1].mean(axis=0), 0)
-    spread = columns.std(axis=0)
-    spread[spread < 1e-6] = 1
-    standard = (columns - centre) / spread
-    cost = (penalty / spread)[:, None]
-
-    def cost_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        up, down = flat.reshape(2, *start.shape)
-        value, gradient = loss.with_gradient(standard @ (up - down))
-        gradient = standard.T @ gradient + _RIDGE * (up - down)
-        value += np.sum(cost * (up + down) + _RIDGE / 2 * (up - down) ** 2)
-        return value, np.concatenate([cost + gradient, cost - gradient], axis=None)
-
-    scaled = start * spread[:, None]
-    scaled[-1] += centre @ start
-    parts = optimize.minimize(
-        cost_and_gradient,
-        np.maximum([scaled, -scaled], 0).ravel(),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=optimize.Bounds(0, np.inf),
-        options={"gtol": max(_TOLERANCE * penalty.max(), 1e-6), "maxiter": 500},
-    ).x.reshape(2, *start.shape)
-    weights = (parts[0] - parts[1]) / spread[:, None]
-    weights[-1] -= centre @ weights
-    return weights
-
-
-def with_intercept(matrix: Matrix) -> Matrix:
-    ones = np.ones((matrix.shape[0], 1))
-    if isinstance(matrix, np.ndarray):
-        return np.hstack([matrix, ones])
-    return sparse.hstack([matrix.tocsc(), sparse.csc_array(ones)], format="csc")
+        intercept = fits.intercept[0, :, 0] - weights[0] @ whole.mean
+        yield float(penalty), np.vstack([weights[0].T, intercept])

@@ -44,6 +44,7 @@ BASELINES = (
         prepare=_prepare_pnet,
     ),
     _baseline("lasso", "L1-penalised linear model", "lasso"),
+    _baseline("ridge", "L2-penalised linear model", "ridge"),
     _baseline("burden", "Linear model of the counts of alterations", "lasso", {"part": "burden"}),
     _baseline(
         "covariates", "Linear model of the covariates alone", "lasso", {"part": "covariates"}

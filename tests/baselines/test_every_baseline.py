@@ -1,11 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import roc_auc_score
 
 from graphpath.testing import check_model
+from graphpath_plugins.models.baselines.forest import Forest, as_arrays
 
 NEURAL = ["mlp", "pafe-mlp", "pnet"]
-GENE_MODELS = [*NEURAL, "lasso", "random-forest", "boosting"]
+TABULAR = ["lasso", "ridge", "random-forest", "boosting"]
+GENE_MODELS = [*NEURAL, *TABULAR]
 TEST = np.arange(250, 300)
 
 
@@ -31,7 +36,7 @@ def test_learns_from_a_covariate(name, fit, make_dataset):
     assert held_out_auc(fit(name, dataset, epochs=30), dataset) > 0.85
 
 
-@pytest.mark.parametrize("name", ["mlp", "lasso", "random-forest", "boosting"])
+@pytest.mark.parametrize("name", ["mlp", *TABULAR])
 def test_sees_a_gene_in_no_pathway(name, fit, make_dataset):
     dataset = make_dataset("G39")
     assert held_out_auc(fit(name, dataset, epochs=10), dataset) > 0.95
@@ -52,3 +57,27 @@ def test_threads_do_not_change_the_scores(name, fit, make_dataset):
 @pytest.mark.parametrize("name", NEURAL)
 def test_trains_exactly_the_epochs_asked_for(name, fit, make_dataset):
     assert fit(name, make_dataset("G05"), epochs=2).history["epoch"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("name", TABULAR)
+def test_a_final_fit_learns_from_the_validation_part_too(name, fit, make_dataset):
+    """G39 is altered in that part alone, and G05 only hints at the outcome."""
+    dataset = make_dataset("G39", ["mutation", "cna"])
+    calls = dataset.cohort.layers["cna"].dense()
+    calls[:200, 39], calls[:, 5] = 0, np.where(np.arange(300) % 3, calls[:, 5], np.arange(300) % 2)
+    layer = replace(dataset.cohort.layers["cna"], values=calls)
+    dataset = replace(dataset, cohort=replace(dataset.cohort, layers={"cna": layer}))
+    assert held_out_auc(fit(name, dataset, final=True), dataset) > 0.9
+    if name != "ridge":  # which always does
+        assert held_out_auc(fit(name, dataset), dataset) < 0.85
+
+
+@pytest.mark.parametrize("kind", [RandomForestClassifier, RandomForestRegressor])
+def test_a_forest_in_arrays_scores_as_scikit_learn_does(kind):
+    rng = np.random.default_rng(0)
+    matrix = rng.normal(size=(200, 6)).round(1).astype(np.float32)
+    trees = kind(10, random_state=0).fit(
+        matrix[:150], np.digitize(matrix[:150, :2].sum(1), [-1, 1])
+    )
+    expected = getattr(trees, "predict_proba", trees.predict)(matrix[150:]).reshape(50, -1)
+    np.testing.assert_allclose(Forest(None, as_arrays(trees)).leaf_means(matrix[150:]), expected)

@@ -28,13 +28,13 @@ def simulate():
 
 @pytest.fixture(scope="session")
 def fit():
-    """Fit a model by name, and return it with the training and test parts."""
+    """Fit a model by name, and return it with the samples that it learned from and a test part."""
 
     def run(name, network, dataset, options=None, **settings):
         rows = split_rows(dataset.outcome, dataset.groups, (6, 1, 3), np.random.default_rng(0))
         train, validation, test = map(dataset.take, rows)
         (spec,) = (spec for spec in SPECIFICATIONS if spec.name == name)
         training = Training(train, validation, network, spec.options(**options or {}), **settings)
-        return spec.fit(training), train, test
+        return spec.fit(training), training.everything if name == "graphpath" else train, test
 
     return run

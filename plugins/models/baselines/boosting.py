@@ -1,17 +1,23 @@
 """LightGBM, with its shape and its number of trees chosen on the validation part."""
 
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 import lightgbm
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from graphpath.data import Dataset, Matrix
 from graphpath.plugin import Training
-from graphpath.training import Loss, Objective
+from graphpath.training import Loss
 from graphpath_plugins.models.baselines.tabular import Table, TabularModel
 
 _GRID = ({"num_leaves": 3}, {"num_leaves": 10})
+#: On macOS torch and LightGBM each bring an OpenMP runtime, and a worker thread crashes on the two.
+_ONE_THREAD_ONLY = sys.platform == "darwin"
 _MOST_ROUNDS = 1000
 _PATIENCE = 30
 _SETTINGS = {
@@ -34,65 +40,83 @@ class BoostedTrees(TabularModel):
     saved_as = "boosting"
 
     def logits(self, matrix: Matrix) -> np.ndarray:
-        booster = lightgbm.Booster(model_str=self.arrays["trees"].tobytes().decode())
-        return np.asarray(booster.predict(_for_lightgbm(matrix), raw_score=True, num_threads=1))
+        with _safe_threads():
+            booster = lightgbm.Booster(model_str=self.arrays["trees"].tobytes().decode())
+            return np.asarray(booster.predict(_for_lightgbm(matrix), raw_score=True, num_threads=1))
 
 
 load = BoostedTrees.load
 
 
 def fit(training: Training) -> BoostedTrees:
-    inputs, matrix = Table.fit(training.train)
-    objective = inputs.objective
-    settings = _SETTINGS | {
-        "min_data_in_leaf": int(np.clip(len(training.train) // 15, 1, 10)),
-        "seed": training.seed % 2**31,
-        "num_threads": training.threads,
-    }
+    with _safe_threads():
+        grower = _Grower(training, training.train)
+        fits = zip(grower.stopped_early(training.validation), _GRID, strict=True)
+        best, shape = min(fits, key=lambda each: min(each[0].best_score["valid_0"].values()))
+        if training.final:
+            grower = _Grower(training, training.everything)
+            rounds = best.best_iteration or best.current_iteration()
+            best = lightgbm.train(grower.settings | shape, grower.binned, rounds)
+        trees = np.frombuffer(best.model_to_string().encode(), np.uint8)
+    return BoostedTrees(grower.table, {"trees": trees})
 
-    def table(
-        part: Dataset, rows: Matrix, bins: lightgbm.Dataset | None = None
+
+class _Grower:
+    """Some samples, binned once for all shapes of tree."""
+
+    def __init__(self, training: Training, dataset: Dataset) -> None:
+        self.table, matrix = Table.fit(dataset, trees=True)
+        self.binned, objective = self._binned(dataset, matrix), self.table.objective
+        self.settings: dict[str, Any] = _SETTINGS | {
+            "min_data_in_leaf": int(np.clip(len(dataset) // 15, 1, 10)),
+            "seed": training.seed % 2**31,
+            "num_threads": 1 if _ONE_THREAD_ONLY else training.threads,
+        }
+        if (events := dataset.outcome.events) is None:
+            self.settings |= {"objective": objective.task, "num_class": objective.outputs}
+        else:
+            derivatives = partial(_cox_derivatives, Loss(objective, dataset.outcome), events)
+            self.settings |= {"objective": derivatives, "metric": "None"}
+
+    def stopped_early(self, validation: Dataset) -> list[lightgbm.Booster]:
+        """A fit of each shape."""
+        held_out = self._binned(validation, self.table(validation.cohort), self.binned)
+        loss = Loss(self.table.objective, validation.outcome)
+        return [
+            lightgbm.train(
+                self.settings | shape,
+                self.binned,
+                _MOST_ROUNDS,
+                valid_sets=[held_out],
+                feval=None if validation.outcome.events is None else partial(_cox_metric, loss),
+                callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
+            )
+            for shape in _GRID
+        ]
+
+    def _binned(
+        self, part: Dataset, rows: Matrix, bins: lightgbm.Dataset | None = None
     ) -> lightgbm.Dataset:
+        objective = self.table.objective
         labels = (part.outcome.values - objective.centre) / objective.scale
-        weights = np.take(objective.class_weights, labels.astype(int)) if weighted else None
+        weights = Loss(objective, part.outcome).weights if objective.class_weights else None
         return lightgbm.Dataset(_for_lightgbm(rows), labels, bins, weights)
 
-    weighted = bool(objective.class_weights)
-    train = table(training.train, matrix)
-    validation = table(training.validation, inputs(training.validation.cohort), train)
-    task_settings, evaluate = _task_settings(training, objective)
-    boosters = [
-        lightgbm.train(
-            settings | task_settings | shape,
-            train,
-            _MOST_ROUNDS,
-            valid_sets=[validation],
-            feval=evaluate,
-            callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
-        )
-        for shape in _GRID
-    ]
-    best = min(boosters, key=lambda booster: min(booster.best_score["valid_0"].values()))
-    return BoostedTrees(inputs, {"trees": np.frombuffer(best.model_to_string().encode(), np.uint8)})
+
+def _cox_derivatives(
+    loss: Loss, events: np.ndarray, risks: np.ndarray, _: lightgbm.Dataset
+) -> tuple[np.ndarray, np.ndarray]:
+    gradient = loss.with_gradient(risks[:, None])[1][:, 0] * events.sum()
+    # The gradient is expected minus observed events, and the expected bound the curvature.
+    return gradient, gradient + events
 
 
-def _task_settings(training: Training, objective: Objective) -> tuple[dict[str, Any], Any]:
-    """LightGBM's own objectives, and for survival Cox's, with its validation loss."""
-    events = training.train.outcome.events
-    if events is None:
-        return {"objective": objective.task, "num_class": objective.outputs}, None
-    train_loss = Loss(objective, training.train.outcome)
-    validation_loss = Loss(objective, training.validation.outcome)
+def _cox_metric(loss: Loss, risks: np.ndarray, _: lightgbm.Dataset) -> tuple[str, float, bool]:
+    return "cox", loss(risks[:, None]), False
 
-    def derivatives(risks: np.ndarray, _: lightgbm.Dataset) -> tuple[np.ndarray, np.ndarray]:
-        gradient = train_loss.with_gradient(risks[:, None])[1][:, 0] * events.sum()
-        # The gradient is expected minus observed events, and the expected bound the curvature.
-        return gradient, gradient + events
 
-    def evaluate(risks: np.ndarray, _: lightgbm.Dataset) -> tuple[str, float, bool]:
-        return "cox", validation_loss(risks[:, None]), False
-
-    return {"objective": derivatives, "metric": "None"}, evaluate
+def _safe_threads() -> AbstractContextManager:
+    return threadpool_limits(1, "openmp") if _ONE_THREAD_ONLY else nullcontext()
 
 
 def _for_lightgbm(matrix: Matrix) -> np.ndarray | sparse.csr_matrix:

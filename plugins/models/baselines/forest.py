@@ -1,11 +1,12 @@
 """scikit-learn's random forest, kept as plain arrays so that saving it needs no pickle."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from graphpath.data import Cohort, Matrix, as_dense
+from graphpath.data import Cohort, Dataset, Matrix, as_dense
 from graphpath.plugin import Training
 from graphpath_plugins.models.baselines.tabular import Table, TabularModel
 
@@ -42,22 +43,33 @@ load = Forest.load
 
 def fit(training: Training) -> Forest:
     """The setting with the least squared error on the validation part."""
+    forests = _grown(training, training.train, _GRID)
+    held_out, outcome = forests[0].table(training.validation.cohort), training.validation.outcome
+    truth = (
+        np.eye(len(outcome.classes))[outcome.values] if outcome.classes else outcome.values[:, None]
+    )
+    best = int(np.argmin([np.mean((each.leaf_means(held_out) - truth) ** 2) for each in forests]))
+    return (
+        _grown(training, training.everything, [_GRID[best]])[0] if training.final else forests[best]
+    )
+
+
+def _grown(training: Training, dataset: Dataset, tried: Sequence[Any]) -> list[Forest]:
+    """A forest for each number of columns tried at a split."""
     # A column that is non-zero in fewer samples than a leaf holds can never be split on.
-    table, matrix = Table.fit(training.train, fewest=_LEAF)
+    table, matrix = Table.fit(dataset, fewest=_LEAF, trees=True)
     matrix = np.asfortranarray(as_dense(matrix))  # trees read a column at a time
-    held_out, outcome = table(training.validation.cohort), training.validation.outcome
-    if outcome.classes:
-        trees = RandomForestClassifier(class_weight="balanced")
-        truth = np.eye(len(outcome.classes))[outcome.values]
-    else:
-        trees, truth = RandomForestRegressor(), outcome.values[:, None]
+    outcome = dataset.outcome
+    trees = (
+        RandomForestClassifier(class_weight="balanced")
+        if outcome.classes
+        else RandomForestRegressor()
+    )
     trees.set_params(
         min_samples_leaf=_LEAF, random_state=training.seed % 2**32, n_jobs=training.threads
     )
-    labels = training.train.outcome.values
-    fits = (trees.set_params(max_features=tried).fit(matrix, labels) for tried in _GRID)
-    forests = [Forest(table, as_arrays(fitted)) for fitted in fits]
-    return min(forests, key=lambda forest: np.mean((forest.leaf_means(held_out) - truth) ** 2))
+    fits = (trees.set_params(max_features=each).fit(matrix, outcome.values) for each in tried)
+    return [Forest(table, as_arrays(fitted)) for fitted in fits]
 
 
 def as_arrays(forest: Any) -> dict[str, np.ndarray]:

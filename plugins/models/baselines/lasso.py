@@ -1,21 +1,24 @@
 """A sparse linear model whose penalty is chosen on the validation part."""
 
-import numpy as np
-from threadpoolctl import threadpool_limits
+from collections.abc import Iterator
 
-from graphpath.data import Matrix
+import numpy as np
+
+from graphpath.data import Dataset, Matrix
 from graphpath.plugin import Training
-from graphpath.training import Loss, l1_path, with_intercept
+from graphpath.training import Loss, l1_path, one_thread
 from graphpath_plugins.models.baselines.tabular import Part, Table, TabularModel
 
 _PATIENCE = 3
 
 
 class LinearModel(TabularModel):
+    """The last row of ``arrays["weights"]`` is the intercept."""
+
     saved_as = "lasso"
 
     def logits(self, matrix: Matrix) -> np.ndarray:
-        return with_intercept(matrix) @ self.arrays["weights"]
+        return matrix @ self.arrays["weights"][:-1].astype(float) + self.arrays["weights"][-1]
 
 
 load = LinearModel.load
@@ -23,17 +26,30 @@ load = LinearModel.load
 
 def fit(training: Training, part: Part = "all") -> LinearModel:
     """The point of the path with the least validation loss. Covariates are not penalised."""
-    table, matrix = Table.fit(training.train, part)
-    design, held_out = with_intercept(matrix), with_intercept(table(training.validation.cohort))
-    objective = table.objective
-    validation_loss = Loss(objective, training.validation.outcome)
-    free = len(table.features.covariates) + 1
-    models, losses = [], []
-    # The products are too small to share out, and one thread makes the path exactly repeatable.
-    with threadpool_limits(1):
-        for _, weights in l1_path(design, Loss(objective, training.train.outcome), free):
-            models.append(LinearModel(table, {"weights": weights}))
-            losses.append(validation_loss(held_out @ weights))
-            if len(losses) - np.argmin(losses) > _PATIENCE:
-                break
-    return models[np.argmin(losses)]
+    with one_thread():
+        chosen, model = _best(_path(training.train, part), training.validation)
+        if training.final:
+            for penalty, model in _path(training.everything, part):  # noqa: B007
+                if penalty < chosen * 1.15:  # the nearest step
+                    break
+    return model
+
+
+def _path(dataset: Dataset, part: Part) -> Iterator[tuple[float, LinearModel]]:
+    table, matrix = Table.fit(dataset, part)
+    loss = Loss(table.objective, dataset.outcome)
+    for penalty, weights in l1_path(matrix, loss, free=len(table.features.covariates)):
+        yield penalty, LinearModel(table, {"weights": weights})
+
+
+def _best(
+    path: Iterator[tuple[float, LinearModel]], validation: Dataset
+) -> tuple[float, LinearModel]:
+    steps = [next(path)]
+    table = steps[0][1].table
+    held_out, loss = table(validation.cohort), Loss(table.objective, validation.outcome)
+    losses = [loss(steps[0][1].logits(held_out))]
+    while len(losses) - np.argmin(losses) <= _PATIENCE and (step := next(path, None)):
+        steps.append(step)
+        losses.append(loss(step[1].logits(held_out)))
+    return steps[np.argmin(losses)]

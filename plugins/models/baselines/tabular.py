@@ -34,9 +34,16 @@ class Table:
     merge: sparse.csr_array
 
     @classmethod
-    def fit(cls, train: Dataset, part: Part = "all", fewest: int = 1) -> tuple[Self, Matrix]:
-        """The table and its training rows, less calls made in under ``fewest`` of them."""
-        features = Features.fit(train.cohort, outliers=part == "burden")
+    def fit(
+        cls, train: Dataset, part: Part = "all", fewest: int = 1, *, trees: bool = False
+    ) -> tuple[Self, Matrix]:
+        """The table and its training rows, less calls made in under ``fewest`` of them.
+
+        ``trees`` split a call by level and by burden themselves, much faster from one column.
+        """
+        features = Features.fit(
+            train.cohort, levels=not trees, dilute=not trees, outliers=part == "burden"
+        )
         inputs = features.transform(train.cohort, training=True)
         merge = merge_duplicates(inputs.calls, fewest)
         merge = merge if part == "all" else merge[:, :0]

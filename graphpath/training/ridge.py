@@ -1,0 +1,106 @@
+"""Dense shrinkage, with a scale for each source of inputs set by the marginal likelihood."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+
+from graphpath.data import Matrix, Outcome, as_dense
+from graphpath.training.array_loss import Loss
+from graphpath.training.candidates import Candidates, written_out
+from graphpath.training.solver import Fits, Regressors, descend
+
+_NOISE_SHARE = 0.7
+#: The sources' expected shares count for as much as this many well-measured weights.
+_PRIOR_STRENGTH = 2
+_EVIDENCE_ROUNDS = 4
+#: Up to here, wide data are solved on the patients' inner products.
+_MOST_GRAM_ROWS = 1500
+#: Above this share of non-zeros, a column's products are quicker dense.
+_DENSE_ABOVE = 0.05
+
+
+def fit_ridge(
+    candidates: Candidates,
+    outcome: Outcome,
+    loss: Loss,
+    rows: np.ndarray,
+    strength: np.ndarray | float,
+    progress: Callable[[float], None],
+) -> Fits:
+    """One fit for each of ``rows``. ``strength`` multiplies the penalty, for each or for all."""
+    regressors, sample, count = candidates.regressors, candidates.sample, len(outcome)
+    is_wide = (
+        count <= _MOST_GRAM_ROWS and sum(each.size for each in regressors.blocks) > count**2 / 2
+    )
+    grams, spreads = [], []
+    for source in candidates.sources:
+        prior = candidates.prior[source.columns]
+        spreads.append(max(float(prior @ regressors.variance[source.columns]), 1e-12))
+        part = candidates.only(source.columns, None if is_wide else sample)
+        grams.append(_gram(written_out(part), np.sqrt(prior / spreads[-1])))
+    sampled = [_centred(gram[np.ix_(sample, sample)]) for gram in grams] if is_wide else grams
+    expected = np.array([*(source.share for source in candidates.sources), _NOISE_SHARE])
+    *shares, noise = likeliest_shares(sampled, _standardised(outcome)[sample], expected).tolist()
+
+    # Least squares on a class or an event understates the logit by about the noise's share.
+    # It overstates the logit of a rare class, so that is taken halfway to an even one.
+    curvature = np.sqrt(loss.curvature * max(loss.curvature, 0.25))
+    l2 = curvature * noise ** (1 if outcome.task == "regression" else 1.5) * strength
+    l2 = np.reshape(l2, (-1, 1, 1))
+    variances = candidates.prior.copy()
+    for source, share, spread in zip(candidates.sources, shares, spreads, strict=True):
+        variances[source.columns] *= share / spread
+    if not is_wide:
+        return descend(regressors, loss, rows, l2 / variances, progress=progress)
+    progress(0.5)
+    total = sum(share * gram for share, gram in zip(shares, grams, strict=True))
+    values, vectors = linalg.eigh(total, driver="evd", overwrite_a=True, check_finite=False)
+    kept = values > 1e-5 * values[-1]
+    roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
+    # On uncorrelated components the descent takes a handful of steps.
+    fits = descend(Regressors.of(vectors * roots), loss, rows, l2)
+    return fits._replace(weights=regressors.pull(fits.weights / roots @ vectors.T) * variances)
+
+
+def likeliest_shares(
+    grams: list[np.ndarray], targets: np.ndarray, expected: np.ndarray
+) -> np.ndarray:
+    """The variance of each source and then of the noise, by MacKay's updates of a normal model."""
+    targets = targets - targets.mean(axis=0)
+    identity = np.eye(len(targets), dtype=np.float32)
+    stacked, shares = np.stack([*grams, identity]), expected
+    for _ in range(_EVIDENCE_ROUNDS):
+        factor, _ = linalg.lapack.spotrf(np.tensordot(shares.astype(np.float32), stacked, 1).T)
+        half = linalg.lapack.spotri(factor, overwrite_c=True)[0].T
+        precision = half + half.T - identity * half
+        solved = precision @ targets
+        flat = stacked.reshape(len(stacked), -1)
+        explained = np.maximum(flat @ (solved @ solved.T).ravel(), 0)
+        spent = np.maximum(flat @ precision.ravel(), 0) * targets.shape[1]
+        shares = (shares**2 * explained + _PRIOR_STRENGTH * expected) / (
+            shares * spent + _PRIOR_STRENGTH
+        )
+        shares[-1] = max(shares[-1], 0.02)  # keeps the matrix well away from singular
+    return shares
+
+
+def _standardised(outcome: Outcome) -> np.ndarray:
+    scores = outcome.scores()
+    return (scores / np.maximum(scores.std(axis=0), 1e-9)).astype(np.float32)
+
+
+def _gram(matrix: Matrix, scales: np.ndarray) -> np.ndarray:
+    """The inner products of the rows, once the columns are scaled and centred."""
+    if isinstance(matrix, np.ndarray):
+        dense = matrix * scales
+        return _centred(dense @ dense.T)
+    matrix.data *= scales[matrix.indices]
+    is_common = np.bincount(matrix.indices, minlength=len(scales)) > _DENSE_ABOVE * matrix.shape[0]
+    dense, rare = as_dense(matrix[:, is_common]), matrix[:, ~is_common]
+    return _centred(dense @ dense.T + as_dense(rare @ rare.T))
+
+
+def _centred(gram: np.ndarray) -> np.ndarray:
+    means = gram.mean(axis=0)
+    return gram - means - (means - means.mean())[:, None]

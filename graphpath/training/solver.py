@@ -1,0 +1,150 @@
+"""Penalised linear fits of any objective, several at once, on a matrix that is never copied."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from threadpoolctl import ThreadpoolController
+
+from graphpath.data import Matrix
+from graphpath.training.array_loss import Loss
+
+#: A fit's step grows by the first factor each time, and shrinks by the second if it overshoots.
+_GROWTH, _RETREAT = 1.25, 2.5
+_MOST_RETREATS = 30
+
+_libraries = cache(ThreadpoolController)  # looking for them takes longer than a small fit
+
+
+def one_thread() -> AbstractContextManager:
+    """Sums in one order, so that a fit is the same whatever the number of jobs."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+@dataclass(frozen=True, eq=False)
+class Regressors:
+    """``hstack(blocks) @ basis``, centred, which is only ever multiplied and so never built.
+
+    ``mean`` and ``variance`` are those of its columns. Without a ``basis`` it is the blocks.
+    """
+
+    blocks: tuple[Matrix, ...]
+    basis: sparse.csc_array | None
+    mean: np.ndarray
+    variance: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: Matrix) -> Self:
+        return cls((matrix,), None, *moments(matrix))
+
+    def times(self, weights: np.ndarray) -> np.ndarray:
+        """From (fits, outputs, columns) to (fits, outputs, samples)."""
+        flat = weights.reshape(np.prod(weights.shape[:-1]), weights.shape[-1])
+        spread = flat.T if self.basis is None else self.basis @ flat.T
+        product, start = -(flat @ self.mean), 0
+        for block in self.blocks:
+            product = product + block @ spread[start : start + block.shape[1]]
+            start += block.shape[1]
+        return np.ascontiguousarray(product.T).reshape(*weights.shape[:-1], -1)
+
+    def pull(self, gradient: np.ndarray) -> np.ndarray:
+        """The transpose of `times`."""
+        flat = gradient.reshape(-1, gradient.shape[-1])
+        product = np.vstack([(flat @ block).T for block in self.blocks])
+        product = product if self.basis is None else self.basis.T @ product
+        centred = np.ascontiguousarray(product.T) - flat.sum(axis=1, keepdims=True) * self.mean
+        return centred.reshape(*gradient.shape[:-1], len(self.mean))
+
+
+def moments(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and variance."""
+    if isinstance(matrix, np.ndarray):
+        squares = np.einsum("sc,sc->c", matrix, matrix) / len(matrix)
+        mean = matrix.mean(axis=0)
+    else:
+        shares = np.full(matrix.shape[0], 1 / matrix.shape[0], matrix.dtype)
+        squared = type(matrix)((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
+        mean, squares = shares @ matrix, shares @ squared
+    return mean, np.maximum(squares - mean**2, 0)
+
+
+class Fits(NamedTuple):
+    """``logits = intercept + regressors.times(weights)``. The first two axes are fit and output."""
+
+    weights: np.ndarray
+    intercept: np.ndarray
+    logits: np.ndarray
+
+
+def descend(
+    regressors: Regressors,
+    loss: Loss,
+    rows: np.ndarray,
+    l2: np.ndarray | float,
+    l1: np.ndarray | float = 0.0,
+    start: Fits | None = None,
+    *,
+    tolerance: float = 1e-4,
+    steps: int = 100,
+    progress: Callable[[float], None] | None = None,
+) -> Fits:
+    """Minimise the summed loss plus ``l1 |w| + l2 w² / 2`` by accelerated proximal gradients.
+
+    Parameters
+    ----------
+    rows : (fits, samples)
+        1 for the samples that each fit learns from. It gives logits for the others too.
+    l2, l1
+        Anything that broadcasts to (fits, outputs, columns).
+    tolerance
+        Stop when a step lowers the cost by less than this share of it.
+    """
+    kind = regressors.mean.dtype
+    l1, l2 = np.asarray(l1, kind), np.asarray(l2, kind)
+    sizes = len(regressors.mean), 1, rows.shape[1]
+    now = start or Fits(*(np.zeros((len(rows), loss.outputs, size), kind) for size in sizes))
+    # Steps are measured against each column's own curvature, so that rare calls keep pace.
+    information = rows.shape[1] * loss.curvature
+    metric = regressors.variance * information + l2 + 1e-6
+    stiffness = np.ones((len(rows), 1, 1), kind)
+    ahead, run, last_cost = now, 0, np.inf
+    for step in range(steps):
+        value, slope = loss.summed(ahead.logits, rows)
+        pull, shift = regressors.pull(slope), slope.sum(axis=2, keepdims=True)
+        stiffness /= _GROWTH
+        for _ in range(_MOST_RETREATS):
+            curvature = metric * stiffness
+            aim = curvature * ahead.weights - pull
+            if l1.any():
+                aim -= np.minimum(np.maximum(aim, -l1), l1)
+            weights = aim / (curvature + l2)
+            intercept = ahead.intercept - shift / (information * stiffness)
+            trial = Fits(weights, intercept, intercept + regressors.times(weights))
+            moved = weights - ahead.weights
+            promised = value + _dot(moved, pull) + _dot(moved, curvature * moved) / 2
+            promised += _dot(intercept - ahead.intercept, shift) / 2
+            reached = loss.summed(trial.logits, rows)[0]
+            overshot = ~(reached <= promised + 100 * np.finfo(kind).eps * np.abs(value))
+            if not overshot.any():
+                break
+            stiffness[overshot] *= _RETREAT
+        penalty = l2 / 2 * weights + np.copysign(l1, weights) if l1.any() else l2 / 2 * weights
+        cost = (reached + _dot(weights, penalty)).sum()
+        run = 0 if cost > last_cost else run + 1  # momentum that has gone too far starts again
+        momentum = max(run - 1, 0) / (run + 2)
+        ahead = Fits(*(new + momentum * (new - old) for new, old in zip(trial, now, strict=True)))
+        now, gain, last_cost = trial, last_cost - cost, cost
+        if run > 2 and gain <= tolerance * cost:
+            break
+        if progress:
+            progress(step / steps)
+    return now
+
+
+def _dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """For each fit."""
+    return (left.reshape(len(left), 1, -1) @ right.reshape(len(right), -1, 1)).ravel().astype(float)
