@@ -7,6 +7,7 @@ from scipy import sparse
 #: The share of a pathway's weight from which it is the story of one gene, or of other pathways.
 _MOST = 0.5
 _LEADING_GENES = 5
+_PATHWAYS_AT_ONCE = 256
 
 
 def strongest_first(members: sparse.csr_array, weights: np.ndarray) -> pd.DataFrame:
@@ -50,35 +51,45 @@ def group_pathways(
     ``evidence``. Any other joins the first with which it shares most of the ``weights`` of each.
     Pathways in which one gene has most of the weight are never apart.
     """
-    genes_of = np.split(*_by_pathway(members))
-    totals = members.T @ weights
-    one_gene = leads["lead_gene"].where(leads["lead_share"] >= _MOST, "").tolist()
-    first = np.full(len(order), -1)  # each pathway's representative
-    similar, holder = np.full(len(order), -1), np.full(len(weights), -1)
+    genes_of = sparse.csr_array(members.T)[order]
+    alike = _alike(genes_of, weights)
+    one_gene = leads["lead_gene"].where(leads["lead_share"] >= _MOST, "").to_numpy()[order]
+    # From here on a pathway is known by its place in the order.
+    first, holder = np.full(len(order), -1), np.full(len(weights), -1)
     of_gene: dict[str, int] = {}
-    for pathway in order.tolist():
-        genes = genes_of[pathway]
-        joined = _holding_most(holder[genes], evidence[genes]) if passes[pathway] else -1
-        joined = of_gene.get(one_gene[pathway], joined if passes[pathway] else similar[pathway])
-        first[pathway] = pathway if joined < 0 else joined
-        if one_gene[pathway]:
-            of_gene.setdefault(one_gene[pathway], first[pathway])
-        if passes[pathway]:
-            holder[genes[holder[genes] < 0]] = first[pathway]
-        if joined < 0 and totals[pathway]:
-            shared = weights[genes] @ members[genes]
-            similar[(similar < 0) & (shared >= _MOST * np.maximum(totals, totals[pathway]))] = (
-                pathway
-            )
+    for place, (lead, passed) in enumerate(zip(one_gene, passes[order], strict=True)):
+        if passed:
+            genes = _columns(genes_of, place)
+            joined = _holding_most(holder[genes], evidence[genes])
+        else:
+            others = _columns(alike, place)
+            joined = others[first[others] == others].min(initial=place)
+        first[place] = of_gene.get(lead, place if joined < 0 else joined)
+        if lead:
+            of_gene[lead] = first[place]
+        if passed:
+            holder[genes[holder[genes] < 0]] = first[place]
     representative = first == np.arange(len(order))
-    numbers = np.empty(len(order), int)
-    numbers[order] = representative[order].cumsum()
-    return pd.DataFrame({"group": numbers[first], "representative": representative})
+    groups = {"group": representative.cumsum()[first], "representative": representative}
+    return pd.DataFrame(groups, order).sort_index()
 
 
-def _by_pathway(members: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    columns = members.tocsc()
-    return columns.indices, columns.indptr[1:-1]
+def _alike(genes_of: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
+    """Which pathways share most of the weight of each."""
+    weighted = sparse.csr_array(genes_of * weights)
+    weighted.eliminate_zeros()
+    totals, members, blocks = weighted.sum(axis=1), sparse.csr_array(genes_of.T), []
+    for start in range(0, len(totals), _PATHWAYS_AT_ONCE):
+        shared = weighted[start : start + _PATHWAYS_AT_ONCE] @ members
+        own = totals[start : start + _PATHWAYS_AT_ONCE].repeat(np.diff(shared.indptr))
+        shared.data = shared.data >= _MOST * np.maximum(own, totals[shared.indices])
+        shared.eliminate_zeros()
+        blocks.append(shared.copy())
+    return sparse.vstack(blocks, format="csr")
+
+
+def _columns(matrix: sparse.csr_array, row: int) -> np.ndarray:
+    return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
 
 
 def _holding_most(holders: np.ndarray, evidence: np.ndarray) -> int:

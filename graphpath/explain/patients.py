@@ -150,16 +150,17 @@ def _largest(
     Columns of block -1 are always kept. Of the others ``top`` are (0 means all), and what remains
     of block ``b`` is summed into a row labelled ``rest.iloc[b]``.
     """
-    order = np.where(blocks < 0, np.float32("-inf"), -np.abs(values[..., 0]))
+    order = -np.abs(values[..., 0])
+    order[:, blocks < 0] = -np.inf
     count = min(top + (blocks < 0).sum(), len(columns)) if top else len(columns)
     chosen = np.argpartition(order, count - 1, axis=1)[:, :count]
     rows = np.arange(len(values))[:, None]
     chosen = chosen[rows, np.lexsort((chosen, order[rows, chosen]))]
     kept = values[rows, chosen]
     if count < len(columns):
-        remaining = values.astype(np.float64)
+        remaining = values.copy()
         remaining[rows, chosen] = 0
-        sums = (blocks == np.arange(len(rest))[:, None]) @ remaining
+        sums = (blocks == np.arange(len(rest))[:, None]).astype(np.float32) @ remaining
         kept = np.concatenate([kept, sums], axis=1, dtype=np.float32)
         chosen = np.hstack([chosen, np.tile(len(columns) + np.arange(len(rest)), (len(values), 1))])
     labels = [
@@ -173,14 +174,14 @@ def _largest(
 def _gene_values(
     genes: pd.DataFrame, cohort: Cohort, scales: Mapping[str, LayerEncoding]
 ) -> pd.DataFrame:
-    """``value`` in words, and the ``measurement`` on the model's scale, for each row."""
+    """``value`` in words, and the ``measurement`` itself, for each row."""
     rows = cohort.samples.get_indexer(genes["sample"])
     words = np.where(genes["gene"] == _OTHER_GENES, "", "unmeasured").astype(object)
     measurements = np.full(len(genes), np.nan, np.float32)
     for name, (sort, layer) in readable(cohort).items():
         own = np.flatnonzero(genes["layer"] == name)
         names = genes["gene"].iloc[own]
-        measurements[own] = values_at(cohort.layers[name].on_model_scale(), rows[own], names)
+        measurements[own] = values_at(cohort.layers[name], rows[own], names)
         values = values_at(layer, rows[own], names)
         if sort == "continuous":
             centres = pd.Series(scales[name].centre, scales[name].genes, dtype=np.float32)

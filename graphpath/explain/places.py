@@ -10,7 +10,7 @@ from graphpath.files.positions import gene_positions
 LINKED = 0.7
 
 _BAND = r"^(?:chr)?(?P<chromosome>\d\d?|X|Y)(?P<side>[pq])(?P<number>\d+(?:\.\d+)?)"
-_MOST_PATIENTS = 1_500
+_MOST_PATIENTS = 800
 _FEWEST_CHANGES_TO_PLACE = 10
 
 

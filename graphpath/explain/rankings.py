@@ -46,10 +46,8 @@ class Credit:
                 leaders = twins(catalogue, layer, by_fit.sum(axis=0))
                 blocks = picker(leaders, len(genes))
                 sizes = np.bincount(leaders)[leaders, None]
-                by_fit, by_class = (
-                    (blocks @ by_fit.T)[leaders].T / sizes.T,
-                    (blocks @ by_class)[leaders] / sizes,
-                )
+                by_fit = ((blocks @ by_fit.T)[leaders] / sizes).T
+                by_class = (blocks @ by_class)[leaders] / sizes
                 for change in np.flatnonzero(catalogue.changes.isin([layer], level="layer")):
                     self.effects[change] = (blocks @ self.effects[change])[leaders] / sizes
                 self.shared_with = np.maximum(self.shared_with, sizes.ravel() - 1)

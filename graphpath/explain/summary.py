@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Dataset, as_dense
+from graphpath.data import Dataset
 from graphpath.explain.changes import CHANGES, Layers, readable
 from graphpath.explain.patients import Listing, chunks, patient_tables
 from graphpath.training.explanation import Explanation
@@ -72,26 +72,25 @@ def _effects(attributions: np.ndarray, features: pd.DataFrame, layers: Layers) -
     frames = []
     for name, (sort, layer) in layers.items():
         columns = layer.genes.get_indexer(features["gene"])
-        found = (features["layer"] == name).to_numpy() & (columns >= 0)
-        values = np.full(attributions.shape[:2], np.nan, np.float32)
-        values[:, found] = as_dense(layer.values)[:, columns[found]]
+        found = np.flatnonzero((features["layer"] == name) & (columns >= 0))
+        values = layer.dense().take(columns[found], axis=1)
         values[~layer.assayed] = np.nan
-        measured = ~np.isnan(values)
         if sort == "continuous":
-            is_high = values * measured.sum(axis=0) > np.nansum(values, axis=0, dtype=np.float64)
-            values = np.where(measured, is_high, values)
+            mean = np.nansum(values, axis=0) / np.maximum((values == values).sum(axis=0), 1)
+            values = np.maximum(np.sign(values - mean.astype(np.float32)), 0)
+        unchanged, own = values == 0, attributions.take(found, axis=1)
+        baseline = _sum(unchanged, own) / np.maximum(unchanged.sum(axis=0), 1)[:, None]
         for change, sign in CHANGES[sort].items():
-            changed = sign * values > 0
-            others = np.where((values == 0).any(axis=0), values == 0, measured & ~changed)
-            share = changed.mean(axis=0, dtype=np.float32)
-            contrast = 2 * share * (1 - share) * (_evenly(changed) - _evenly(others))
-            effects = np.einsum("sf,sfo->fo", contrast, attributions)[found]
-            frames.append(_beside(features[found].assign(change=change), effects))
+            changed = values > 0 if sign > 0 else values < 0
+            share = changed.sum(axis=0)[:, None] / len(values)
+            effects = 2 * (1 - share) * (_sum(changed, own) / len(values) - share * baseline)
+            labels = features.iloc[found].assign(change=change)
+            frames.append(_beside(labels, effects.astype(np.float32)))
     return pd.concat(frames, ignore_index=True)
 
 
-def _evenly(chosen: np.ndarray) -> np.ndarray:
-    return chosen / np.maximum(chosen.sum(axis=0, dtype=np.float32), 1)
+def _sum(chosen: np.ndarray, attributions: np.ndarray) -> np.ndarray:
+    return np.einsum("sf,sfo->fo", chosen.astype(np.float32), attributions)
 
 
 def _taken(layers: Layers, rows: np.ndarray) -> Layers:

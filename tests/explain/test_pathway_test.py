@@ -1,0 +1,225 @@
+"""The pathway test, on made-up cohorts whose truth is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse, stats
+
+from graphpath.data import Cohort, Dataset, Layer, Outcome, PathwayNetwork
+from graphpath.explain import pathway_test
+from graphpath.explain.association import associations
+from graphpath.explain.changes import readable
+from graphpath.files.positions import gene_positions
+
+GENES = np.array([f"g{number:03}" for number in range(600)])
+SAMPLES = 200
+
+
+def dataset_of(outcome, genes=GENES, covariates=None, **layers):
+    samples = pd.Index([f"s{number}" for number in range(len(outcome))])
+    layers = {name: Layer.of(values, samples, genes) for name, values in layers.items()}
+    if not isinstance(outcome, Outcome):
+        outcome = Outcome("binary", np.asarray(outcome, int), ("no", "yes"))
+    return Dataset(Cohort(layers, pd.DataFrame(covariates, samples)), outcome, samples.to_numpy())
+
+
+def network_of(sets):
+    members = [(str(name), gene) for name, genes in sets.items() for gene in genes]
+    return PathwayNetwork([(str(name), str(name)) for name in sets], members)
+
+
+def result(dataset, sets):
+    return pathway_test(dataset, network_of(sets)).set_index("pathway")
+
+
+def passing(dataset, sets):
+    return set(result(dataset, sets).query("fdr <= 0.05").index)
+
+
+def runs(genes=GENES, size=20):
+    return {start: genes[start : start + size] for start in range(0, len(genes), size)}
+
+
+def random_sets(rng, genes=GENES):
+    return {n: rng.choice(genes, rng.integers(3, 100), replace=False) for n in range(200)}
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def labels():
+    return np.arange(SAMPLES) % 2
+
+
+@pytest.fixture
+def noise(rng):
+    return rng.standard_normal((SAMPLES, len(GENES)))
+
+
+def test_a_genes_z_is_its_partial_correlation_with_the_outcome(rng, labels, noise):
+    age = rng.standard_normal(SAMPLES)
+    values = (noise + age[:, None]).clip(-3, 3) + 10
+    dataset = dataset_of(labels, covariates={"age": age}, expression=values)
+    (found,) = associations(dataset, readable(dataset.cohort))
+
+    def residuals(y):
+        return y - np.polyval(np.polyfit(age, y, 1), age)
+
+    expected = [stats.pearsonr(residuals(x), residuals(labels))[0] for x in values.T]
+    np.testing.assert_allclose(found.z[:, 0], np.sqrt(SAMPLES - 2) * np.array(expected), 0.01, 1e-3)
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression", "survival"])
+def test_planted_sets_pass_alone_for_every_outcome(task, rng, noise):
+    risk = rng.standard_normal(SAMPLES)
+    noise[:, :20] += 0.4 * risk[:, None]
+    noise[:, 20:40] += 0.4 * risk[:, None] * np.resize([1, -1], 20)
+    outcome, words = {
+        "binary": (Outcome(task, (risk > 0) * 1, ("no", "yes")), "towards yes"),
+        "multiclass": (Outcome(task, np.digitize(risk, [-1, 0]), tuple("abc")), "towards c"),
+        "regression": (Outcome(task, np.exp(risk)), "towards higher values"),
+        "survival": (
+            Outcome(task, np.exp(-risk), events=rng.random(SAMPLES) < 0.7),
+            "towards higher risk",
+        ),
+    }[task]
+    table = result(dataset_of(outcome, expression=noise), runs()).query("fdr <= 0.05")
+    assert sorted(table.index) == ["0", "20"]
+    assert table.loc["0", "evidence"] == f"expression: high {words}"
+    assert table.loc["20", "evidence"].startswith("expression: high in mixed directions")
+    assert table["p_value"].max() < 1e-5
+
+
+def test_random_sets_fail_when_a_third_of_the_genes_carry_signal(rng, labels, noise):
+    noise[:, :200] += labels[:, None] * rng.exponential(1, 200)
+    table = result(dataset_of(labels, expression=noise), random_sets(rng))
+    assert table["fdr"].min() > 0.05
+    assert (table["p_value"] <= 0.05).mean() <= 0.05
+
+
+def test_coexpressed_sets_with_no_bearing_on_the_outcome_fail(rng, labels, noise):
+    values = noise + rng.standard_normal((SAMPLES, 30)).repeat(20, axis=1)
+    datasets = (dataset_of(rng.permutation(labels), expression=values) for _ in range(8))
+    p_values = pd.concat(result(dataset, runs())["p_value"] for dataset in datasets)
+    assert (p_values <= 0.05).mean() <= 0.06
+    assert p_values.min() > 0.05 / len(p_values)
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 20])
+def test_one_gene_is_not_enough_even_in_two_layers(size, labels, noise):
+    noise[:, 0] += 5 * labels
+    dataset = dataset_of(labels, expression=noise, protein=noise)
+    assert result(dataset, {"set": GENES[:size]}).loc["set", "p_value"] > 0.05
+
+
+def test_many_probes_of_one_gene_are_one_gene(labels, noise):
+    noise[:, :20] += labels[:, None]
+    dataset = dataset_of(labels, methylation=noise)
+
+    def with_targets(genes):
+        targets = {probe: [gene] for probe, gene in zip(GENES, genes, strict=True)}
+        layer = replace(dataset.cohort.layers["methylation"], targets=targets)
+        return replace(dataset, cohort=replace(dataset.cohort, layers={"methylation": layer}))
+
+    names = [f"GENE{number}" for number in range(len(GENES))]
+    assert passing(with_targets(names), {"set": names[:25]}) == {"set"}
+    assert not passing(with_targets(names[:1] * 20 + names[20:]), {"set": names[:25]})
+
+
+def test_neighbours_in_an_amplicon_fail_where_scattered_genes_pass(rng, labels):
+    genes = gene_positions().index[::66][: len(GENES)].to_numpy()
+    scattered = np.arange(100, 600, 40)
+    rates = np.full((SAMPLES, len(genes)), 0.1)
+    rates[:, [*range(12), *scattered]] += 0.4 * labels[:, None]
+    dataset = dataset_of(labels, genes, cna=rng.random(rates.shape) < rates)
+    assert passing(dataset, {"amplicon": genes[:12], "apart": genes[scattered]}) == {"apart"}
+
+
+def test_often_mutated_genes_fail_when_the_outcome_is_burden(rng):
+    load = rng.lognormal(0, 1, 600)
+    rates = np.geomspace(0.1, 0.005, len(GENES))
+    mutated = rng.random((len(load), len(GENES))) < load[:, None] * rates
+    labels = np.log(load) + rng.normal(0, 0.5, len(load)) > 0
+    assert stats.ttest_ind(*(mutated[labels == k, :20].sum(axis=1) for k in (0, 1)))[1] < 1e-20
+    assert not passing(dataset_of(labels, mutation=mutated), runs())
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_covariate_takes_what_it_explains(as_text, rng, labels, noise):
+    site = np.where(rng.random(SAMPLES) < 0.85, labels, 1 - labels)
+    noise[:, :20] += site[:, None]
+    assert passing(dataset_of(labels, expression=noise), runs()) == {"0"}
+    covariates = {"site": np.array(["north", "south"])[site] if as_text else site * 1.0}
+    assert not passing(dataset_of(labels, covariates=covariates, expression=noise), runs())
+
+
+def test_a_patients_further_samples_add_no_evidence(labels, noise):
+    noise[:, :20] += 0.2 * labels[:, None]
+    once = dataset_of(labels, expression=noise)
+    thrice = dataset_of(labels.repeat(3), expression=noise.repeat(3, axis=0))
+    thrice = replace(thrice, groups=once.groups.repeat(3))
+    expected, found = (result(each, runs())["p_value"].sort_index() for each in (once, thrice))
+    np.testing.assert_allclose(found, expected, rtol=0.02)
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.3])
+def test_what_a_panel_or_a_missing_layer_leaves_out_is_not_taken_as_unaltered(rate, rng):
+    labels = np.arange(1000) % 2
+    mutated = (rng.random((len(labels), len(GENES))) < rate).astype(float)
+    small_panel = (labels == 0) & (rng.random(len(labels)) < 0.8)
+    mutated[small_panel, :20] = 0
+    assert passing(dataset_of(labels, mutation=mutated), runs()) == {"0"}
+    mutated[small_panel, :20] = np.nan
+    dataset = dataset_of(labels, mutation=mutated)
+    assert not passing(dataset, runs())
+
+    mutated[small_panel] = 0
+    dataset = dataset_of(labels, mutation=mutated)
+    layer = replace(dataset.cohort.layers["mutation"], assayed=~small_panel)
+    partial = replace(dataset, cohort=replace(dataset.cohort, layers={"mutation": layer}))
+    pd.testing.assert_frame_equal(
+        result(partial, runs()), result(dataset.take(np.flatnonzero(~small_panel)), runs())
+    )
+
+
+def test_the_result_depends_neither_on_column_order_nor_on_storage(rng, labels, monkeypatch):
+    calls = rng.choice([-1, 0, 1], (SAMPLES, len(GENES)), p=[0.02, 0.96, 0.02]).astype(float)
+    calls[:, :20] += (rng.random((SAMPLES, 20)) < 0.1 * labels[:, None]) * (calls[:, :20] == 0)
+    dataset = dataset_of(labels, cna=calls)
+    assert sparse.issparse(dataset.cohort.layers["cna"].values)
+    expected = result(dataset, runs())["p_value"].sort_index()
+    assert expected["0"] < 1e-4
+    monkeypatch.setattr("graphpath.explain.association._DENSE_FROM", 0.001)
+    monkeypatch.setattr("graphpath.explain.association._CELLS_AT_ONCE", 50_000)
+    monkeypatch.setattr("graphpath.explain.enrichment._SETS_AT_ONCE", 7)
+    found = result(dataset_of(labels, GENES[::-1], cna=calls[:, ::-1]), runs())["p_value"]
+    np.testing.assert_allclose(found.sort_index(), expected, rtol=0.02)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("samples", [2, 4, 30])
+@pytest.mark.parametrize("genes", [1, 3])
+def test_tiny_or_constant_inputs_give_no_finding(samples, genes, rng):
+    layers = {
+        "expression": rng.standard_normal((samples, genes)),
+        "mutation": np.zeros((samples, genes)),
+        "cna": np.full((samples, genes), np.nan),
+    }
+    dataset = dataset_of(np.arange(samples) % 2, GENES[:genes], **layers)
+    table = result(dataset, {"all": GENES[:genes], "absent": ["other"]})
+    assert table["fdr"].between(0.05, 1).all()
+
+
+def test_sets_that_tell_one_story_form_one_group(labels, noise):
+    noise[:, :40] += 0.8 * labels[:, None]
+    sets = runs() | {"part": GENES[:12], "wider": [*GENES[20:40], *GENES[100:130]]}
+    table = result(dataset_of(labels, expression=noise), sets).query("fdr <= 0.05")
+    groups = table.reset_index().groupby("group")["pathway"].agg(frozenset)
+    assert set(groups) == {frozenset({"0", "part"}), frozenset({"20", "wider"})}
+    assert groups.index.tolist() == [1, 2]
+    assert sorted(table.query("representative").index) == ["0", "20"]
