@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 # Escape sequences, and the marks that reverse the direction of text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDEST_LOG_LINE = 200
-_WIDTH_PER_METRIC = 18
 _STEPS_IN_A_LOG = 10
 
 _console = Console()
@@ -56,19 +56,57 @@ def show_table(frame: pd.DataFrame, title: str = "") -> None:
     (_console if _console.is_terminal else Console(width=_WIDEST_LOG_LINE)).print(table)
 
 
+def show_estimates(estimates: pd.DataFrame, sentences: Sequence[str]) -> None:
+    """The result in words, then a row for each metric and a column for each model."""
+    from graphpath.evaluation.metrics import metric_name
+
+    say(f"\n{sentences[0]}", "bold")
+    for sentence in sentences[1:]:
+        say(sentence)
+    table = estimates.assign(cell=estimates.apply(_with_interval, axis=1))
+    table = table.pivot(index="metric", columns="model", values="cell")
+    table = table.loc[estimates["metric"].unique(), estimates["model"].unique()]
+    table = table.rename(index=metric_name).rename_axis("").reset_index()
+    show_table(table, "Test metrics, with 95% intervals over patients")
+
+
+def _with_interval(row: pd.Series) -> str:
+    if math.isnan(row["estimate"]):
+        return "undefined"
+    interval = "" if math.isnan(row["low"]) else f" ({row['low']:z.3f} to {row['high']:z.3f})"
+    return f"{row['estimate']:z.3f}{interval}"
+
+
 def show_run(run: Run) -> None:
-    summary = run.summary()
-    cells = summary.xs("mean", axis=1, level=1).map("{:.3f}".format)
-    title = "Test metrics of one split"
-    if (repeats := run.manifest["repeats"]) > 1:
-        is_narrow = _console.is_terminal and _console.width < _WIDTH_PER_METRIC * cells.shape[1]
-        spread = "\n±{:.3f}" if is_narrow else " ± {:.3f}"
-        cells += summary.xs("std", axis=1, level=1).map(spread.format)
-        title = f"Test metrics: mean ± standard deviation of {repeats} repeats"
-    show_table(cells.reset_index(), title)
-    for verdict in run.manifest.get("verdicts", ()):
-        say(verdict)
-    say(f"\nBack end: {run.manifest['backend']}. Report: {run.folder / 'report.html'}")
+    from graphpath.evaluation.metrics import HEADLINE_METRIC, metric_name
+
+    manifest = run.manifest
+    show_estimates(run.table("estimates.csv"), manifest["headline"])
+    if column := manifest["design"]["column"]:
+        sites, metric = run.table("holdout.csv"), HEADLINE_METRIC[manifest["task"]]
+        sites = sites[sites["metric"] == metric]
+        sites = sites.assign(result=sites.apply(_with_interval, axis=1))
+        shown = sites[["held_out", "patients", "model", "result"]]
+        show_table(shown, f"{metric_name(metric)} for each {column} held out")
+    for lines in (manifest.get("verdicts"), manifest["findings"]):
+        if lines:
+            say("\n" + "\n".join(lines))
+    say(f"\nBack end: {manifest['backend']}. Report: {run.folder / 'report.html'}")
+
+
+def show_ablation(estimates: pd.DataFrame, comparison: pd.DataFrame) -> None:
+    from graphpath.evaluation.metrics import HEADLINE_METRIC, metric_name
+
+    metric = next(name for name in HEADLINE_METRIC.values() if name in set(estimates["metric"]))
+    gaps = comparison.rename(columns={"difference": "estimate"})
+    gaps = gaps.assign(difference=gaps.apply(_with_interval, axis=1))
+    table = estimates[estimates["metric"] == metric]
+    table = table.assign(result=table.apply(_with_interval, axis=1))
+    table = table.merge(gaps, how="left", on=["layers", "model", "metric"])
+    shown = table[["layers", "model", "result", "difference"]].fillna("")
+    show_table(
+        shown, f"{metric_name(metric)} and its difference from all layers, with 95% intervals"
+    )
 
 
 def terminal_context() -> Context:

@@ -6,13 +6,18 @@ import numpy as np
 from pydantic import BaseModel
 
 from graphpath.data import Dataset
+from graphpath.evaluation.survival import Baseline
 
 
 class Decision(BaseModel):
-    """A score is the model's own less ``offset``, and is positive or high from ``threshold`` up."""
+    """A score is the model's own less ``offset``, and is positive or high from ``threshold`` up.
+
+    ``baseline`` turns a survival score into probabilities.
+    """
 
     threshold: float = 0.5
     offset: float = 0.0
+    baseline: Baseline | None = None
 
     @classmethod
     def of(cls, fitted: Any, train: Dataset) -> Self:

@@ -1,14 +1,14 @@
 """From a model's scores to its predictions, in the user's labels, and to how good they are."""
 
-import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from graphpath.data import Outcome, Task
+from graphpath.evaluation.influence import Measured, concordance, ranking, ratio
 
-_EVENTS_AT_ONCE = 512
 #: Higher is better in each.
 HEADLINE_METRIC = {
     "binary": "auc",
@@ -24,6 +24,13 @@ def metric_name(metric: str) -> str:
     return _NAMES.get(metric, metric.replace("_", " ").capitalize())
 
 
+def chance_level(metric: str, outcome: Outcome) -> float:
+    """What knowing nothing scores, where that is one number; otherwise NaN."""
+    if metric == "balanced_accuracy":
+        return 1 / len(np.unique(outcome.values))
+    return {"auc": 0.5, "c_index": 0.5, "r2": 0.0}.get(metric, np.nan)
+
+
 def metric_names(metrics: pd.DataFrame) -> list[str]:
     return [name for name in metrics if name not in ("model", "repeat", "threshold")]
 
@@ -34,35 +41,63 @@ def evaluate(outcome: Outcome, scores: np.ndarray, threshold: float = 0.5) -> di
     AUPR is average precision. Multiclass metrics are means over the classes that are present,
     each against the rest, and its Brier score is summed over classes.
     """
-    # Imported here so that a mistake in the options is reported sooner.
-    from sklearn import metrics
+    measured = measure(outcome, scores, _classes_chosen(scores, threshold))
+    return {name: each.value for name, each in measured.items()}
 
-    truth = outcome.values
+
+def measure(
+    outcome: Outcome, scores: np.ndarray, chosen: np.ndarray, fits: np.ndarray | None = None
+) -> dict[str, Measured]:
+    """The metrics with each sample's influence. ``fits`` numbers the fits that gave the scores."""
+    truth, ones = outcome.values, np.ones(len(outcome))
     if outcome.events is not None:
-        return {"c_index": float(concordance_index(truth, outcome.events, scores))}
+        return {"c_index": concordance(truth, outcome.events.astype(bool), scores)}
     if outcome.task == "regression":
-        with warnings.catch_warnings(action="ignore"):  # one sample has no R², and gets NaN
-            r2 = metrics.r2_score(truth, scores)
-        return {"r2": float(r2), "rmse": float(metrics.root_mean_squared_error(truth, scores))}
+        errors = np.square(truth - scores)
+        missed = ratio(errors, np.square(truth - truth.mean()) * (np.ptp(truth) > 0))
+        squared = ratio(errors, ones)
+        rmse = squared.value**0.5
+        return {
+            "r2": Measured(1 - missed.value, -missed.influence),
+            "rmse": Measured(rmse, squared.influence / (2 * rmse or 1)),
+        }
 
-    predicted = _classes_chosen(scores, threshold)
-    if outcome.task == "binary":
-        judged, columns = np.array([1]), {1: scores}
-    else:
-        judged, columns = np.unique(truth), dict(enumerate(scores.T))
-    precision, recall, f1, _ = metrics.precision_recall_fscore_support(
-        truth, predicted, labels=judged, average="macro", zero_division=0
-    )
-    aupr = auc = np.nan
-    if len(np.unique(truth)) > 1:
-        aupr = np.mean([metrics.average_precision_score(truth == c, columns[c]) for c in judged])
-        auc = np.mean([metrics.roc_auc_score(truth == c, columns[c]) for c in judged])
-    values = {"aupr": aupr, "auc": auc, "f1": f1, "recall": recall, "precision": precision}
-    values["accuracy"] = np.mean(predicted == truth)
-    if outcome.task == "multiclass":
-        values["balanced_accuracy"] = recall
-    values["brier"] = sum(np.mean((column - (truth == c)) ** 2) for c, column in columns.items())
-    return {name: float(value) for name, value in values.items()}
+    is_binary = outcome.task == "binary"
+    columns = {1: scores} if is_binary else dict(enumerate(scores.T))
+    by_class = []
+    for each in (1,) if is_binary else np.unique(truth):
+        is_case, is_called = truth == each, chosen == each
+        hits = 1.0 * (is_case & is_called)
+        by_class.append(
+            (
+                *ranking(is_case, columns[each], balancing_weights(is_case, fits)),
+                ratio(2 * hits, 1.0 * is_case + is_called),
+                ratio(hits, is_case),
+                ratio(hits, is_called, if_empty=0.0),
+            )
+        )
+    means = map(Measured.mean_of, zip(*by_class, strict=True))
+    values = dict(zip(("aupr", "auc", "f1", "recall", "precision"), means, strict=True))
+    values["accuracy"] = ratio(1.0 * (chosen == truth), ones)
+    specificity = [ratio(1.0 * (truth + chosen == 0), truth == 0)] if is_binary else []
+    values["balanced_accuracy"] = Measured.mean_of([values["recall"], *specificity])
+    errors = np.sum([np.square(column - (truth == c)) for c, column in columns.items()], axis=0)
+    return values | {"brier": ratio(errors, ones)}
+
+
+def balancing_weights(is_case: np.ndarray, fits: np.ndarray | None) -> np.ndarray:
+    """Weights under which every fit tested the same share of cases; 1 if they already did.
+
+    A fit that tests more cases has learned from fewer, and scores everyone lower. With these
+    weights such offsets cancel in a pooled ranking, where otherwise they would pull it down.
+    """
+    if fits is None:
+        return np.ones(len(is_case))
+    shares = (np.bincount(fits, is_case) / np.maximum(np.bincount(fits), 1))[fits]
+    weights = np.where(is_case, 1 - shares, shares)
+    if not weights.any():  # no fit tested both, as when one patient is left out at a time
+        return np.ones(len(is_case))
+    return weights * np.where(is_case, is_case.sum(), (~is_case).sum()) / weights[is_case].sum()
 
 
 def concordance_index(times: np.ndarray, events: np.ndarray, risks: np.ndarray) -> float:
@@ -70,15 +105,7 @@ def concordance_index(times: np.ndarray, events: np.ndarray, risks: np.ndarray) 
 
     Tied risks count a half. A sample censored at the time of an event outlived that event.
     """
-    times, events, risks = np.asarray(times), np.asarray(events, bool), np.asarray(risks)
-    failed = np.flatnonzero(events)
-    pairs, balance = 0, 0.0
-    for start in range(0, len(failed), _EVENTS_AT_ONCE):
-        rows = failed[start : start + _EVENTS_AT_ONCE, None]
-        outlived = (times > times[rows]) | ((times == times[rows]) & ~events)
-        pairs += int(outlived.sum())
-        balance += float(np.sign(risks[rows] - risks)[outlived].sum())
-    return 0.5 + balance / (2 * pairs) if pairs else float("nan")
+    return concordance(np.asarray(times), np.asarray(events, bool), np.asarray(risks)).value
 
 
 def label_columns(outcome: Outcome) -> pd.DataFrame:
@@ -87,6 +114,14 @@ def label_columns(outcome: Outcome) -> pd.DataFrame:
         return pd.DataFrame({"label": np.array(outcome.classes)[outcome.values]})
     events = {} if outcome.events is None else {"event": outcome.events.astype(int)}
     return pd.DataFrame({"label": outcome.values, **events})
+
+
+def outcome_of(labels: pd.DataFrame, like: Outcome) -> Outcome:
+    """Undo `label_columns`."""
+    if like.classes:
+        return replace(like, values=pd.Index(like.classes).get_indexer(labels["label"]))
+    events = None if like.events is None else labels["event"].to_numpy(bool)
+    return replace(like, values=labels["label"].to_numpy(float), events=events)
 
 
 def score_columns(

@@ -9,15 +9,18 @@ from typing import Any
 
 import pandas as pd
 
-from graphpath.evaluation.comparison import compare_models
+from graphpath.evaluation.assessment import assess, estimates_by_site
+from graphpath.evaluation.metrics import outcome_of
 from graphpath.evaluation.splits import spawn_seeds, splits_table
-from graphpath.evaluation.verdicts import judge_controls
+from graphpath.evaluation.survival import Baseline
+from graphpath.evaluation.verdicts import headline
 from graphpath.experiment.identity import Identity
 from graphpath.experiment.plan import Plan, TaskKey
 from graphpath.experiment.results import StoredResult
-from graphpath.explain import explanation_tables
+from graphpath.explain import brief, explanation_tables
 from graphpath.files.spreadsheet import write_csv
 from graphpath.plugin import Context
+from graphpath.store.description import describe
 from graphpath.store.models import write_provenance
 from graphpath.store.provenance import Entry, Provenance
 from graphpath.store.run import MODEL, write_manifest
@@ -37,12 +40,16 @@ def write_outputs(
         from graphpath.report import write_report
 
         tables = _test_tables(plan, results)
+        design = manifest["design"] = plan.design.describe(plan.dataset, plan.splits)
+        manifest["methods"] = f"{design['text']} {design['intervals']}"
+        manifest["headline"] = headline(tables, plan.dataset.outcome.task)
         if "controls" in tables:
             verdicts = tables["controls"].itertuples()
             manifest["verdicts"] = [f"{v.question} {v.answer}. {v.evidence}" for v in verdicts]
         repeats = range(len(plan.splits) if explained else 0)
         summaries = [results[TaskKey(str(explained), r)].section("summary") for r in repeats]
         tables |= explanation_tables(plan.dataset, plan.network, summaries)
+        manifest["findings"] = brief(tables) if "findings" in tables else []
         for name, table in tables.items():
             write_csv(table, folder / f"{name}.csv")
         write_manifest(folder, manifest)
@@ -51,19 +58,30 @@ def write_outputs(
 
 
 def _test_tables(plan: Plan, results: Results) -> dict[str, pd.DataFrame]:
-    real = [TaskKey(model, repeat) for model in plan.models for repeat in range(len(plan.splits))]
-    metrics = _metrics_table(results, real, "model")
+    dataset, splits = plan.dataset, plan.splits
+    real = [TaskKey(model, repeat) for model in plan.models for repeat in range(len(splits))]
     tables = {
-        "metrics": metrics,
-        "comparison": compare_models(metrics, plan.test_over_train),
-        "splits": splits_table(plan.splits, plan.dataset.cohort.samples),
+        "metrics": _metrics_table(results, real, "model"),
+        "splits": splits_table(splits, dataset.cohort.samples),
+        **_gathered(results, real),
     }
+    controls, controlled = {}, ""
     if keys := [key for key in results if key.control]:
-        controls = tables["control_metrics"] = _metrics_table(results, keys, "control")
-        tables["controls"] = judge_controls(
-            metrics, controls, keys[0].model, plan.dataset.outcome.task, plan.test_over_train
+        tables["control_metrics"], controlled = (
+            _metrics_table(results, keys, "control"),
+            keys[0].model,
         )
-    stored = {key[:2]: results[key].section("tables") for key in real}
+        for name in {str(key.control) for key in keys}:
+            own = [key for key in keys if key.control == name]
+            controls[name] = _gathered(results, own)["predictions"]
+    if sites := plan.design.held_out:
+        tables["holdout"] = estimates_by_site(dataset, tables["predictions"], splits, sites)
+    return tables | assess(dataset, tables["predictions"], splits, controls, controlled)
+
+
+def _gathered(results: Results, keys: list[TaskKey]) -> dict[str, pd.DataFrame]:
+    """The tasks' tables end to end, under ``model, repeat``."""
+    stored, tables = {key[:2]: results[key].section("tables") for key in keys}, {}
     for name in ("predictions", "history"):
         if parts := {fit: each[name] for fit, each in stored.items() if name in each}:
             tables[name] = pd.concat(parts, names=["model", "repeat"]).reset_index([0, 1])
@@ -78,10 +96,16 @@ def _metrics_table(results: Results, keys: list[TaskKey], first: str) -> pd.Data
 
 
 def _write_models(folder: Path, plan: Plan, results: Results, explained: str | None) -> None:
+    for key, result in results.items():
+        is_tested_fit = key.model == explained and key.repeat is not None and not key.control
+        if is_tested_fit and result.record["saves"]:
+            result.extract_model(folder / MODEL / f"repeat-{key.repeat}")
     entries = {}
     for name in sorted(plan.models, key=lambda name: name != explained):
         if result := results.get(TaskKey(name, None)):
             entries[name] = Entry(**result.record["entry"])
+            if plan.dataset.outcome.task == "survival":
+                entries[name].decision.baseline = _baseline(plan, results, name)
             result.extract_model(folder / MODEL / name)
     if entries:
         config = plan.config
@@ -89,6 +113,16 @@ def _write_models(folder: Path, plan: Plan, results: Results, explained: str | N
             plan.dataset, entries, config.recipe()["settings"], config.positive
         )
         write_provenance(folder, provenance, plan.network)
+
+
+def _baseline(plan: Plan, results: Results, model: str) -> Baseline:
+    repeats = [None] if plan.tests_too_few_events else range(len(plan.splits))
+    stored = (results[TaskKey(model, repeat)].section("tables") for repeat in repeats)
+    held_out, everyone = pd.concat(each["predictions"] for each in stored), plan.dataset.outcome
+    rounds = len(held_out) / held_out["sample"].nunique()
+    return Baseline.fit(
+        outcome_of(held_out, everyone), held_out["score"].to_numpy(), everyone, rounds
+    )
 
 
 def _manifest(
@@ -109,6 +143,8 @@ def _manifest(
         "target": " and ".join(dataset.target),
         "outcome_columns": dataset.target,
         "models": list(plan.models),
+        "model_summaries": {name: model.summary for name, model in plan.models.items()},
+        "cohort": describe(dataset),
         "explained_model": explained,
         "repeats": len(plan.splits),
         "test_over_train": plan.test_over_train if plan.splits else None,
@@ -118,6 +154,7 @@ def _manifest(
         "inputs": identity.inputs,
         "data_digest": identity.data,
         "downloads": context.downloads,
+        "citations": context.citations,
         "notes": [asdict(note) for note in context.notes],
         "tasks": [key._asdict() | {"seconds": results[key].record["seconds"]} for key in results],
     }

@@ -1,25 +1,32 @@
 """What a run will fit: its models, splits and tasks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from math import ceil
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 from urllib.parse import quote
 
 import numpy as np
+import pandas as pd
 
 from graphpath.data import Dataset, PathwayNetwork
 from graphpath.errors import InputError, examples
 from graphpath.evaluation.batches import batch_warning
 from graphpath.evaluation.controls import CONTROLS
-from graphpath.evaluation.splits import Split, make_splits, spawn_seeds, split_rows
+from graphpath.evaluation.design import Design
+from graphpath.evaluation.holdout import holdout_splits
+from graphpath.evaluation.missingness import Policy, screen_missing
+from graphpath.evaluation.splits import Split, make_splits, split_generators, with_validation
+from graphpath.evaluation.verdicts import COVARIATES
 from graphpath.experiment.config import DEFAULT_REPEATS, RunConfig
 from graphpath.experiment.preparing import prepared_options
 from graphpath.inputs import read_splits
 from graphpath.plugin import Context, Model
-from graphpath.plugin.settings import TuneOptions
+from graphpath.plugin.settings import GeneralOptions, TuneOptions
 
-_FINAL_FRACTIONS = (0.9, 0.1)
+_AMPLE_EVENTS = 200
 
 
 class TaskKey(NamedTuple):
@@ -50,20 +57,26 @@ class Plan:
     models: Mapping[str, Model]
     options: Mapping[str, Any]
     trials: int
+    design: Design
+    missing: Policy
 
     @property
     def test_over_train(self) -> float:
         return float(np.mean([len(split.test) / len(split.train) for split in self.splits]))
 
+    @property
+    def tests_too_few_events(self) -> bool:
+        """Whether survival probabilities need more held-out risks than the splits give."""
+        if (events := self.dataset.outcome.events) is None:
+            return False
+        tested = np.unique(np.concatenate([np.zeros(0, int), *(s.test for s in self.splits)]))
+        return bool(events[tested].sum() < min(_AMPLE_EVENTS, events.sum() / 2))
+
     def split(self, repeat: int | None) -> Split:
         if repeat is not None:
             return self.splits[repeat]
-        dataset, rng = (
-            self.dataset,
-            np.random.default_rng(spawn_seeds(self.config.seed, 1)[0].split),
-        )
-        train, validation = split_rows(dataset.outcome, dataset.groups, _FINAL_FRACTIONS, rng)
-        return Split(train, validation, np.zeros(0, int))
+        (rng,) = split_generators(self.config.seed, 1)
+        return with_validation(self.dataset, np.arange(len(self.dataset)), np.zeros(0, int), rng)
 
     def explained(self, records: Records) -> str | None:
         """The first model that explains itself: the one that the rankings describe."""
@@ -97,8 +110,12 @@ def make_plan(
     context: Context,
 ) -> Plan:
     models = _models(config, dataset, context)
-    splits = _splits(config, dataset, context) if splits is None else splits
-    if (batch := config.settings.get("batch")) and (text := batch_warning(dataset, str(batch))):
+    samples, dataset = len(dataset), screen_missing(dataset, _policy(context), _warner(context))
+    if splits and len(dataset) < samples:
+        raise InputError("--set missing=drop would shift the rows of the splits that were given.")
+    splits, design = _splits(config, dataset, context) if splits is None else (splits, Design())
+    batch = config.settings.get("batch") or ("study" if dataset.pool is not None else None)
+    if batch and (text := batch_warning(dataset, str(batch))):
         context.tell(text, warning=True)
     context = context.given(network=network)
     return Plan(
@@ -109,7 +126,20 @@ def make_plan(
         models,
         {name: prepared_options(model, context) for name, model in models.items()},
         context.options("tune", TuneOptions).trials,
+        design,
+        _policy(context),
     )
+
+
+def _policy(context: Context) -> Policy:
+    policy = context.settings.get("missing", GeneralOptions().missing)
+    if policy not in get_args(Policy):
+        raise InputError(f"--set missing cannot be {policy!r}. Use {examples(get_args(Policy))}.")
+    return policy
+
+
+def _warner(context: Context) -> Callable[[str], None]:
+    return partial(context.tell, warning=True)
 
 
 def _models(config: RunConfig, dataset: Dataset, context: Context) -> dict[str, Model]:
@@ -120,18 +150,30 @@ def _models(config: RunConfig, dataset: Dataset, context: Context) -> dict[str, 
             f"The model {unable[0]!r} cannot fit a {task} outcome. "
             f"Choose from {examples(able, len(able))}."
         )
-    if "covariates" in config.models and dataset.cohort.covariates.columns.empty:
-        raise InputError("The model 'covariates' needs some. Add --covariate COLUMN.")
-    yardstick = ["burden"] if config.controls and "burden" in able else []
-    return {name: able[name] for name in (*config.models, *yardstick)}
+    has_covariates = not dataset.cohort.covariates.columns.empty
+    if COVARIATES in config.models and not has_covariates:
+        raise InputError(f"The model {COVARIATES!r} needs some. Add --covariate COLUMN.")
+    wanted = {COVARIATES: has_covariates, "burden": config.controls}
+    yardsticks = [name for name in wanted if wanted[name] and name in able]
+    return {name: able[name] for name in (*config.models, *yardsticks)}
 
 
-def _splits(config: RunConfig, dataset: Dataset, context: Context) -> list[Split]:
-    if not config.splits:
-        return make_splits(dataset, config.repeats or DEFAULT_REPEATS, config.seed)
-    splits = read_splits(context.locate(config.splits), dataset, config.repeats)
-    if unused := len(dataset) - min(sum(map(len, split)) for split in splits):
-        context.tell(
-            f"{config.splits} leaves {unused} of {len(dataset)} samples out.", warning=True
-        )
-    return splits
+def _splits(config: RunConfig, dataset: Dataset, context: Context) -> tuple[list[Split], Design]:
+    repeats, seed, warn = config.repeats, config.seed, _warner(context)
+    if config.splits and config.holdout:
+        raise InputError("--splits and --holdout each choose the test samples. Give one of them.")
+    if config.holdout:
+        splits, held_out = holdout_splits(dataset, config.holdout, repeats, seed, warn)
+        return splits, Design("holdout", column=config.holdout, held_out=held_out)
+    if config.splits:
+        splits = read_splits(context.locate(config.splits), dataset, repeats, seed)
+        if unused := len(dataset) - min(sum(map(len, split)) for split in splits):
+            warn(f"{config.splits} leaves {unused} of {len(dataset)} samples out.")
+        return splits, Design("file")
+    folds = min(config.folds, len(pd.unique(dataset.groups)))
+    if folds < config.folds:
+        context.tell(f"There are only {folds} patients or groups, so each is a fold of its own.")
+    if repeats and repeats < folds:
+        context.tell(f"With {repeats} of the {folds} folds, not every patient is tested.")
+    splits = make_splits(dataset, repeats or ceil(DEFAULT_REPEATS / folds) * folds, seed, folds)
+    return splits, Design("folds", folds=folds)

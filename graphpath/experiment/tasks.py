@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,7 +16,8 @@ from graphpath.errors import InputError
 from graphpath.evaluation.controls import control_variant
 from graphpath.evaluation.decision import Decision
 from graphpath.evaluation.metrics import evaluate, label_columns, score_columns
-from graphpath.evaluation.splits import spawn_seeds
+from graphpath.evaluation.missingness import without_telling_gaps
+from graphpath.evaluation.splits import make_splits, spawn_seeds
 from graphpath.experiment.plan import Plan, TaskKey
 from graphpath.experiment.results import pack_result
 from graphpath.explain import embed, summarise
@@ -25,6 +27,7 @@ from graphpath.training import Training
 
 Record = dict[str, Any]
 Sections = dict[str, dict[str, Any]]
+_CALIBRATION_FOLDS = 5
 
 
 def training_for(
@@ -36,6 +39,8 @@ def training_for(
     network, parts = plan.network, tuple(map(plan.dataset.take, split))
     if key.control:
         network, parts = control_variant(key.control, network, parts, seeds.control)
+    if plan.missing != "keep":
+        parts = without_telling_gaps(parts)
     training = Training(
         parts[0],
         parts[1],
@@ -76,9 +81,11 @@ def run_task(
         if not training.final:
             sections = _tested(fitted, training, test, key, record)
         elif saved_as and record["saves"]:
-            decision = Decision.of(fitted, plan.dataset)
+            decision = Decision.of(fitted, training.everything)
             entry = Entry(saved_as=saved_as, decision=decision, folders=[key.model])
             record["entry"], sections = entry.model_dump(), {"model": _saved(fitted)}
+            if plan.tests_too_few_events:
+                sections["tables"] = {"predictions": cross_fitted(plan, key.model, threads)}
         else:
             raise InputError(
                 f"The model {key.model!r} cannot be saved, so it cannot score another cohort. It "
@@ -94,16 +101,12 @@ def _tested(
     fitted: Any, training: Training, test: Dataset, key: TaskKey, record: Record
 ) -> Sections:
     """What is stored of a fit's test. Its metrics are added to ``record``."""
-    outcome, decision = test.outcome, Decision.of(fitted, training.train)
-    scores = np.asarray(fitted.predict(test.cohort), dtype=float) - decision.offset
-    if not np.isfinite(scores).all():
-        raise InputError(f"The model {key.model} gave scores that are not finite. Check the data.")
-    record["metrics"] = evaluate(outcome, scores, decision.threshold)
-    if outcome.task in ("binary", "survival"):
+    decision = Decision.of(fitted, training.train)
+    scores = _scores(fitted, decision, test, key.model)
+    record["metrics"] = evaluate(test.outcome, scores, decision.threshold)
+    if test.outcome.task in ("binary", "survival"):
         record["metrics"]["threshold"] = decision.threshold
-    scored = score_columns(outcome.task, outcome.classes, scores, decision.threshold)
-    samples = pd.DataFrame({"sample": test.cohort.samples})
-    tables = {"predictions": pd.concat([samples, label_columns(outcome), scored], axis=1)}
+    tables = {"predictions": _predictions(test, scores, decision)}
     if isinstance(history := getattr(fitted, "history", None), pd.DataFrame):
         tables["history"] = history
     if key.control or not record["explains"]:
@@ -111,7 +114,38 @@ def _tested(
     summary = summarise(fitted, test)
     if key.repeat == 0:
         summary |= embed(fitted, training.everything, test)
-    return {"tables": tables, "summary": summary}
+    sections = {"tables": tables, "summary": summary}
+    if record["saves"]:
+        samples = [*training.train.cohort.samples, *training.validation.cohort.samples]
+        facts = {"threshold": decision.threshold, "samples": sorted(map(str, samples))}
+        sections["model"] = _saved(fitted) | {"training.json": json_bytes(facts)}
+    return sections
+
+
+def cross_fitted(plan: Plan, model: str, threads: int) -> pd.DataFrame:
+    """A held-out prediction for every sample, from folds that the run does not report."""
+    splits = make_splits(plan.dataset, _CALIBRATION_FOLDS, plan.config.seed, _CALIBRATION_FOLDS)
+    plan, tables = replace(plan, splits=splits), []
+    for repeat in range(len(splits)):
+        training, test = training_for(plan, TaskKey(model, repeat), threads)
+        fitted = plan.models[model].fit(training)
+        decision = Decision.of(fitted, training.train)
+        tables.append(_predictions(test, _scores(fitted, decision, test, model), decision))
+    return pd.concat(tables)
+
+
+def _scores(fitted: Any, decision: Decision, test: Dataset, model: str) -> np.ndarray:
+    scores = np.asarray(fitted.predict(test.cohort), dtype=float) - decision.offset
+    if not np.isfinite(scores).all():
+        raise InputError(f"The model {model} gave scores that are not finite. Check the data.")
+    return scores
+
+
+def _predictions(test: Dataset, scores: np.ndarray, decision: Decision) -> pd.DataFrame:
+    outcome = test.outcome
+    scored = score_columns(outcome.task, outcome.classes, scores, decision.threshold)
+    samples = pd.DataFrame({"sample": test.cohort.samples})
+    return pd.concat([samples, label_columns(outcome), scored], axis=1)
 
 
 def _saved(fitted: Any) -> dict[str, bytes]:

@@ -7,16 +7,19 @@ import pandas as pd
 
 from graphpath.data import Dataset
 from graphpath.errors import InputError, examples, suggestion
-from graphpath.evaluation.splits import Split
+from graphpath.evaluation.splits import Split, split_generators, what_is_lacking, with_validation
 from graphpath.files import read_table, require_columns
 from graphpath.files.spreadsheet import unescape
 from graphpath.inputs.samples import Joiner
 
 
-def read_splits(path: Path | str, dataset: Dataset, repeats: int | None = None) -> list[Split]:
+def read_splits(
+    path: Path | str, dataset: Dataset, repeats: int | None = None, seed: int = 0
+) -> list[Split]:
     """The splits in a table of ``sample, part`` and, if there are several, ``repeat``.
 
-    ``repeats`` takes the first few, or uses a file's only split that many times.
+    ``repeats`` takes the first few, or uses a file's only split that many times. Where there is
+    no validation part, ``seed`` draws one from the training part.
     """
     table = read_table(path).rename(columns=str.casefold)
     require_columns(table, ["sample", "part"], path)
@@ -36,10 +39,16 @@ def read_splits(path: Path | str, dataset: Dataset, repeats: int | None = None) 
         for repeat, rows in placed.groupby("repeat")
     ]
     if len(splits) == 1:
-        return splits * (repeats or 1)
+        splits *= repeats or 1
     if not splits or len(splits) < (repeats or 0):
         raise InputError(f"{path} holds only {len(splits)} splits. Add more, or lower --repeats.")
-    return splits[:repeats]
+    splits = splits[:repeats]
+    tested = np.unique(np.concatenate([split.test for split in splits]))
+    _require("test", what_is_lacking(dataset.outcome.take(tested), every_class=False), str(path))
+    return [
+        split if len(split.validation) else with_validation(dataset, split.train, split.test, rng)
+        for split, rng in zip(splits, split_generators(seed, len(splits)), strict=True)
+    ]
 
 
 def _repeat_numbers(table: pd.DataFrame, path: Path | str) -> np.ndarray:
@@ -73,21 +82,17 @@ def _checked_split(placed: pd.DataFrame, dataset: Dataset, place: str) -> Split:
             "Keep all samples of a patient in the same part."
         )
     split = Split(*(np.sort(placed["row"][placed["part"] == part]) for part in Split._fields))
-    for part, rows in split._asdict().items():
-        if lacking := _what_is_lacking(dataset, rows):
-            raise InputError(
-                f"{place}: the {part} part has {lacking}. Move some there: models learn from "
-                "'train', stop and choose thresholds on 'validation', and are scored on 'test'."
-            )
+    train, validation, test = map(dataset.outcome.take, split)
+    _require("train", what_is_lacking(train, every_class=True), place)
+    if len(validation):
+        _require("validation", what_is_lacking(validation, every_class=False), place)
+    _require("test", None if len(test) else "no samples", place)
     return split
 
 
-def _what_is_lacking(dataset: Dataset, rows: np.ndarray) -> str | None:
-    outcome = dataset.outcome.take(rows)
-    if len(rows) < 2:
-        return "fewer than 2 samples"
-    if absent := [name for i, name in enumerate(outcome.classes) if i not in outcome.values]:
-        return f"no samples of class {examples(absent)}"
-    if outcome.events is not None and not outcome.events.any():
-        return "no samples with an event"
-    return None
+def _require(part: str, lacking: str | None, place: str) -> None:
+    if lacking:
+        raise InputError(
+            f"{place}: the {part} part has {lacking}. Move some there: models learn from 'train', "
+            "stop and choose thresholds on 'validation', if there is one, and are scored on 'test'."
+        )

@@ -1,5 +1,7 @@
 """The ``--set`` keys that belong to no plugin."""
 
+from typing import Literal
+
 from pydantic import Field, NonNegativeInt
 
 from graphpath.data.kinds import KINDS
@@ -9,6 +11,8 @@ from graphpath.plugin.specs import Options
 class GeneralOptions(Options):
     batch: str | None = None
     """A column of the labels table. The run warns if it predicts the outcome."""
+    missing: Literal["guard", "drop", "keep"] = "guard"
+    """Where missing values predict the outcome: hide them or stop, drop samples, or keep them."""
 
 
 class TuneOptions(Options):

@@ -26,6 +26,7 @@ def test_binary_metrics_follow_their_definitions(threshold):
     scores = (0.3 * truth + 0.7 * rng.random(60)).round(1)
     expected = by_definition(truth, scores, scores >= threshold)
     expected["accuracy"] = np.mean((scores >= threshold) == truth)
+    expected["balanced_accuracy"] = (expected["recall"] + np.mean(scores[~truth] < threshold)) / 2
     expected["brier"] = np.mean((scores - truth) ** 2)
     outcome = Outcome("binary", truth.astype(int), ("no", "yes"))
     assert evaluate(outcome, scores, threshold) == pytest.approx(expected)

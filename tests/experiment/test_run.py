@@ -46,9 +46,9 @@ def test_metrics_agree_with_predictions_in_the_users_labels(trained, shared_stud
         assert rows["label"].tolist() == shared_study.labels["state"][tested].tolist()
         assert roc_auc_score(rows["label"] == "sick", rows["score"]) == pytest.approx(expected.auc)
         assert (rows["prediction"] == "sick").equals(rows["score"] >= expected.threshold)
-    auc = metrics.loc["graphpath", "auc"]
-    assert auc.mean() > 0.8
-    assert f"{auc.mean():.3f} ± {auc.std():.3f}" in trained[1]
+    auc = result.table("estimates.csv").set_index(["model", "metric"]).loc["graphpath", "auc"]
+    assert auc.estimate > 0.8
+    assert f"graphpath: AUC {auc.estimate:.3f} (95% interval {auc.low:.3f} to" in trained[1]
 
 
 def test_splits_keep_patients_together_and_differ(trained, shared_study):
@@ -107,7 +107,7 @@ def test_test_samples_never_reach_the_model(study, invoke, tmp_path, no_report):
     options = [*study.binary, "--covariate=age"]
     invoke("run", *options, "--repeats=1", "--out", tmp_path / "first")
     first = Run(tmp_path / "first")
-    tested = first.predictions["sample"]
+    tested = first.predictions["sample"].unique()
     study.labels.loc[tested, "state"] = study.labels["state"].map({"sick": "well", "well": "sick"})
     study.labels.loc[tested, "age"] = 999
     study.cna.loc[tested] = -2

@@ -30,12 +30,22 @@ def test_one_split_is_used_for_every_repeat(table, run_with, tmp_path):
     assert tested.tolist() == [table["sample"][124:].tolist()] * 2
 
 
+def test_a_validation_part_is_drawn_from_training_if_there_is_none(table, run_with, tmp_path):
+    run_with(table.replace("validation", "train"), "--repeats=2")
+    splits = (
+        Run(tmp_path / "run").table("splits.csv").groupby(["part", "repeat"])["sample"].agg(set)
+    )
+    assert splits["test"].tolist() == [set(table["sample"][124:])] * 2
+    assert splits["validation"].map(len).between(12, 18).all()
+    assert splits["validation", 0] != splits["validation", 1]
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (lambda table: table.replace("S005", "S999"), "'S999'"),
         (lambda table: table.replace("validation", "valid"), "Did you mean 'validation'?"),
-        (lambda table: table.replace("validation", "train"), "validation part has fewer than 2"),
+        (lambda table: table.replace("train", "validation"), "train part has fewer than 2"),
         (lambda table: table.assign(part=table["part"].shift(1).bfill()), "more than one part"),
         (lambda table: pd.concat([table, table[:1].assign(part="test")]), "more than one part"),
         (lambda table: table.assign(repeat="first"), "whole numbers"),

@@ -15,7 +15,11 @@ def test_finds_the_layer_that_holds_the_signal(invoke, inputs, training, tmp_pat
     assert auc["cna"] == auc["all layers"] == 1
     assert auc["mutation"] < 0.8
     tests = pd.read_csv(out / "comparison.csv").set_index(["layers", "metric"])
-    assert tests.loc[("mutation", "auc"), "difference"] == pytest.approx(auc["mutation"] - 1)
+    estimates = pd.read_csv(out / "estimates.csv").set_index(["layers", "metric"])["estimate"]
+    lost = tests.loc["mutation", "auc"]
+    assert lost["difference"] == pytest.approx(estimates["mutation", "auc"] - 1)
+    assert lost["high"] < 0
+    assert tests.loc[("cna", "auc"), "p_corrected"] == 1
     splits = [path.read_text() for path in out.glob("runs/*/splits.csv")]
     assert splits == splits[:1] * 3
 

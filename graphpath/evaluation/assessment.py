@@ -1,0 +1,132 @@
+"""From held-out predictions to the tables of estimates and comparisons."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from graphpath.data import Dataset
+from graphpath.evaluation.comparison import COLUMNS, plain_p_value
+from graphpath.evaluation.influence import Measured
+from graphpath.evaluation.intervals import HeldOut, Interval
+from graphpath.evaluation.metrics import HEADLINE_METRIC, chance_level, measure, outcome_of
+from graphpath.evaluation.prognosis import survival_tables
+from graphpath.evaluation.splits import Split
+from graphpath.evaluation.verdicts import judge_controls, judge_models
+
+
+class Tested(NamedTuple):
+    """One model's scores, in the order of `HeldOut.rows`, and its metrics: in all, and by split."""
+
+    scores: np.ndarray
+    overall: dict[str, Measured]
+    by_split: pd.DataFrame
+
+
+def assess(
+    dataset: Dataset,
+    predictions: pd.DataFrame,
+    splits: Sequence[Split] = (),
+    controls: Mapping[str, pd.DataFrame] | None = None,
+    controlled: str = "",
+) -> dict[str, pd.DataFrame]:
+    """The tables ``estimates``, ``comparison``, ``verdicts`` and those of survival and controls.
+
+    Parameters
+    ----------
+    predictions
+        As in predictions.csv. Every model has a row for each test sample of each split.
+    splits
+        Without them, every sample was scored once by models that saw none of them.
+    controls, controlled
+        The predictions of each control, and the model whose controls they are.
+    """
+    held = HeldOut(dataset, splits)
+    models = {str(m): tested(held, rows) for m, rows in predictions.groupby("model", sort=False)}
+    metric = HEADLINE_METRIC[dataset.outcome.task]
+    headlines = {name: each.overall[metric] for name, each in models.items()}
+    tables = {
+        "estimates": estimates(held, models),
+        "comparison": comparison(held, models),
+        "verdicts": judge_models(held, headlines, metric),
+    }
+    if dataset.outcome.task == "survival":
+        tables |= survival_tables(held, {name: each.scores for name, each in models.items()})
+    if controls:
+        rivals = {name: tested(held, rows).overall[metric] for name, rows in controls.items()}
+        tables["controls"] = judge_controls(held, headlines[controlled], headlines | rivals, metric)
+    return tables
+
+
+def tested(held: HeldOut, predictions: pd.DataFrame) -> Tested:
+    """Score one model's rows of predictions.csv against their own labels, which may be shuffled."""
+    outcome = held.outcome
+    row = held.dataset.cohort.samples.get_indexer(predictions["sample"])
+    keys = pd.MultiIndex.from_arrays([predictions.get("repeat", 0 * row), row])
+    table = predictions.set_index(keys).loc[pd.MultiIndex.from_arrays([held.fits, held.rows])]
+    is_multiclass = outcome.task == "multiclass"
+    columns = [f"score_{name}" for name in outcome.classes] if is_multiclass else "score"
+    scores = table[columns].to_numpy(float)
+    chosen = pd.Index(outcome.classes).get_indexer(table["prediction"])
+    if "label" in table:
+        outcome = outcome_of(table, outcome)
+    by_split = [measure(outcome.take(part), scores[part], chosen[part]) for part in held.parts]
+    overall = measure(outcome, scores, chosen, held.fits) if held.pooled else _mean(by_split)
+    values = pd.DataFrame({name: each.value for name, each in one.items()} for one in by_split)
+    return Tested(scores, overall, values)
+
+
+def _mean(by_split: Sequence[Mapping[str, Measured]]) -> dict[str, Measured]:
+    return {
+        name: Measured(
+            float(np.mean([each[name].value for each in by_split])),
+            np.concatenate([each[name].influence for each in by_split]) / len(by_split),
+        )
+        for name in by_split[0]
+    }
+
+
+def estimates(held: HeldOut, models: Mapping[str, Tested]) -> pd.DataFrame:
+    """``model, metric, estimate, low, high, chance, patients, undefined``."""
+    rows = [
+        (
+            *(model, metric, *held.interval(measured, metric)),
+            *(
+                chance_level(metric, held.outcome),
+                held.patients,
+                each.by_split[metric].isna().sum(),
+            ),
+        )
+        for model, each in models.items()
+        for metric, measured in each.overall.items()
+    ]
+    columns = ["model", "metric", *Interval._fields, "chance", "patients", "undefined"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def comparison(held: HeldOut, models: Mapping[str, Tested]) -> pd.DataFrame:
+    """The rows of comparison.csv: each model minus the first."""
+    (reference, theirs), *others = models.items()
+    rows = []
+    for model, ours in others:
+        for metric, measured in ours.overall.items():
+            *interval, p_value = held.difference(measured, theirs.overall[metric])
+            plain = plain_p_value(ours.by_split[metric], theirs.by_split[metric])
+            rows.append((model, reference, metric, *interval, plain, p_value))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def estimates_by_site(
+    dataset: Dataset, predictions: pd.DataFrame, splits: Sequence[Split], sites: Sequence[str]
+) -> pd.DataFrame:
+    """`estimates` for each of the ``sites`` that the splits hold out, under ``held_out``."""
+    tables = {}
+    for site, repeats in pd.Series(range(len(sites))).groupby(list(sites), sort=False):
+        held = HeldOut(dataset, [splits[repeat] for repeat in repeats])
+        rows = predictions[predictions["repeat"].isin(repeats)]
+        by_model = rows.assign(repeat=repeats.searchsorted(rows["repeat"])).groupby(
+            "model", sort=False
+        )
+        tables[site] = estimates(held, {str(name): tested(held, each) for name, each in by_model})
+    return pd.concat(tables, names=["held_out"]).reset_index(0)

@@ -1,0 +1,172 @@
+"""Estimates from held-out predictions, with intervals over the patients who were sampled.
+
+A patient's influences are summed over her samples and repeats, so testing her again narrows
+nothing. That alone would do for a fixed model. Where patients are tested by fits that learned from
+each other, their errors are correlated, and the variance is widened for it.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit, stdtr, stdtrit
+
+from graphpath.data import Dataset
+from graphpath.evaluation.influence import Measured
+from graphpath.evaluation.splits import Split
+
+_TAIL = 0.025
+#: A test part with fewer patients, or fewer of some class or of events, is not scored by itself.
+_FEWEST_PATIENTS, _FEWEST_OF_A_KIND = 30, 3
+#: Overlaps between splits are averages over pairs of samples, for which this many are plenty.
+_SAMPLES_FOR_OVERLAP = 1000
+#: Fits that share more of their training samples than this say nothing of a model's stability.
+_MOST_SHARED = 0.98
+
+
+class Interval(NamedTuple):
+    """An estimate and its 95% interval."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+class Difference(NamedTuple):
+    """A difference, its 95% interval and its two-sided p-value."""
+
+    difference: float
+    low: float
+    high: float
+    p_value: float
+
+
+class HeldOut:
+    """The test parts of some splits, end to end. With no splits, a cohort that no fit has seen.
+
+    Attributes
+    ----------
+    rows, fits : ndarray
+        For each prediction, its row of the dataset and the number of its split.
+    parts : list of ndarray
+        The positions of each split's predictions.
+    pooled : bool
+        Whether metrics come from all predictions together. If not, they are means over splits.
+    reciprocity : float
+        From 0, if no tested sample is ever learned from, to 1, if of every two samples each is
+        learned from as often as the other is tested.
+    """
+
+    def __init__(self, dataset: Dataset, splits: Sequence[Split] = ()) -> None:
+        tests = [split.test for split in splits] or [np.arange(len(dataset))]
+        self.dataset, self.rows = dataset, np.concatenate(tests)
+        self.fits = np.repeat(np.arange(len(tests)), [len(test) for test in tests])
+        self.outcome = dataset.outcome.take(self.rows)
+        self._patients = pd.factorize(pd.factorize(dataset.groups)[0][self.rows])[0]
+        self._strata = np.unique(self.outcome.strata, return_inverse=True)[1]
+        self.patients = int(self._patients.max()) + 1
+        self.parts = np.split(np.arange(len(self.rows)), np.flatnonzero(np.diff(self.fits)) + 1)
+        is_repeated = all(np.array_equal(test, tests[0]) for test in tests)
+        self.pooled = not is_repeated and not all(map(self._is_large, self.parts))
+        self._blocks = [np.arange(len(self.rows))] if self.pooled else self.parts
+        self.reciprocity, self._shared = _overlaps(splits, len(dataset))
+
+    def interval(self, measured: Measured, metric: str) -> Interval:
+        """Symmetric on a scale on which the metric has no bound."""
+        value = measured.value
+        error, freedom = self._error(measured)
+        margin = float(stdtrit(freedom, 1 - _TAIL)) * error
+        ends = np.array([-margin, margin])
+        if metric == "r2":
+            ends = 1 - (1 - value) * np.exp(-ends / (1 - value or 1))
+        elif metric in ("rmse", "brier"):
+            ends = value * np.exp(ends / (value or 1))
+        elif min(value, 1 - value) < 1e-9:
+            # With no mistake there is no spread; the bound is that of as many coin tosses.
+            bound = _TAIL ** (1 / self._fewest)
+            ends = np.array([bound, 1] if value > 0.5 else [0, 1 - bound])
+        else:
+            ends = expit(logit(value) + ends / (value * (1 - value)))
+        return Interval(value, *ends.tolist())
+
+    def difference(self, ours: Measured, theirs: Measured) -> Difference:
+        """Paired, patient by patient."""
+        gap = Measured(ours.value - theirs.value, ours.influence - theirs.influence)
+        error, freedom = self._error(gap)
+        if error < 1e-12:
+            if abs(gap.value) < 1e-12:
+                return Difference(0.0, 0.0, 0.0, 1.0)
+            # Every patient shows the same gap. The next one might show none.
+            error, freedom = abs(gap.value) / self._fewest, self._fewest - 1
+        margin = float(stdtrit(freedom, 1 - _TAIL)) * error
+        p_value = 2 * float(stdtr(freedom, -abs(gap.value) / error))
+        return Difference(gap.value, gap.value - margin, gap.value + margin, p_value)
+
+    def widening(self, influence: np.ndarray) -> float:
+        """What the variance over patients is multiplied by: from 1 to 1 + ``reciprocity``.
+
+        Only the part of a sample's result that depends on the training samples can be correlated
+        with theirs. It is judged by how much the result changes from one of her fits to another.
+        """
+        total = influence @ influence
+        if self._shared > _MOST_SHARED or not total:
+            return 1 + self.reciprocity
+        lasting = np.sum(np.bincount(self.rows, influence) ** 2 / self._times_tested) / total
+        return 1 + self.reciprocity * min(1, (1 - lasting) / (1 - self._shared))
+
+    def _error(self, measured: Measured) -> tuple[float, float]:
+        """The standard error, and its degrees of freedom: fewer if it rests on a few patients."""
+        if np.isnan(measured.value) or self.patients < 2:
+            return np.nan, np.nan
+        squares = np.bincount(self._patients, measured.influence * self._unshrinking) ** 2
+        variance = squares.sum()
+        unevenness = self.patients * squares.var()
+        freedom = min(self.patients - 1, 2 * variance**2 / unevenness if unevenness else np.inf)
+        return float(np.sqrt(variance * self.widening(measured.influence))), freedom
+
+    def _patients_by_stratum(self, block: np.ndarray) -> np.ndarray:
+        kinds = self._strata.max() + 1
+        distinct = np.unique(self._patients[block] * kinds + self._strata[block])
+        return np.bincount(distinct % kinds, minlength=kinds)
+
+    def _is_large(self, block: np.ndarray) -> bool:
+        counts = self._patients_by_stratum(block)
+        needed = counts if self.outcome.events is None else counts[-1]
+        return bool(counts.sum() >= _FEWEST_PATIENTS and needed.min() >= _FEWEST_OF_A_KIND)
+
+    @cached_property
+    def _unshrinking(self) -> np.ndarray:
+        """Bessel's correction, since influences are measured from their own class's mean."""
+        counts = [self._patients_by_stratum(block)[self._strata[block]] for block in self._blocks]
+        return np.sqrt(1 + 1 / np.maximum(np.concatenate(counts) - 1, 1))
+
+    @cached_property
+    def _times_tested(self) -> np.ndarray:
+        return np.maximum(np.bincount(self.rows), 1)
+
+    @cached_property
+    def _fewest(self) -> int:
+        """The patients outside the commonest class; or those with an event; or all."""
+        counts = self._patients_by_stratum(np.arange(len(self.rows)))
+        if self.outcome.classes:
+            return int(counts.sum() - counts.max() or counts.max())
+        return int(counts[-1])
+
+
+def _overlaps(splits: Sequence[Split], samples: int) -> tuple[float, float]:
+    """The reciprocity, and the share of their training that a sample's fits have in common."""
+    if len(splits) < 2:
+        return 0.0, 1.0
+    few = np.random.default_rng(0).permutation(samples)[:_SAMPLES_FOR_OVERLAP]
+    tests, learns = np.zeros((2, len(splits), len(few)))
+    for number, (train, validation, test) in enumerate(splits):
+        tests[number], learned = np.isin(few, test), np.r_[train, validation]
+        learns[number] = np.isin(few, learned) / len(learned)
+    # How much of the weight behind each sample's predictions lies on each other sample.
+    weights = tests.T @ learns
+    if not (squares := np.square(weights).sum(axis=1)).any():
+        return 0.0, 1.0
+    shared = np.sum(squares / np.maximum(tests.sum(axis=0), 1)) / np.sum(tests.T @ learns**2)
+    return float(np.sum(weights * weights.T) / squares.sum()), float(shared)

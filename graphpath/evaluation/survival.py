@@ -1,0 +1,169 @@
+"""Kaplan and Meier's curve, the log-rank test, Cox's model, and from a risk to a probability."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+from scipy.special import ndtri
+
+from graphpath.data import Outcome
+
+Z_95 = float(ndtri(0.975))
+_NEWTON_STEPS = 50
+_RISK_KNOTS, _TIME_KNOTS = 100, 500
+#: The prior precision of the log hazard ratio for a standard deviation of risk.
+_SLOPE_PENALTY = 1.0
+
+
+def kaplan_meier(times: np.ndarray, events: np.ndarray) -> pd.DataFrame:
+    """``time, at_risk, events, censored, survival, low, high``, at 0 and at every time.
+
+    The 95% band is Greenwood's, on the log(-log) scale; it is NaN once the curve reaches 0.
+    """
+    steps, position = np.unique(np.r_[0, times], return_inverse=True)
+    at_risk, died = _risk_table(position[1:], events, len(steps))
+    survival = np.cumprod(1 - died / at_risk)
+    with np.errstate(all="ignore"):
+        spread = np.sqrt(np.cumsum(died / at_risk / (at_risk - died))) / np.log(survival)
+        low, high = survival ** np.exp([-Z_95 * spread, Z_95 * spread])
+    censored = -np.diff(at_risk, append=0) - died
+    counts = {"time": steps, "at_risk": at_risk, "events": died, "censored": censored}
+    return pd.DataFrame(counts | {"survival": survival, "low": low, "high": high})
+
+
+def log_rank(times: np.ndarray, events: np.ndarray, in_group: np.ndarray) -> float:
+    """The statistic, which is chi-squared with one degree of freedom; NaN with one group."""
+    steps, position = np.unique(times, return_inverse=True)
+    at_risk, died = _risk_table(position, events, len(steps))
+    theirs_at_risk, theirs_died = _risk_table(position[in_group], events[in_group], len(steps))
+    share = theirs_at_risk / at_risk
+    variance = np.sum(died * share * (1 - share) * (at_risk - died) / np.maximum(at_risk - 1, 1))
+    return float(np.sum(theirs_died - died * share) ** 2 / variance) if variance else np.nan
+
+
+def _risk_table(
+    position: np.ndarray, events: np.ndarray, steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    at_risk = np.bincount(position, minlength=steps)[::-1].cumsum()[::-1]
+    return at_risk, np.bincount(position[events.astype(bool)], minlength=steps)
+
+
+class Cox(NamedTuple):
+    """``influence`` is each sample's on the coefficients."""
+
+    coefficients: np.ndarray
+    covariance: np.ndarray
+    influence: np.ndarray
+    log_likelihood: float
+
+
+def cox(times: np.ndarray, events: np.ndarray, columns: np.ndarray, penalty: float = 1e-6) -> Cox:
+    """Cox's model of (samples, columns) numbers, with Efron's rule for tied times.
+
+    The slight ridge ``penalty`` keeps a column that separates the events, or repeats another,
+    from spoiling the rest.
+    """
+    order = np.lexsort((~events.astype(bool), times))
+    times, died = times[order], np.flatnonzero(events[order])
+    x = (columns - columns.mean(axis=0))[order]
+    first = times.searchsorted(times[died])
+    tied = np.bincount(first)[first]
+    gone = ((died - first) / tied)[:, None]
+    ridge = penalty * np.eye(x.shape[1])
+
+    def over_risk_sets(values: np.ndarray) -> np.ndarray:
+        later = np.vstack([values[::-1].cumsum(axis=0)[::-1], np.zeros_like(values[:1])])
+        return (1 - gone) * later[first] + gone * later[first + tied]
+
+    def over_events(values: np.ndarray) -> np.ndarray:
+        """The transpose: for each sample, a sum over the risk sets that hold it."""
+        starting = np.zeros((len(x) + 1, values.shape[1]))
+        np.add.at(starting, first, (1 - gone) * values)
+        np.add.at(starting, first + tied, gone * values)
+        return starting.cumsum(axis=0)[:-1]
+
+    coefficients, step, best = np.zeros(x.shape[1]), np.zeros(x.shape[1]), -np.inf
+    for _ in range(_NEWTON_STEPS):
+        risks = x @ (trial := coefficients + step)
+        risks -= risks.max()
+        hazards = np.exp(np.maximum(risks, -500))[:, None]
+        totals = over_risk_sets(hazards)
+        likelihood = float(risks[died].sum() - np.log(totals).sum() - trial @ ridge @ trial / 2)
+        if likelihood < best - 1e-9:
+            step /= 2
+            continue
+        means, exposure = over_risk_sets(hazards * x) / totals, hazards * over_events(1 / totals)
+        covariance = np.linalg.inv(x.T @ (exposure * x) - means.T @ means + ridge)
+        residuals = hazards * over_events(means / totals) - exposure * x
+        residuals[died] += x[died] - pd.DataFrame(means).groupby(first).transform("mean").to_numpy()
+        coefficients, gain, best = trial, likelihood - best, likelihood
+        step = covariance @ (residuals.sum(axis=0) - ridge @ coefficients)
+        if gain < 1e-9:
+            break
+    return Cox(coefficients, covariance, (residuals @ covariance)[order.argsort()], best)
+
+
+class Baseline(BaseModel):
+    """From a centred risk to the probability of surviving, whatever scale the risk is on.
+
+    ``log_hazards`` are relative, at the knots ``risks``. ``hazards`` are cumulative, from each of
+    ``times`` on, for a log hazard of 0. Follow-up ended at ``last_time``.
+    """
+
+    risks: list[float]
+    log_hazards: list[float]
+    times: list[float]
+    hazards: list[float]
+    last_time: float
+
+    @classmethod
+    def fit(cls, tested: Outcome, risks: np.ndarray, everyone: Outcome, rounds: float = 1) -> Self:
+        """Learn from held-out risks, since a fit overrates what it knows of its own patients.
+
+        Parameters
+        ----------
+        tested, risks
+            Outcomes, and the centred risks that fits gave them without having seen them.
+        everyone
+            The whole cohort. The mean predicted curve is its Kaplan-Meier curve.
+        rounds
+            How often the average sample is in ``tested``.
+        """
+        assert tested.events is not None
+        assert everyone.events is not None
+        levels = (np.arange(_RISK_KNOTS) + 0.5) / _RISK_KNOTS
+        quantiles = np.quantile(risks, levels)
+        knots, position = np.unique(quantiles, return_inverse=True)
+        normal = np.bincount(position, ndtri(levels)) / np.bincount(position)
+        # The log hazard is linear in the risk or in its normal score, whichever fits better.
+        fits = []
+        for scale in (knots / (quantiles.std() or 1), normal):
+            column = np.interp(risks, knots, scale)[:, None]
+            fit = cox(tested.values, tested.events, column, _SLOPE_PENALTY * rounds)
+            fits.append((fit.log_likelihood, max(fit.coefficients[0], 0) * (scale - column.mean())))
+        log_hazards = max(fits, key=lambda fit: fit[0])[1]
+
+        curve = kaplan_meier(everyone.values, everyone.events).query("events > 0")
+        curve = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, _TIME_KNOTS).astype(int))]
+        # Where the last patient's event takes the curve to 0, half of her is taken to remain.
+        target = np.maximum(curve["survival"].to_numpy(), 0.5 / len(everyone))
+        relative, hazards = np.exp(log_hazards[position]), np.zeros(len(target))
+        for _ in range(_NEWTON_STEPS):
+            surviving = np.exp(-np.outer(hazards, relative))
+            hazards += (surviving.mean(axis=1) - target) / (surviving * relative).mean(axis=1)
+        return cls(
+            risks=knots.tolist(),
+            log_hazards=log_hazards.tolist(),
+            times=curve["time"].tolist(),
+            hazards=hazards.tolist(),
+            last_time=float(everyone.values.max()),
+        )
+
+    def survival(self, risks: np.ndarray, times: Sequence[float] | np.ndarray) -> np.ndarray:
+        """A (samples, times) matrix of probabilities; NaN past the end of follow-up."""
+        hazards = np.r_[0, self.hazards][np.searchsorted(self.times, times, side="right")]
+        hazards[np.asarray(times) > self.last_time] = np.nan
+        relative = np.exp(np.interp(risks, self.risks, self.log_hazards))
+        return np.exp(-np.outer(relative, hazards))
