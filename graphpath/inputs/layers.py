@@ -12,7 +12,7 @@ from graphpath.errors import InputError, counted
 from graphpath.files import MutationLayer
 from graphpath.files.gene_names import GeneNames, id_kind
 from graphpath.inputs.merging import Rule, gather
-from graphpath.inputs.unlisted import wild_type_genes
+from graphpath.inputs.unlisted import completed
 from graphpath.plugin import Context
 
 
@@ -28,7 +28,9 @@ def without_repeats(layer: Layer, source: str) -> Layer:
                 f"{source}: sample {sample!r} appears {len(rows)} times with different values. "
                 "Keep one, or give each its own id."
             )
-    kept = ~twice & layer.assayed & (_unmeasured(layer) < len(layer.genes))
+    kept = ~twice & layer.assayed
+    if not isinstance(layer, MutationLayer):  # a list may have no alteration at all
+        kept &= _unmeasured(layer) < len(layer.genes)
     if not kept.any():
         raise InputError(f"{source} has no measured value. Check that the file is complete.")
     return layer if kept.all() else layer.take(np.flatnonzero(kept))
@@ -63,7 +65,7 @@ def with_gene_names(
             f"{name}: left out names that are not genes (missing values or spreadsheet dates): "
             f"{counted(junk)}."
         )
-    is_list = isinstance(layer, MutationLayer)
+    is_list = isinstance(layer, MutationLayer) and layer.are_counts
     names = _new_names(spelled, vocabularies, gene_names, merge_aliases=is_list)
     others = {old: new for old, new in names.items() if new not in (old, "|".join(spelled[old]))}
     if renamed := [f"{old} as {new}" for old, new in others.items() if new not in spelled[old]]:
@@ -73,18 +75,14 @@ def with_gene_names(
     rule: Rule = "sum" if is_list else _rule(layer)
     if len(twice := genes[np.bincount(pairs[0], minlength=len(genes)) > 1]):
         context.tell(f"{name}: genes given twice or more, merged by the {rule}: {counted(twice)}.")
-    if isinstance(layer, MutationLayer) and layer.exome_wide is not False:
-        genes = [
-            *genes,
-            *wild_type_genes(name, layer, set().union(*vocabularies[1:]), genes, context),
-        ]
     values = gather(layer.values, pairs, len(genes), rule, axis=1)
     symbols = {
         new: spelled[old][0]
         for old, new in others.items()
         if id_kind(spelled[old][0]) == "symbols" != id_kind(new)
     }
-    return replace(layer, values=values, genes=pd.Index(genes, dtype=str), symbols=symbols)
+    layer = replace(layer, values=values, genes=pd.Index(genes, dtype=str), symbols=symbols)
+    return completed(name, layer, names, context)
 
 
 def describe(name: str, layer: Layer, in_pathways: int, context: Context) -> None:

@@ -1,157 +1,162 @@
-"""Mutation Annotation Format: one row for each mutation, counted by sample and gene."""
+"""Lists with a row for each mutation: MAF, and those of Xena, ANNOVAR, VEP, DepMap and others."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from graphpath.data import Layer
 from graphpath.errors import InputError, examples
-from graphpath.files import (
-    MutationLayer,
-    iter_lines,
-    read_header,
-    read_lines,
-    read_table,
-    require_columns,
+from graphpath.files import find_column, iter_lines, read_header, read_table
+from graphpath.files.mutations import AlterationList
+from graphpath.plugin import Context, OmicsLoader, Register, hookimpl
+from graphpath_plugins.loaders import columns
+from graphpath_plugins.loaders.columns import find_columns, matching
+from graphpath_plugins.loaders.consequences import class_of
+from graphpath_plugins.loaders.gene_panels import on_declared_panel
+from graphpath_plugins.loaders.variants import MafOptions, count_variants
+
+_ANNOVAR = "(ref|ens|known|wgencode).*"
+ROLES = {
+    "sample": columns.SAMPLE,
+    "gene": (
+        "hugo(gene)?symbol",
+        "(hgnc|gene)?symbol|genename|hugo",
+        f"gene{_ANNOVAR}",
+        "genes?|geneaffected",
+        "(entrez|ensembl)?(gene)?id(?<!^id)",
+    ),
+    "id": ("entrez(gene)?id", "(ensembl)?geneid|gene"),
+    "chromosome": columns.CHROMOSOME,
+    "position": (*columns.START, "location|mutationgenomeposition"),
+    "ref": ("ref|reference|(ref|reference|referencegenome|genomicwt)allele",),
+    "alt": (
+        "tumorseqallele2",
+        "alt|var|(alt|alternate|variant|tumor|mutatedto|genomicmut)?allele",
+    ),
+    "change": (f"hgvsp(short)?|(protein|aminoacid|aa)change({_ANNOVAR})?|aamutation|mutationaa",),
+    "filter": ("filters?",),
+    "status": ("(mutation|somatic)status|ms",),
+    "validation": ("validationstatus|vs",),
+}
+#: The surest first. Which of these hold consequences is told from their cells.
+CONSEQUENCES = (
+    "variantclassification",
+    "consequence",
+    "(?!exonicfunc|alleffects).*(consequence|effect|classification|mutationtype).*",
+    "annotation|variantinfo|mutation(description|class)?|function|ontology",
+    "(variant|alteration)?(type|class)",
 )
-from graphpath.plugin import Context, OmicsLoader, Options, Register, hookimpl
-
-_GENE, _SAMPLE, _CLASS = "Hugo_Symbol", "Tumor_Sample_Barcode", "Variant_Classification"
-_ENTREZ, _POSITION = "Entrez_Gene_Id", "Start_Position"
-_VARIANT = ["Chromosome", _POSITION, "Reference_Allele", "Tumor_Seq_Allele2"]
+_ANNOVAR_CONSEQUENCES = (f"exonicfunc({_ANNOVAR})?", f"func({_ANNOVAR})?")
+_VALUE = ("value|cna?|cnv|call|copynumber|alteration|log2.*|tpm|fpkm|counts?|expression",)
+_TABLES = {".csv", ".tsv", ".txt", ".xlsx", ".parquet"}
 
 
-class MafOptions(Options):
-    ignore: str = "Silent,Intron,3'UTR,5'UTR,3'Flank,5'Flank,IGR,RNA,lincRNA"
-    """The variant classes that do not count, with commas between them."""
-    sequenced: str | None = None
-    """A file that lists every sequenced sample, so that those with no mutation are known."""
-    panel: str | None = None
-    """A file that lists the genes that were sequenced, or `exome`."""
+def is_list(path: Path) -> bool:
+    if path.name.lower().endswith((".maf", ".maf.gz", ".maf.txt")):
+        return True
+    header = columns.header_of(path)
+    found = find_columns(header, ROLES)
+    if "gene" not in found or not found.keys() & {"sample", "position"}:
+        return False
+    if {"ref", "alt"} <= found.keys() or "change" in found:
+        return True
+    candidates = matching(header, (*CONSEQUENCES, *_ANNOVAR_CONSEQUENCES))
+    if candidates and _telling_columns(read_table(path, columns=candidates)):
+        return True
+    if "sample" not in found or candidates or matching(header, _VALUE):
+        return False
+    is_maf = bool(matching(header, ROLES["sample"][:1]) and matching(header, ROLES["gene"][:1]))
+    return is_maf or (len(header) == 2 and bool(_TABLES.intersection(path.suffixes)))
 
 
-def is_maf(path: Path) -> bool:
-    try:
-        header = {name.lower() for name in read_header(path)}
-    except InputError:  # not a table, though another loader may know it
-        header = set()
-    return ".maf" in path.suffixes or {_GENE.lower(), _SAMPLE.lower()} <= header
+def load_maf(path: Path, options: MafOptions, context: Context) -> Layer:
+    return on_declared_panel(read_mutations(path, options, context), context)
 
 
-def load_maf(
+def read_mutations(
     path: Path, options: MafOptions, context: Context, sequenced: Iterable[str] = ()
-) -> MutationLayer:
-    """A sample was sequenced if it has any row, even one that does not count, or is listed."""
-    table = _read_mutations(path)
-    listed = [*sequenced, *_sequenced_in_header(path)]
-    if options.sequenced:
-        listed += read_list(context.locate(options.sequenced), "case_list_ids")
-    samples = pd.Index(sorted({*table[_SAMPLE].unique(), *listed}), dtype=str)
-    if samples.empty:
-        raise InputError(f"{path} has a header but no mutations. Check that it is complete.")
-    columns, genes = pd.factorize(table[_GENE], sort=True)
-    counts = _counts(table, options, path, context)
-    where = samples.get_indexer(table[_SAMPLE])[counts], columns[counts]
-    values = sparse.csr_array(
-        (np.ones(counts.sum(), np.float32), where), (len(samples), len(genes))
-    )
-    exome_wide = options.panel == "exome" or None
-    assayed = np.ones(len(samples), bool)
-    layer = MutationLayer(values, samples, genes, assayed, "calls", exome_wide, bool(listed))
-    if options.panel in (None, "exome"):
-        return layer
-    panel = read_list(context.locate(options.panel or ""), "gene_list")
-    return on_panels(layer, {tuple(panel): samples})
+) -> AlterationList:
+    """One file, or a folder of them. A file with no column of samples is named after its sample."""
+    tables, listed = [], list(sequenced)
+    for file in columns.fitting_files(path, is_list, context):
+        table = _read_rows(file, options)
+        listed += _sequenced_in_header(file)
+        if "sample" not in table:
+            listed.append(columns.sample_of(file, context))
+            table["sample"] = listed[-1]
+            if file == path:
+                context.tell(
+                    f"{path.name} has no column of samples, so it is all the sample "
+                    f"{listed[-1]!r}. If it has one, name it with --set maf.sample=COLUMN.",
+                    warning=True,
+                )
+        tables.append(table)
+    rows = pd.concat(tables, ignore_index=True).fillna("") if tables[1:] else tables[0]
+    return count_variants(rows, listed, path, options, context)
 
 
-def read_list(path: Path, key: str) -> list[str]:
-    """The names after ``key:`` in a cBioPortal list, or else the first on each line."""
-    lines = read_lines(path)
-    for line in lines:
-        if line.startswith(f"{key}:"):
-            return line.partition(":")[2].split()
-    names = (re.split("[\t,;]", line)[0].strip(' "') for line in lines)
-    return [name for name in names if name and not name.startswith("#")]
-
-
-def on_panels(layer: Any, panels: dict[tuple[str, ...], pd.Index]) -> Any:
-    """The layer with NaN off each panel (its genes) for its samples, unless altered there."""
-    symbols = layer.genes.str.split("|").str[0]
-    extra = pd.Index([], dtype=str)
-    if isinstance(layer, MutationLayer):  # a panel's gene with no row is wild type
-        extra = pd.Index(sorted(set().union(*panels).difference(symbols)), dtype=str)
-    symbols = symbols.append(extra)
-    values = sparse.csr_array(layer.values, copy=True)
-    values.resize(len(layer.samples), len(symbols))
-    taken = sparse.csr_array(np.transpose([layer.samples.isin(ids) for ids in panels.values()]))
-    off = taken @ sparse.csr_array(np.array([~symbols.isin(genes) for genes in panels]))
-    gaps = (off > (values != 0)).astype(np.float32)
-    gaps.data[:] = np.nan
-    changes = {"values": values + gaps, "genes": layer.genes.append(extra)}
-    if isinstance(layer, MutationLayer):
-        changes["exome_wide"] = False
-    return replace(layer, **changes)
-
-
-def _read_mutations(path: Path) -> pd.DataFrame:
-    wanted = [_GENE, _SAMPLE, _CLASS, _ENTREZ, *_VARIANT]
-    table = read_table(path, columns=wanted)
-    table = table.rename(
-        columns=lambda name: {w.lower(): w for w in wanted}.get(name.lower(), name)
-    )
-    require_columns(table, [_GENE, _SAMPLE], path)
-    if (unnamed := table[_SAMPLE] == "").any():
+def _read_rows(path: Path, options: MafOptions) -> pd.DataFrame:
+    header = read_header(path)
+    found = find_columns(header, ROLES)
+    if options.sample:
+        found["sample"] = find_column(pd.DataFrame(columns=header), options.sample, path)
+    if "gene" not in found:
         raise InputError(
-            f"{path}, line {unnamed.idxmax()}: no {_SAMPLE}. Fill it in, or if the file was cut "
-            "off, copy it again."
+            f"{path} has no column of genes, only {examples(header, 20)}. A list of mutations "
+            "needs Hugo_Symbol (or gene) and Tumor_Sample_Barcode (or sample)."
         )
-    table = table[table[_SAMPLE] != _SAMPLE]  # headers repeat where MAFs were concatenated
-    if _ENTREZ in table:
-        ids = table[_ENTREZ].where(table[_ENTREZ].str.fullmatch(r"[1-9]\d*(\.0)?"))
-        # Often only some of a symbol's rows give its id.
-        named = ~table[_GENE].isin(["", "Unknown", "NA"])
-        ids = ids.mask(named, ids.groupby(table[_GENE]).transform("min"))
-        table = table.assign(**{_GENE: table[_GENE] + ("|" + ids).fillna("")})
-    return table
+    candidates = matching(header, CONSEQUENCES)
+    annovar = [name for kind in _ANNOVAR_CONSEQUENCES for name in matching(header, [kind])[:1]]
+    # From a VCF, ANNOVAR keeps FILTER under this name.
+    kept_filter = [] if "filter" in found else matching(header, ["otherinfo10"])
+    table = read_table(path, columns=[*found.values(), *candidates, *annovar, *kept_filter])
+    table = table[table[found["gene"]] != found["gene"]]  # headers repeat in concatenated files
+    rows = pd.DataFrame({role: table[name] for role, name in found.items()})
+    if "sample" in rows and (unnamed := rows["sample"] == "").any():
+        raise InputError(
+            f"{path}, line {unnamed.idxmax()}: no {found['sample']}. Fill it in, or if the file "
+            "was cut off, copy it again."
+        )
+    if kept_filter and (table[kept_filter[0]] == "PASS").any():
+        rows["filter"] = table[kept_filter[0]]
+    telling = _telling_columns(table[candidates])
+    surest = matching(header, CONSEQUENCES[:2])
+    if annovar and not set(telling) & set(surest):
+        both = table[annovar[0]] + ";" + table[annovar[-1]]
+        rows["consequence"] = both.str.replace(r"\x3b", ";")
+    elif named := telling or surest:
+        rows["consequence"] = table[named[0]]
+        for name in named[1:]:
+            rows["consequence"] = rows["consequence"].mask(rows["consequence"] == "", table[name])
+    return rows
 
 
-def _counts(table: pd.DataFrame, options: MafOptions, path: Path, context: Context) -> np.ndarray:
-    """Which rows count: not those of an ignored class, nor a variant's second listing."""
-    counts = np.ones(len(table), bool)
-    if _CLASS in table:
-        ignored = {name.strip().lower() for name in options.ignore.split(",")} - {""}
-        counts = ~table[_CLASS].str.lower().isin(ignored).to_numpy()
-        if not counts.all():
-            classes = examples(table[_CLASS][~counts].value_counts().index, 10)
-            context.tell(
-                f"{path.name}: {(~counts).sum():,} of {len(table):,} mutations do not count, being "
-                f"{classes} (--set maf.ignore)."
-            )
-    else:
-        context.tell(f"{path.name} has no {_CLASS} column, so every mutation counts.", warning=True)
-    if _POSITION in table:
-        repeats = table.duplicated() & table[_POSITION].str.isdecimal()
-        if (repeats := counts & repeats.to_numpy(bool)).any():
-            context.tell(
-                f"{path.name}: {repeats.sum():,} rows repeat a variant, which counts once."
-            )
-        counts = counts & ~repeats
-    return counts
+def _telling_columns(table: pd.DataFrame) -> list[str]:
+    """The columns in which most words are known consequences."""
+
+    def is_telling(cells: pd.Series) -> bool:
+        counts = cells.value_counts().drop(["", ".", "NA"], errors="ignore").head(100)
+        return counts[[bool(class_of(word)) for word in counts.index]].sum() > counts.sum() / 2
+
+    return [name for name, cells in table.items() if is_telling(cells)]
 
 
 def _sequenced_in_header(path: Path) -> list[str]:
+    if path.suffix == ".parquet":
+        return []
     for line in takewhile(lambda line: line.startswith("#"), iter_lines(path, whole=False)):
         if line.startswith("#sequenced_samples:"):
-            return line.partition(":")[2].split()
+            return re.findall(r"[^\s,;]+", line.partition(":")[2])
     return []
 
 
 @hookimpl
 def register_loaders(register: Register) -> None:
-    register(OmicsLoader("maf", "Mutations in MAF, plain or gzip", is_maf, load_maf, MafOptions))
+    def recognises(path: Path) -> bool:
+        return columns.holds(path, is_list)
+
+    summary = "Mutations in MAF, or as Xena, ANNOVAR or VEP list them: a file or a folder"
+    register(OmicsLoader("maf", summary, recognises, load_maf, MafOptions))

@@ -1,15 +1,17 @@
 """The paper's prostate cohorts, from the archive that Elmarakeby et al. (2021) published."""
 
 import hashlib
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from graphpath.data import Layer, Study
-from graphpath.errors import InputError
+from graphpath.errors import InputError, counted
 from graphpath.files import read_matrix, read_table, unpacked, zip_names
 from graphpath.plugin import CohortLoader, Context, Options, Register, hookimpl
+from graphpath_plugins.loaders.gene_panels import read_list
 
 _CNA = "_database/prostate/processed/P1000_data_CNA_paper.csv"
 _MUTATION = "_database/prostate/processed/P1000_final_analysis_set_cross_important_only.csv"
@@ -27,11 +29,14 @@ _EXTERNAL_TABLES = {
     "cna": (f"{_EXTERNAL}/Met500/Met500_cnv.txt", f"{_EXTERNAL}/PRAD/cnv_matrix.csv"),
     "mutation": (f"{_EXTERNAL}/Met500/Met500_mut_matrix.csv", f"{_EXTERNAL}/PRAD/mut_matrix.csv"),
 }
+_PAPERS_PROSTATE, _PAPERS_NEW = 95, 40
 
 
 class ArchiveOptions(Options):
     archive: str = "https://zenodo.org/records/10775529/files/_database.zip?download=1"
     """The address of _database.zip, or the path of a copy."""
+    prostate: str | None = None
+    """For p1000-external, a file that lists Met500's 95 prostate samples."""
 
 
 def is_p1000(location: str) -> bool:
@@ -45,33 +50,97 @@ def load_p1000(location: str, options: ArchiveOptions, context: Context) -> Stud
         _verify(folder)
         layers = {"cna": _layer(folder / _CNA), "mutation": _layer(folder / _MUTATION)}
         labels = read_table(folder / _LABELS).set_index("id")
-    return Study(layers, labels, target="response", positive="1")
+    context.cite("P1000 cohort: Armenia et al. 2018, as processed by Elmarakeby et al. 2021.")
+    return _study(layers, labels, "P1000 prostate cancer")
 
 
 def load_external(location: str, options: Options, context: Context) -> Study:
-    """Met500's samples are metastatic and PRAD's primary. Each needs both of its layers."""
-    archive = _locate(context.options("p1000", ArchiveOptions).archive, context)
+    """Met500's new prostate samples are metastatic and PRAD's primary. Each needs both layers."""
+    settings = context.options("p1000", ArchiveOptions)
+    archive = _locate(settings.archive, context)
     names = [name for pair in _EXTERNAL_TABLES.values() for name in pair]
     if absent := [name for name in names if name not in zip_names(archive)]:
         raise InputError(
             f"{archive} lacks {absent[0]}. The external cohorts are only in the full archive; "
             "pass that with --set p1000.archive=path/to/_database.zip."
         )
-    with unpacked(archive, names.__contains__) as folder:
+    if not settings.prostate:
+        raise InputError(
+            "Met500 holds many cancers, and its tables do not say which samples are prostate. "
+            f"List those {_PAPERS_PROSTATE} ids, one on each line, with --set p1000.prostate=FILE."
+        )
+    with unpacked(archive, [*names, _LABELS].__contains__) as folder:
         met_cna, cna, met_mutation, mutation = (_frame(folder / name) for name in names)
+        trained = read_table(folder / _LABELS)["id"].tolist() if (folder / _LABELS).exists() else []
     met_mutation.index = met_mutation.index.str.split(".").str[0]
     met_mutation = met_mutation.groupby(level=0).max()
-    metastatic = met_cna.columns.intersection(met_mutation.index)
+    prostate = read_list(context.locate(settings.prostate), "case_list_ids")
+    metastatic = _new_prostate(
+        met_cna.columns.intersection(met_mutation.index), prostate, trained, context
+    )
     cna = cna if cna.index.isin(mutation.index).any() else cna.T
     primary = cna.index.intersection(mutation.index)
+    # Each cohort is one class, so any difference in how they are written would pass for biology.
+    met_cna = _deep_events(met_cna.T, 2, names[0]).loc[metastatic]
+    cna = _deep_events(cna, 2 if (cna.abs() > 1).any(axis=None) else 1, names[1]).loc[primary]
     tables = {
-        "cna": _stack(met_cna.T.loc[metastatic], cna.loc[primary], np.nan),
-        "mutation": _stack(met_mutation.loc[metastatic], mutation.loc[primary], 0),
+        "cna": _stack(met_cna, cna, np.nan),
+        "mutation": _stack(met_mutation.loc[metastatic], mutation.loc[primary], 0).fillna(0),
     }
-    layers = {name: Layer.of(table, table.index, table.columns) for name, table in tables.items()}
+    context.tell(
+        "PRAD gives only deep copy-number events, so Met500's shallow ones are left out too. "
+        "PRAD's mutations include intronic calls, which cannot be told from the rest.",
+        warning=True,
+    )
+    layers = {
+        name: Layer.of(each, each.index, each.columns, "calls") for name, each in tables.items()
+    }
     response = ["1"] * len(metastatic) + ["0"] * len(primary)
     labels = pd.DataFrame({"response": response}, metastatic.append(primary))
-    return Study(layers, labels, target="response", positive="1")
+    context.cite(
+        "External cohort: Met500 (Robinson et al. 2017) and PRAD (Fraser et al. 2017), as "
+        "processed by Elmarakeby et al. 2021."
+    )
+    return _study(layers, labels, "Met500 and PRAD prostate cancer")
+
+
+def _study(layers: dict[str, Layer], labels: pd.DataFrame, title: str) -> Study:
+    labels = labels.assign(tumour=labels["response"].map({"1": "metastatic", "0": "primary"}))
+    return Study(layers, labels, target="response", positive="1", title=title)
+
+
+def _new_prostate(
+    samples: pd.Index, prostate: list[str], trained: list[str], context: Context
+) -> pd.Index:
+    def patient(sample: str) -> str:
+        return re.sub(r"^([A-Z]{2}_\d+)\D.*", r"\1", sample)
+
+    kept = samples[samples.map(patient).isin(set(map(patient, prostate)))]
+    seen = kept[kept.map(patient).isin(set(map(patient, trained)))]
+    if len(seen) == len(kept):
+        raise InputError(
+            f"p1000.prostate lists {counted(prostate)} samples, and none is in Met500 "
+            f"({counted(samples)}) but not in P1000. Spell the ids as Met500 does."
+        )
+    context.tell(
+        f"Met500: {len(kept)} of {len(samples)} samples are listed as prostate, and {len(seen)} of "
+        f"them are left out, being in P1000. The paper keeps {_PAPERS_NEW} of {_PAPERS_PROSTATE}.",
+        warning=len(kept) - len(seen) != _PAPERS_NEW,
+    )
+    return kept.difference(seen)
+
+
+def _deep_events(calls: pd.DataFrame, deep: int, name: str) -> pd.DataFrame:
+    """Calls of -2, 0 and 2, from a table in which ``deep`` marks those events."""
+    if (largest := calls.abs().max(axis=None)) != deep:
+        raise InputError(
+            f"{name} should mark deep events with -{deep} and {deep}, but its calls reach "
+            f"{largest:g}, so their meaning cannot be told. Pass tables of your own with "
+            "--external-omics."
+        )
+    if not (calls == 0).any(axis=None):  # only events are filled in
+        calls = calls.fillna(0)
+    return np.sign(calls) * 2 * (calls.abs() >= 0.75 * deep)
 
 
 def gene_lists(context: Context) -> tuple[set[str], set[str]] | None:

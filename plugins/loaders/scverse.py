@@ -5,13 +5,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-from scipy import sparse
-
 from graphpath.data import Layer, Study
-from graphpath.errors import InputError, suggestion
+from graphpath.errors import InputError
 from graphpath.files import check_shape
+from graphpath.inputs import anndata_layer, anndata_study
 from graphpath.plugin import CohortLoader, Context, OmicsLoader, Options, Register, hookimpl
 
 
@@ -21,21 +18,14 @@ class AnnDataOptions(Options):
 
 
 def load_anndata(path: Path, options: AnnDataOptions, context: Context) -> Layer:
-    return _layer(_read(path), options.layer, path)
+    return anndata_layer(_read(path), options.layer, source=path)
 
 
 def load_cohort(location: str, options: Options, context: Context) -> Study:
     """MuData's modalities are the layers, and an AnnData is expression. Labels are in `.obs`."""
     path = context.locate(location)
-    data = _read(path)
-    modalities = getattr(data, "mod", {"expression": data})
     entry = context.options("anndata", AnnDataOptions).layer
-    layers = {name: _layer(each, entry, path) for name, each in modalities.items()}
-    clinical = data.obs
-    for each in modalities.values():
-        own = each.obs.drop(columns=clinical.columns, errors="ignore")
-        clinical = clinical.join(own) if own.shape[1] else clinical
-    return Study(layers, pd.DataFrame(clinical))
+    return anndata_study(_read(path), entry, source=path)
 
 
 def _read(path: Path) -> Any:
@@ -59,24 +49,6 @@ def _read(path: Path) -> Any:
 
 def _check_size(path: Path, part: Any) -> None:
     check_shape(path, getattr(part, "size", 0) or 0, 1)
-
-
-def _layer(data: Any, entry: str | None, path: Path) -> Layer:
-    if entry and entry not in data.layers:
-        raise InputError(f"{path} has no layer {entry!r}. {suggestion(entry, data.layers)}")
-    values = data.layers[entry] if entry else data.X
-    if values is None:
-        raise InputError(f"{path} has no matrix X. Name a layer with --set anndata.layer=NAME.")
-    check_shape(path, *values.shape)
-    layer = Layer.of(values, data.obs_names.astype(str), data.var_names.astype(str))
-    stored = layer.values.data if sparse.issparse(layer.values) else layer.values
-    if np.isinf(stored).any():
-        row, column = np.argwhere(np.isinf(layer.dense()))[0]
-        raise InputError(
-            f"{path}, sample {layer.samples[row]!r}, gene {layer.genes[column]!r}: an infinity. "
-            "Correct it, or make it NaN if the value is unknown."
-        )
-    return layer
 
 
 @hookimpl

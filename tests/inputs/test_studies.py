@@ -8,7 +8,7 @@ import pytest
 
 from graphpath.data import Layer, Study
 from graphpath.errors import InputError
-from graphpath.inputs import load_dataset
+from graphpath.inputs import load_cohort, load_dataset
 from graphpath.plugin import CohortLoader, Context
 from graphpath_plugins.loaders import p1000
 
@@ -95,6 +95,68 @@ def test_a_meta_file_cannot_name_a_file_outside_the_study(load, study, write):
         load(cohort=study, target="TYPE")
 
 
+def add_expression(write, name, samples, value, datatype="CONTINUOUS"):
+    meta = f"genetic_alteration_type: MRNA_EXPRESSION\ndatatype: {datatype}\nstable_id: {name}\n"
+    write(f"study/meta_{name}.txt", f"{meta}data_filename: data_{name}.txt")
+    values = " ".join([f"{value}.25"] * samples)
+    write(
+        f"study/data_{name}.txt", rows("Hugo_Symbol " + " ".join(SAMPLES[:samples]), f"AR {values}")
+    )
+
+
+def test_expression_is_chosen_by_coverage_or_by_name(load, frame, study, write):
+    def chosen(**settings):
+        dataset = load(cohort=study, target="TYPE", settings=settings)
+        return int(frame(dataset, "expression")["AR"].iloc[0])
+
+    add_expression(write, "agilent_normalized", 4, 1)
+    add_expression(write, "mirna", 8, 2)
+    add_expression(write, "rna_seq_normal_samples", 8, 3)
+    assert chosen() == 1
+    add_expression(write, "rna_seq_zscores_ref_normal_samples", 8, 4, "Z-SCORE")
+    assert chosen() == 4
+    add_expression(write, "rna_seq", 8, 5)
+    assert chosen() == 5
+    assert "data_rna_seq.txt, with 8 samples" in load.told and "normalized.txt (4)" in load.told
+    assert chosen(**{"cbioportal.expression": "agilent_normalized"}) == 1
+    with pytest.raises(InputError, match="Did you mean 'rna_seq'"):
+        chosen(**{"cbioportal.expression": "rnaseq"})
+
+
+@pytest.mark.parametrize("how", ["unasked", "folder", "url", "download", "by id", "checkout"])
+def test_panel_lists_come_from_the_datahub_only_when_asked(load, frame, study, server, write, how):
+    for name in ("SMALL", "BIG"):
+        own = study / f"data_gene_panel_{name}.txt"
+        shared = write(f"reference_data/gene_panels/{own.name.lower()}", own.read_text()).parent
+        own.unlink()
+    settings = {"cbioportal.url": server.url}
+    places = {"folder": str(shared), "url": f"{server.url}/reference_data/gene_panels"}
+    if how in ("folder", "url", "download"):
+        settings["cbioportal.panels"] = places.get(how, how)
+    if how == "by id":
+        shutil.make_archive(study, "gztar", study.parent, "study")
+        study = "cbioportal:study"
+    if how == "checkout":
+        study = shutil.move(study, write("public/README", "").parent)
+    mutation = frame(load(cohort=study, target="TYPE", settings=settings), "mutation")
+    assert ("lacks the gene lists" in load.told) == (how == "unasked") == ("AR" not in mutation)
+    if how != "unasked":
+        np.testing.assert_array_equal(mutation["AR"][:2], [np.nan, 0])
+
+
+def test_patient_ids_that_join_no_sample_are_named(load, study):
+    (study / "p.data").write_text(rows("PATIENT_ID OS_MONTHS OS_STATUS", "X1 3 1:DECEASED"))
+    with pytest.raises(InputError, match=r"no PATIENT_ID of the samples \('P0'.*'X1'"):
+        load(cohort=study, task="survival")
+
+
+def test_a_study_whose_samples_have_no_alteration_is_read(network, frame, study):
+    for name in ("m.data", "c.data"):
+        (study / name).write_text((study / name).read_text().splitlines()[0] + "\n")
+    cohort = load_cohort(network, cohort=study)
+    assert frame(cohort, "mutation")["TP53"].tolist()[:7] == [0] * 7
+
+
 @pytest.mark.parametrize(
     ("defaults", "fields", "expected"),
     [
@@ -128,8 +190,12 @@ def database(tmp_path, matrix, labels, monkeypatch):
     monkeypatch.setattr(p1000, "HASHES", hashes)
     external = "_database/prostate/external_validation/"
     files |= {
-        external + "Met500/Met500_cnv.txt": rows("gene M1 M2 M3 M4", "AR 2 1 0 0", "MYC 0 1 0 0"),
-        external + "Met500/Met500_mut_matrix.csv": ",TP53\nM1.a,1\nM2.b.c,0\nM3.a,0\nM9.a,1\n",
+        external + "Met500/Met500_cnv.txt": rows(
+            "gene M1 M2 M3 M4 M5 001", "AR 2 1 0 0 2 2", "MYC 0 -2 0 0 0 0"
+        ),
+        external
+        + "Met500/Met500_mut_matrix.csv": ",TP53,MYC\nM1.a,1,\nM2.b.c,,1\nM3.a,,\nM9.a,1,\n"
+        "M5.a,1,\n001.a,1,\n",
         external + "PRAD/cnv_matrix.csv": ",AR\nC1,0\nC2,-1\nC3,0\n",
         external + "PRAD/mut_matrix.csv": ",PTEN\nC1,1\nC2,0\nC3,0\n",
         "_database/genes/tcga_prostate_expressed_genes_and_cancer_genes.csv": "genes\nAR\nMYC\n",
@@ -161,11 +227,16 @@ def test_a_changed_p1000_is_refused(load, database, monkeypatch):
         load(cohort=database)
 
 
-def test_the_external_cohort_merges_met500_and_prad(load, frame, database):
-    dataset = load(cohort="p1000-external", settings={"p1000.archive": str(database)})
+def test_the_external_cohort_is_met500s_new_prostate_samples_and_prad(load, frame, database, write):
+    settings = {"p1000.archive": str(database)}
+    with pytest.raises(InputError, match=r"many cancers.*p1000\.prostate"):
+        load(cohort="p1000-external", settings=settings)
+    settings["p1000.prostate"] = str(write("prostate.txt", "M1\nM2\nM3\nM4\n001\n"))
+    dataset = load(cohort="p1000-external", settings=settings)
     assert list(dataset.cohort.samples) == ["C1", "C2", "C3", "M1", "M2", "M3"]
     assert dataset.outcome.values.tolist() == [0, 0, 0, 1, 1, 1]
-    np.testing.assert_array_equal(frame(dataset, "cna")["MYC"], [np.nan] * 3 + [0, 1, 0])
+    assert frame(dataset, "cna")["AR"].tolist() == [0, -2, 0, 2, 0, 0]
+    np.testing.assert_array_equal(frame(dataset, "cna")["MYC"], [np.nan] * 3 + [0, -2, 0])
     assert frame(dataset, "mutation")["TP53"].tolist() == [0, 0, 0, 1, 0, 0]
 
 

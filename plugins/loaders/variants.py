@@ -1,0 +1,185 @@
+"""From rows of variants, whatever file they came from, to counts by sample and gene."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from graphpath.errors import InputError, counted, examples
+from graphpath.files.mutations import AlterationList
+from graphpath.plugin import Context, Options
+from graphpath_plugins.loaders.consequences import class_of
+from graphpath_plugins.loaders.gene_panels import read_list
+
+_ABSENT = {"", ".", "-", "na", "nan", "none", "null", "unknown"}
+#: MC3's two wga flags say how the sample's DNA was prepared, not that a call failed.
+_PASSING = {"pass", "passed", "ok", "wga", "native_wga_mix", *_ABSENT}
+_NOT_SOMATIC = ("none", "loh", "wildtype", "uncalled")
+_VARIANT = ["sample", "gene", "chromosome", "position", "ref", "alt"]
+
+
+class MafOptions(Options):
+    ignore: str = "Silent,Intron,3'UTR,5'UTR,3'Flank,5'Flank,IGR,RNA,lincRNA"
+    """The variant classes that do not count, with commas between. Unset, TERT's promoter counts."""
+    germline: bool = False
+    """Count germline variants too."""
+    filters: str = ""
+    """FILTER values that count besides PASS, with commas between them, or `all`."""
+    sample: str | None = None
+    """The column of sample ids, if it is not the one found."""
+    sequenced: str | None = None
+    """A file that lists every sequenced sample, so that those with no mutation are known."""
+    panel: str | None = None
+    """A file of the genes that were sequenced, `exome`, or `listed` for those that have a row."""
+
+
+class NoMutations(InputError):
+    """A list that names no sample."""
+
+
+def count_variants(
+    rows: pd.DataFrame, sequenced: Iterable[str], path: Path, options: MafOptions, context: Context
+) -> AlterationList:
+    """A sample was sequenced if it has any row, even one that does not count, or is listed.
+
+    ``rows`` has ``sample`` and ``gene``, and any of ``id``, ``consequence``, ``chromosome``,
+    ``position``, ``ref``, ``alt``, ``change``, ``filter``, ``status`` and ``validation``.
+    """
+    listed = list(sequenced)
+    if options.sequenced:
+        listed += read_list(context.locate(options.sequenced), "case_list_ids")
+    samples = pd.Index(sorted({*rows["sample"].unique(), *listed}), dtype=str)
+    if samples.empty:
+        raise NoMutations(
+            f"{path} has a header but no mutations. If its samples have none, list them with "
+            "--set maf.sequenced=FILE; otherwise check that it is complete."
+        )
+    rows = _with_one_gene_each(rows)
+    counts = _which_count(rows, path, options, context)
+    columns, genes = pd.factorize(_gene_names(rows), sort=True)
+    where = samples.get_indexer(rows["sample"])[counts], columns[counts]
+    values = sparse.csr_array(
+        (np.ones(counts.sum(), np.float32), where), (len(samples), len(genes))
+    )
+    assayed = np.ones(len(samples), bool)
+    layer = AlterationList(values, samples, pd.Index(genes, dtype=str), assayed, "calls")
+    return replace(layer, lists_sequenced=bool(listed), are_counts=True)
+
+
+def _each(cells: pd.Series, convert: Callable[[str], Any], dtype: type = bool) -> np.ndarray:
+    """A column has millions of cells but few different ones."""
+    codes, distinct = pd.factorize(cells)
+    return np.fromiter(map(convert, distinct), dtype, len(distinct))[codes]
+
+
+def _words(text: str) -> set[str]:
+    return {word.strip().lower() for word in re.split("[,;]", text)} - {""}
+
+
+def _with_one_gene_each(rows: pd.DataFrame) -> pd.DataFrame:
+    """ANNOVAR writes overlapping genes as ``A;B``, and distances or transcripts in brackets."""
+
+    def genes(cell: str) -> list[str]:
+        named = re.sub(r"\([^)]*[=:][^)]*\)", "", cell).replace(r"\x3b", ";")
+        return sorted({gene.strip() for gene in re.split("[;,]", named)})
+
+    if "id" in rows:
+        is_id = re.compile(r"[1-9]\d*(?=(\.0)?$)|ENSG\d+")
+        rows = rows.assign(id=_each(rows["id"], lambda c: (is_id.match(c) or [""])[0], object))
+    if (are_several := _each(rows["gene"], lambda cell: genes(cell) != [cell])).any():
+        several = rows[are_several].assign(gene=lambda part: part["gene"].map(genes))
+        several = several.explode("gene").assign(**({"id": ""} if "id" in rows else {}))
+        rows = pd.concat([rows[~are_several], several])
+    unnamed = _each(rows["gene"], lambda gene: gene.lower() in _ABSENT)
+    rows = rows.assign(gene=rows["gene"].mask(unnamed, rows.get("id", "")))
+    return rows[rows["gene"] != ""].reset_index(drop=True)
+
+
+def _gene_names(rows: pd.DataFrame) -> np.ndarray:
+    """``SYMBOL|ID`` where any of a symbol's rows gives an id."""
+    pairs = rows.reindex(columns=["gene", "id"], fill_value="").drop_duplicates()
+    ids = pairs[(pairs["id"] != "") & (pairs["id"] != pairs["gene"])].groupby("gene")["id"].min()
+    names = (ids.index + "|" + ids).to_dict()
+    return _each(rows["gene"], lambda gene: names.get(gene, gene), object)
+
+
+def _which_count(
+    rows: pd.DataFrame, path: Path, options: MafOptions, context: Context
+) -> np.ndarray:
+    counts = np.ones(len(rows), bool)
+
+    def leave_out(column: str, fails: np.ndarray, why: str, setting: str = "") -> None:
+        if not (fails := counts & fails).any():
+            return
+        counts[fails] = False
+        text = (
+            f"{path.name}: {fails.sum():,} of {len(rows):,} rows do not count, {why} "
+            f"{examples(rows[column][fails].value_counts().index, 10)}"
+            + (f" (--set maf.{setting})." if setting else ".")
+        )
+        # One new patient may well have none, but a cohort to train on would be misread.
+        if not counts.any() and not context.assay:
+            raise InputError(f"{text} That leaves no mutation. Check that column.")
+        context.tell(text)
+
+    if "filter" in rows and options.filters.lower() != "all":
+        passing = _PASSING | _words(options.filters)
+        fails = _each(rows["filter"], lambda flags: not _words(flags) <= passing)
+        leave_out("filter", fails, "having failed the filters", "filters")
+    for column, refused, setting in [
+        ("status", _NOT_SOMATIC, ""),
+        ("status", () if options.germline else ("germline",), "germline=true"),
+        ("validation", ("redacted",), ""),
+    ]:
+        if column in rows:
+            fails = rows[column].isin([c for c in rows[column].unique() if _starts(c, refused)])
+            leave_out(column, fails.to_numpy(), "their status being", setting)
+    if "consequence" in rows:
+        rows = rows.assign(effect=_each(rows["consequence"], lambda c: class_of(c) or c, object))
+        leave_out("effect", _ignored(rows, options), "being", "ignore")
+        if (unknown := counts & _each(rows["consequence"], lambda c: not class_of(c))).any():
+            context.tell(
+                f"{path.name}: {unknown.sum():,} rows count although their class is not known: "
+                f"{counted(rows['effect'][unknown].unique())}. To leave such a class out, add it "
+                f'to --set maf.ignore="{options.ignore}".',
+                warning=True,
+            )
+    elif len(rows):
+        context.tell(
+            f"{path.name} has no column of consequences, such as Variant_Classification, so every "
+            "mutation counts.",
+            warning=True,
+        )
+    if (repeats := _repeats(rows[counts])).any():
+        context.tell(f"{path.name}: {repeats.sum():,} rows repeat a variant, which counts once.")
+        counts[np.flatnonzero(counts)[repeats]] = False
+    return counts
+
+
+def _starts(cell: str, words: tuple[str, ...]) -> bool:
+    return re.sub(r"[\W_]", "", cell.lower()).startswith(words)
+
+
+def _ignored(rows: pd.DataFrame, options: MafOptions) -> np.ndarray:
+    classes = {(class_of(word) or word).lower() for word in _words(options.ignore)}
+    ignored = _each(rows["effect"], lambda name: name.lower() in classes)
+    if "ignore" in options.model_fields_set:
+        return ignored
+    is_tert = _each(rows["gene"], lambda gene: gene.upper() in ("TERT", "7015", "ENSG00000164362"))
+    return ignored & ~(is_tert & (rows["effect"] == "5'Flank").to_numpy())
+
+
+def _repeats(rows: pd.DataFrame) -> np.ndarray:
+    """Rows for another transcript or from another caller. With no position, by protein change."""
+    repeats, placed = np.zeros(len(rows), bool), np.zeros(len(rows), bool)
+    for column, identity in (("position", _VARIANT), ("change", ["sample", "gene", "change"])):
+        if column in rows and not placed.all():
+            given = ~placed & rows[column].str.contains(r"\d").to_numpy(bool)
+            repeats |= given & rows.duplicated(rows.columns.intersection(identity)).to_numpy()
+            placed |= given
+    return repeats
