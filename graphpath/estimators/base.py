@@ -1,52 +1,67 @@
-"""What the estimators share: settings, the validation split, and the fit of ``graphpath run``."""
+"""What the estimators share: settings, and the fit and the scoring of ``graphpath run``."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from graphpath.data import Dataset, Outcome, PathwayNetwork
-from graphpath.errors import InputError, suggestion
-from graphpath.estimators.columns import Columns, as_matrix, has_names
+from graphpath.data import Assay, Cohort, Dataset, Outcome, PathwayNetwork
+from graphpath.errors import InputError
+from graphpath.estimators.columns import Columns, require_members
 from graphpath.evaluation.decision import Decision
 from graphpath.evaluation.splits import split_rows
 from graphpath.experiment.scoring import Scored, score
-from graphpath.model import SPECIFICATIONS
+from graphpath.explain import model_tables
+from graphpath.inputs import is_annotated
 from graphpath.plugin import Context, Explanation, Training
-from graphpath.store.models import SavedModel
+from graphpath.store.models import SavedModel, write_model
 from graphpath.store.provenance import Entry, Provenance
+from graphpath.store.run import Run
 from graphpath.training import Backend
 
 
-class GraphPathEstimator(BaseEstimator):
-    """
+class GraphPathEstimator(TransformerMixin, BaseEstimator):
+    """The parameters and methods of all three estimators.
+
+    ``X`` is a `Cohort`, an AnnData, a MuData, or a frame or matrix with a column ``gene`` or
+    ``layer:gene`` for each feature. NaN is unmeasured, and sparse input stays sparse.
+
     Parameters
     ----------
     network
         Without one, each gene is a pathway of its own and there are no edges.
-    model : {"graphpath", "graphpath-paper"}
+    model
+        ``graphpath``, ``graphpath-paper``, or any other that ``graphpath plugins`` lists.
     heads, width, dropout, learning_rate
         None keeps the model's default.
     options
         The model's other settings, as ``graphpath plugins`` lists them.
     covariates
-        Columns of X that are clinical covariates, numbers or text, rather than genes.
+        Columns of X, or of its ``obs``, that are clinical numbers or text rather than genes.
+    feature_names
+        The names of the columns of a bare matrix, dense or sparse.
     settings
-        ``--set`` keys that are no model's, such as ``kind.LAYER`` and ``predict.min_measured``.
+        Other ``--set`` keys, such as ``kind.LAYER``, ``genes.hgnc`` and ``predict.min_measured``.
     epochs
         Train exactly this many epochs.
     trials
         How many other settings to try, choosing on the validation part.
     validation_fraction
-        The share of the samples held out for stopping and calibration.
-    backend : {"auto", "native", "torch"}
+        The share of the samples that a model may hold out for stopping or tuning.
+    backend, device
+        As ``--backend`` and ``--device``.
+    random_state
+        Seeds the validation split and the fit.
 
     Attributes
     ----------
-    model_ : graphpath.model.fitted.GraphPathModel
+    model_
+        What ``graphpath run`` fits as its final model.
     """
 
     def __init__(
@@ -60,6 +75,7 @@ class GraphPathEstimator(BaseEstimator):
         learning_rate: float | None = None,
         options: dict[str, Any] | None = None,
         covariates: Sequence[str] = (),
+        feature_names: Sequence[str] | None = None,
         settings: dict[str, Any] | None = None,
         epochs: int | None = None,
         trials: int = 0,
@@ -76,6 +92,7 @@ class GraphPathEstimator(BaseEstimator):
         self.learning_rate = learning_rate
         self.options = options
         self.covariates = covariates
+        self.feature_names = feature_names
         self.settings = settings
         self.epochs = epochs
         self.trials = trials
@@ -85,74 +102,156 @@ class GraphPathEstimator(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """X has a column ``gene`` or ``layer:gene`` for each feature; NaN is unmeasured.
+        """Fit the model to all of the samples.
 
-        Samples that share a value of ``groups`` stay on one side of the validation split.
+        Parameters
+        ----------
+        X
+            The samples.
+        y
+            Their outcomes, in the order of X's rows.
+        groups
+            Samples that share a value stay on one side of every inner split.
         """
         if y is None:
             raise InputError("GraphPath requires y to be passed, but the target y is None.")
         if not 0 < self.validation_fraction < 1:
             raise InputError("validation_fraction must lie between 0 and 1.")
-        spec = self._specification()
-        names = X.columns.tolist() if has_names(X) else range(as_matrix(X, self).shape[1])
-        self.columns_ = Columns(names, self.covariates, self.network)
-        cohort, outcome = self.columns_.cohort(X, self, self._context()), self._outcome(y)
+        context = self._context()
+        context.check_settings()
+        spec = context.registry.model(self.model)
+        columns = Columns.of(X, self.feature_names, self.covariates, type(self).__name__)
+        cohort, outcome = columns.cohort(X, context), self._outcome(y)
         groups = np.arange(len(cohort)) if groups is None else np.asarray(groups)
         check_consistent_length(cohort.samples, outcome.values, groups)
+        if isinstance(X, Cohort) or is_annotated(X):
+            _require_same_order(cohort.samples, y)
+        itself = [(gene, gene) for layer in cohort.layers.values() for gene in layer.genes]
+        network = self.network or PathwayNetwork(itself, itself)
+        require_members(cohort, network)
+
         seed = int(check_random_state(self.random_state).randint(2**31))
         fractions = (1 - self.validation_fraction, self.validation_fraction)
-        rows = split_rows(outcome, groups, fractions, np.random.default_rng(seed))
         dataset = Dataset(cohort, outcome, groups)
-        train, validation = map(dataset.take, rows)
+        train, validation = split_rows(outcome, groups, fractions, np.random.default_rng(seed))
         named = ("heads", "width", "dropout", "learning_rate")
         given = {name: value for name in named if (value := getattr(self, name)) is not None}
         options = spec.options(**(self.options or {}) | given)
-        settings = seed, self.epochs, self.trials, self.backend, self.device
-        network = self._network()
-        self.model_: Any = spec.fit(
-            Training(train, validation, network, options, *settings, final=True)
+        fitted = spec.fit(
+            Training(
+                dataset.take(train),
+                dataset.take(validation),
+                network,
+                spec.prepare(options, context.given(network=network)) if spec.prepare else options,
+                seed,
+                self.epochs,
+                self.trials,
+                self.backend,
+                self.device,
+                final=True,
+            )
         )
-        decision = Decision.of(self.model_, dataset)
-        entry = Entry(saved_as=spec.name, decision=decision, folders=[spec.name])
-        provenance = Provenance.of(dataset, {spec.name: entry}, {})
-        self._saved = SavedModel(spec.name, [self.model_], provenance, network)
-        self.n_features_in_ = len(names)
-        if all(isinstance(name, str) for name in names):
-            self.feature_names_in_ = np.asarray(names, dtype=object)
-        return self
+        saved_as = getattr(fitted, "saved_as", spec.name)
+        entry = Entry(saved_as=saved_as, decision=Decision.of(fitted, dataset), folders=[spec.name])
+        provenance = Provenance.of(dataset, {spec.name: entry}, context.settings)
+        return self._adopt(SavedModel(spec.name, [fitted], provenance, network), columns, dataset)
+
+    @property
+    def pathways_(self) -> pd.DataFrame:
+        """The rows of ``pathways.csv``. Importances here are those of the training patients."""
+        return self._tables()["pathways"]
+
+    @property
+    def genes_(self) -> pd.DataFrame:
+        """The rows of ``genes.csv``. Importances here are those of the training patients."""
+        return self._tables()["genes"]
 
     def explain(self, X: Any) -> Explanation:
         """Each pathway's contribution to each sample's logit, and attributions to genes."""
         cohort = self._scored(X).cohort
         return self.model_.explain(cohort)
 
+    def transform(self, X: Any) -> pd.DataFrame:
+        """Patients by pathways: what each pathway adds to each patient's logit.
+
+        With several classes it is what the pathway adds to the patient's likeliest class, beyond
+        what it adds to the mean class. `explain` has every class.
+        """
+        cohort = self._scored(X).cohort
+        found = self.model_.explain(cohort, genes=False)
+        values = found.contributions[:, : len(self._saved.network.ids)]
+        own = values[np.arange(len(values)), :, found.logits.argmax(axis=1)]
+        own = own - values.mean(axis=2) if values.shape[2] > 1 else own
+        return pd.DataFrame(own, cohort.samples, self.get_feature_names_out())
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The ids of the pathways, which are the columns of `transform`."""
+        check_is_fitted(self, "model_")
+        return self._saved.network.ids.to_numpy(object)
+
+    def save(self, folder: Path | str, *, overwrite: bool = False) -> None:
+        """Write the model and its rankings, for `graphpath.load` and ``graphpath predict``.
+
+        Parameters
+        ----------
+        folder
+            A new or empty folder.
+        overwrite
+            Replace an estimator that was saved there before.
+        """
+        tables, parameters = self._tables(), self.get_params()
+        if not isinstance(self.random_state, int):
+            parameters["random_state"] = None
+        described = {
+            "parameters": parameters | {"network": self.network is not None, "feature_names": None},
+            "columns": self._columns.names,
+            "classes": getattr(self, "classes_", np.zeros(0)).tolist(),
+        }
+        write_model(Path(folder), self._saved, tables, {"estimator": described}, overwrite)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = []
         return tags
+
+    def _adopt(self, saved: SavedModel, columns: Columns, source: Dataset | Run) -> Self:
+        """The rankings take a while, so they are made from ``source`` only when they are read."""
+        self.model_: Any = saved.fits[0]
+        self._saved, self._columns, self._source = saved, columns, source
+        self._rankings: dict[str, pd.DataFrame] = {}
+        self.n_features_in_ = len(columns.names)
+        vars(self).pop("feature_names_in_", None)
+        if all(isinstance(name, str) for name in columns.names):
+            self.feature_names_in_ = np.asarray(columns.names, dtype=object)
+        return self
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        check_is_fitted(self, "model_")
+        if not self._rankings and isinstance(self._source, Run):
+            self._rankings |= self._source.tables
+        elif not self._rankings and isinstance(self._source, Dataset):
+            self._rankings |= model_tables(self.model_, self._source, self._saved.network)
+        return self._rankings
 
     def _outcome(self, y: Any) -> Outcome:
         raise NotImplementedError
 
     def _scored(self, X: Any) -> Scored:
         check_is_fitted(self, "model_")
-        context, assay = self._context(), self._saved.provenance.profile.assay
-        return score(self._saved, self.columns_.cohort(X, self, context, assay), context)
+        context = self._context(self._saved.provenance.profile.assay)
+        return score(self._saved, self._columns.cohort(X, context), context)
 
-    def _context(self) -> Context:
-        context = Context(self.settings or {})
-        if context.settings:
-            context.check_settings()
-        return context
+    def _context(self, assay: Assay | None = None) -> Context:
+        return Context({"genes.hgnc": "never", **(self.settings or {})}, self.network, assay=assay)
 
-    def _specification(self) -> Any:
-        known = {spec.name: spec for spec in SPECIFICATIONS}
-        if self.model not in known:
-            raise InputError(f"There is no model {self.model!r}. {suggestion(self.model, known)}")
-        return known[self.model]
 
-    def _network(self) -> PathwayNetwork:
-        if self.network is not None:
-            return self.network
-        itself = [(gene, gene) for gene in self.columns_.features["gene"]]
-        return PathwayNetwork(itself, itself)
+def _require_same_order(samples: pd.Index, y: Any) -> None:
+    """A cohort is sorted by id, so a column of the user's own table may not line up with it."""
+    if isinstance(y, pd.Series | pd.DataFrame):
+        ids = y.index.astype(str)
+        if set(ids) == set(samples) and not ids.equals(samples):
+            raise InputError(
+                "y has X's samples in another order. Line it up first, as y.loc[cohort.samples] "
+                "or y.loc[adata.obs_names] does."
+            )

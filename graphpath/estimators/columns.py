@@ -1,114 +1,148 @@
-"""Reading a data frame's columns as layers, genes and covariates."""
+"""Reading an estimator's X as layers, genes and covariates."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
-from graphpath.data import Assay, Cohort, Layer, PathwayNetwork, as_dense
-from graphpath.errors import InputError, examples
-from graphpath.inputs import settle_kinds
+from graphpath.data import Cohort, Layer, PathwayNetwork, as_dense
+from graphpath.errors import InputError, counted, examples
+from graphpath.inputs import anndata_study, is_annotated, settle_kinds
 from graphpath.plugin import Context
 
 _UNNAMED_LAYER = "omics"
 
 
+@dataclass(frozen=True)
 class Columns:
-    """The meaning of each column, learned in ``fit`` and applied by name from then on.
+    """The names of the columns in ``fit``, which a bare matrix is then taken to have.
 
     A name is ``gene``, ``layer:gene`` or a ``(layer, gene)`` pair, unless it is a covariate.
     """
 
-    def __init__(
-        self, names: Sequence[Any], covariates: Sequence[str], network: PathwayNetwork | None
-    ) -> None:
-        self.names, self.covariates = pd.Index(names, tupleize_cols=False), list(covariates)
-        if self.names.has_duplicates:
-            raise InputError(
-                f"X repeats {examples(self.names[self.names.duplicated()])}. Keep one."
-            )
-        if absent := [name for name in covariates if name not in self.names]:
-            raise InputError(f"X has no column for the covariates {examples(absent)}.")
-        self.positions = np.flatnonzero(~self.names.isin(self.covariates))
-        pairs = [_layer_and_gene(name) for name in self.names[self.positions]]
-        self.features = pd.DataFrame(pairs, columns=["layer", "gene"])
-        if network is not None:
-            self._adopt_names(network)
+    names: list[Any]
+    covariates: list[str]
+    owner: str
 
-    def cohort(
-        self, X: Any, estimator: object, context: Context, assay: Assay | None = None
-    ) -> Cohort:
-        """A frame is aligned by name; a bare matrix must have the columns of ``fit``."""
-        carried = X.attrs.get("kinds", {}) if isinstance(X, pd.DataFrame) else {}
-        if has_names(X):
-            columns = pd.Index(X.columns.tolist(), tupleize_cols=False)
-            if columns.has_duplicates or len(absent := self.names.difference(columns, sort=False)):
-                detail = (
-                    "repeats a column" if columns.has_duplicates else f"lacks {examples(absent)}"
-                )
-                raise InputError(f"X {detail}. Give each once, with NaN for what is unmeasured.")
-            X = X.iloc[:, columns.get_indexer(self.names)]
-            values = as_matrix(X.iloc[:, self.positions], estimator)
-            covariates = X[self.covariates].set_axis(self.covariates, axis=1)
+    @classmethod
+    def of(
+        cls, X: Any, given: Sequence[Any] | None, covariates: Sequence[str], owner: str
+    ) -> "Columns":
+        if isinstance(X, Cohort) or is_annotated(X):
+            layers, table = _unpacked(X, covariates)
+            covariates = list(table)
+            names = [f"{name}:{gene}" for name, each in layers.items() for gene in each.genes]
+            names += covariates
+        elif _has_names(X):
+            names = X.columns.tolist()
         else:
-            matrix = as_matrix(X, estimator)
-            if matrix.shape[1] != len(self.names):
+            names = list(range(_as_matrix(X, owner).shape[1]) if given is None else given)
+        if absent := set(covariates).difference(names):
+            raise InputError(f"X has no column for the covariates {examples(absent)}.")
+        return cls(names, list(covariates), owner)
+
+    def cohort(self, X: Any, context: Context) -> Cohort:
+        """X's rows in their order, with the genes under the names of the context's network."""
+        if isinstance(X, Cohort) or is_annotated(X):
+            layers, covariates = _unpacked(X, self.covariates)
+        else:
+            layers, covariates = self._split(X, context)
+        trained = context.assay.layers if context.assay else {}
+        if len(layers) == len(trained) == 1 and _UNNAMED_LAYER in layers:
+            layers = dict(zip(trained, layers.values(), strict=True))
+        layers = {name: _matched(layer, context) for name, layer in layers.items()}
+        return Cohort(settle_kinds(layers, context.section("kind"), context.assay), covariates)
+
+    def _split(self, X: Any, context: Context) -> tuple[dict[str, Layer], pd.DataFrame]:
+        names, kinds = _index(self.names), {}
+        if _has_names(X):
+            columns, kinds = _index(X.columns.tolist()), X.attrs.get("kinds", {})
+            if len(absent := names.difference(columns, sort=False)):
+                text = f"X lacks columns, which count as unmeasured: {counted(absent)}."
+                context.tell(text, warning=True)
+            # Another platform's genes count towards a sample's library and ranks, as in a file.
+            is_number = X.dtypes.map(pd.api.types.is_numeric_dtype).to_numpy(bool)
+            is_feature = (columns.isin(names) | is_number) & ~columns.isin(self.covariates)
+            values, names = _as_matrix(X.loc[:, is_feature], self.owner), columns[is_feature]
+            covariates = X.loc[:, columns.isin(self.covariates)]
+            covariates = covariates.set_axis(columns[columns.isin(self.covariates)], axis=1)
+        else:
+            matrix = _as_matrix(X, self.owner)
+            if matrix.shape[1] != len(names):
                 raise InputError(
-                    f"X has {matrix.shape[1]} features, but {type(estimator).__name__} is "
-                    f"expecting {len(self.names)} features as input."
+                    f"X has {matrix.shape[1]} features, but {self.owner} is expecting "
+                    f"{len(names)} features as input."
                 )
-            values, extra = (
-                matrix[:, self.positions],
-                matrix[:, self.names.get_indexer(self.covariates)],
-            )
-            extra = as_dense(extra)
+            extra = as_dense(matrix[:, names.get_indexer(self.covariates)])
             covariates = pd.DataFrame(extra, columns=self.covariates)
+            is_feature = ~names.isin(self.covariates)
+            values, names = matrix[:, np.flatnonzero(is_feature)], names[is_feature]
+        features = pd.DataFrame(map(_layer_and_gene, names), columns=["layer", "gene"])
         layers = {
-            str(name): _layer(values[:, part.index], covariates.index, part["gene"])
-            for name, part in self.features.groupby("layer")
-        }
-        layers = {name: replace(layer, kind=carried.get(name)) for name, layer in layers.items()}
-        return Cohort(settle_kinds(layers, context.section("kind"), assay), covariates)
-
-    def _adopt_names(self, network: PathwayNetwork) -> None:
-        given = self.features["gene"]
-        context = Context({"genes.hgnc": "never"}, network)
-        known = context.resolve_genes(given.unique(), network.genes)
-        found = given.map(lambda gene: known.get(gene, gene))
-        renamed = self.features.assign(gene=found)
-        self.features["gene"] = found.mask(renamed.duplicated(keep=False), given)
-        if not self.features["gene"].isin(network.genes).any():
-            raise InputError(
-                f"No column of X ({examples(self.names)}) names a gene of the network "
-                f"({examples(network.genes)}). Name columns 'gene' or 'layer:gene'. In a Pipeline, "
-                "call set_output(transform='pandas') so that the names reach this step."
+            str(name): Layer.of(
+                values[:, rows.index], covariates.index, rows["gene"], kinds.get(name)
             )
+            for name, rows in features.groupby("layer")
+            if not context.assay or name in context.assay.layers or len(features) == len(rows)
+        }
+        return layers, covariates
 
 
-def has_names(X: Any) -> bool:
+def require_members(cohort: Cohort, network: PathwayNetwork) -> None:
+    layers = cohort.layers.values()
+    if not any(layer.targets or layer.genes.isin(network.genes).any() for layer in layers):
+        raise InputError(
+            f"No column of X ({examples(next(iter(layers)).genes)}) names a gene of the network "
+            f"({examples(network.genes)}). Name columns 'gene' or 'layer:gene', or give a bare "
+            "matrix's names as feature_names. In a Pipeline, call set_output(transform='pandas') "
+            "so that the names reach this step."
+        )
+
+
+def _unpacked(X: Any, covariates: Sequence[str]) -> tuple[dict[str, Layer], pd.DataFrame]:
+    """A cohort brings its own covariates; an AnnData's or a MuData's are named in ``obs``."""
+    if isinstance(X, Cohort):
+        return dict(X.layers), X.covariates
+    study, layers = anndata_study(X, source="X"), {}
+    samples = pd.Index(X.obs_names.astype(str))
+    for name, layer in study.layers.items():
+        if not layer.samples.equals(samples):  # a modality that lacks some samples
+            rows = layer.samples.get_indexer(samples)
+            values = layer.values[rows] * (rows >= 0)[:, None]
+            layer = replace(Layer.of(values, samples, layer.genes), assayed=rows >= 0)
+        layers[name] = layer
+    return layers, study.clinical.filter(covariates).set_axis(samples)
+
+
+def _matched(layer: Layer, context: Context) -> Layer:
+    given = layer.genes.to_series()
+    if given.duplicated().any():
+        raise InputError(f"X repeats {examples(given[given.duplicated()])}. Keep one.")
+    assayed = layer.assayed & (layer.gaps().sum(axis=1) < len(given))
+    if context.network is None or layer.targets:
+        return replace(layer, assayed=assayed)
+    found = given.map(context.resolve_genes(given, context.network.genes)).fillna(given)
+    genes = pd.Index(found.mask(found.duplicated(keep=False), given).tolist())
+    return replace(layer, genes=genes, assayed=assayed)
+
+
+def _index(names: list[Any]) -> pd.Index:
+    return pd.Index(names, tupleize_cols=False)
+
+
+def _has_names(X: Any) -> bool:
     return isinstance(X, pd.DataFrame) and not isinstance(X.columns, pd.RangeIndex)
 
 
-def as_matrix(X: Any, estimator: object) -> Any:
+def _as_matrix(X: Any, owner: str) -> Any:
     return check_array(
-        X,
-        "csr",
-        dtype=np.float32,
-        ensure_all_finite="allow-nan",
-        estimator=estimator,
-        input_name="X",
+        X, "csr", dtype=np.float32, ensure_all_finite="allow-nan", estimator=owner, input_name="X"
     )
 
 
 def _layer_and_gene(name: Any) -> tuple[str, str]:
     layer, gene = name if isinstance(name, tuple) else str(name).rpartition(":")[::2]
     return str(layer) or _UNNAMED_LAYER, str(gene)
-
-
-def _layer(values: Any, samples: pd.Index, genes: pd.Series) -> Layer:
-    layer = Layer.of(values, samples, genes)
-    layer.assayed[:] = layer.gaps().sum(axis=1) < len(genes)
-    return layer

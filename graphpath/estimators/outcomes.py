@@ -11,13 +11,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from graphpath.data import Outcome
 from graphpath.errors import InputError
 from graphpath.estimators.base import GraphPathEstimator
+from graphpath.estimators.columns import Columns
 from graphpath.evaluation.metrics import concordance_index
+from graphpath.store.models import SavedModel
+from graphpath.store.run import Run
 
 
 class GraphPathClassifier(ClassifierMixin, GraphPathEstimator):
     """Two or more classes. Of two, the last in ``classes_`` is the positive one."""
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Each sample's probability of each of ``classes_``."""
         scores = self._scored(X).scores
         return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
 
@@ -40,6 +44,7 @@ class GraphPathRegressor(RegressorMixin, GraphPathEstimator):
     """A continuous outcome."""
 
     def predict(self, X: Any) -> np.ndarray:
+        """Each sample's value."""
         return self._scored(X).scores
 
     def _outcome(self, y: Any) -> Outcome:
@@ -67,6 +72,21 @@ class GraphPathSurvival(GraphPathEstimator):
         if not events.any():
             raise InputError("y has no event, so there is nothing to learn.")
         return Outcome("survival", times, events=events)
+
+
+def estimator_of(run: Run, saved: SavedModel) -> GraphPathEstimator:
+    """A stored model as a fitted estimator: the one that saved it, if one did."""
+    described, assay = run.manifest.get("estimator", {}), saved.provenance.profile.assay
+    kinds = {"regression": GraphPathRegressor, "survival": GraphPathSurvival}
+    kind = kinds.get(saved.provenance.task, GraphPathClassifier)
+    parameters = described.get("parameters", {"network": True, "model": saved.name})
+    estimator = kind(**parameters | {"network": saved.network if parameters["network"] else None})
+    if isinstance(estimator, GraphPathClassifier):
+        estimator.classes_ = np.array(described.get("classes", saved.provenance.classes))
+    names = [f"{name}:{gene}" for name, layer in assay.layers.items() for gene in layer.genes]
+    names = described.get("columns", [*names, *assay.covariates])
+    names = [tuple(name) if isinstance(name, list) else name for name in names]
+    return estimator._adopt(saved, Columns(names, list(assay.covariates), kind.__name__), run)
 
 
 def _times_and_events(y: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -1,10 +1,12 @@
 """The ``model/`` folder: the network, the provenance, and each model's own files."""
 
 import json
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -14,10 +16,11 @@ from safetensors import SafetensorError
 from graphpath.data import Cohort, PathwayNetwork
 from graphpath.errors import InputError, examples
 from graphpath.evaluation.decision import Decision
+from graphpath.files.spreadsheet import write_csv
 from graphpath.plugin.registry import Registry
 from graphpath.store.migration import provenance_of_format_1
 from graphpath.store.provenance import Provenance
-from graphpath.store.run import MODEL, Run, read_json
+from graphpath.store.run import MANIFEST, MODEL, Run, files_under, read_json, write_manifest
 from graphpath.training import Backend, Saved
 
 _NETWORK, _PROVENANCE = "network.json", "training.json"
@@ -62,6 +65,40 @@ def write_provenance(folder: Path, provenance: Provenance, network: PathwayNetwo
     tables = {name: getattr(network, name).to_dict("list") for name in _TABLES}
     (folder / MODEL / _NETWORK).write_text(json.dumps(tables), encoding="utf-8")
     (folder / MODEL / _PROVENANCE).write_text(provenance.model_dump_json(), encoding="utf-8")
+
+
+def write_model(
+    folder: Path,
+    model: SavedModel,
+    tables: Mapping[str, pd.DataFrame],
+    manifest: Mapping[str, Any],
+    overwrite: bool,
+) -> None:
+    """A folder of one model and its tables, which opens as a run does."""
+    earlier: list[str] = []
+    if overwrite and (folder / MANIFEST).exists() and "estimator" in Run(folder).manifest:
+        earlier = Run(folder).manifest["files"]
+    if folder.is_file() or set(files_under(folder)).difference(earlier):
+        raise InputError(
+            f"{folder} is not empty. Name a new folder, or pass overwrite=True if it holds "
+            "nothing but a saved estimator."
+        )
+    if not all(hasattr(fit, "save") for fit in model.fits):
+        raise InputError(f"The model {model.name!r} cannot be saved: it has no save method.")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent) as scratch:
+        staged, entry = Path(scratch, "new"), model.provenance.models[model.name]
+        for fit, name in zip(model.fits, entry.folders, strict=True):
+            (staged / MODEL / name).mkdir(parents=True)
+            fit.save(staged / MODEL / name)
+        alone = model.provenance.model_copy(update={"models": {model.name: entry}})
+        write_provenance(staged, alone, model.network)
+        for name, table in tables.items():
+            write_csv(table, staged / f"{name}.csv")
+        write_manifest(staged, manifest)
+        for name in files_under(folder):
+            (folder / name).unlink()
+        shutil.copytree(staged, folder, dirs_exist_ok=True)
 
 
 def load_model(

@@ -2,13 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pydantic_core import to_jsonable_python
 
-from graphpath.errors import InputError
+from graphpath.errors import InputError, suggestion
 from graphpath.evaluation.metrics import metric_names
 from graphpath.files.spreadsheet import read_csv
 
@@ -25,7 +27,7 @@ def read_json(path: Path) -> Any:
 
 
 def json_bytes(value: Any) -> bytes:
-    return json.dumps(value, indent=1).encode() + b"\n"
+    return json.dumps(value, indent=1, default=to_jsonable_python).encode() + b"\n"
 
 
 def files_under(folder: Path) -> list[str]:
@@ -78,17 +80,46 @@ class Run:
                 raise InputError(f"{path} is damaged or missing. Copy the run folder again.")
 
     def table(self, name: str) -> pd.DataFrame:
-        return read_csv(self.folder / name)
+        """A CSV file of the folder, by its name with or without the suffix."""
+        return read_csv(self.folder / (name if (self.folder / name).is_file() else f"{name}.csv"))
+
+    @cached_property
+    def tables(self) -> Mapping[str, pd.DataFrame]:
+        """Every table by its name, such as ``loci``. Each is read when it is asked for."""
+        return _Tables(self)
 
     @property
     def metrics(self) -> pd.DataFrame:
+        """Each model's test metrics in each repeat."""
         return self.table("metrics.csv")
 
     @property
     def predictions(self) -> pd.DataFrame:
+        """Each model's scores of its test samples."""
         return self.table("predictions.csv")
 
     def summary(self) -> pd.DataFrame:
         """A row for each model, and columns ``(metric, "mean" or "std")``."""
         metrics = self.metrics
         return metrics.groupby("model", sort=False)[metric_names(metrics)].agg(["mean", "std"])
+
+
+class _Tables(Mapping[str, pd.DataFrame]):
+    def __init__(self, run: Run) -> None:
+        files = run.manifest["files"]
+        self._run = run
+        self._names = [name[:-4] for name in files if name.endswith(".csv") and "/" not in name]
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._names:
+            raise KeyError(f"There is no table {name!r}. {suggestion(name, self._names)}")
+        return self._run.table(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __repr__(self) -> str:
+        return f"Tables({', '.join(self._names)})"

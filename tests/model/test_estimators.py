@@ -6,7 +6,13 @@ from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from graphpath import GraphPathClassifier, GraphPathRegressor, GraphPathSurvival, InputError
+from graphpath import (
+    GraphPathClassifier,
+    GraphPathRegressor,
+    GraphPathSurvival,
+    GraphPathWarning,
+    InputError,
+)
 
 
 class SurvivalOnPlainTargets(GraphPathSurvival):
@@ -66,8 +72,9 @@ def test_columns_are_aligned_by_name(cohort, classifier):
     wanted = classifier.predict_proba(X)
     np.testing.assert_allclose(classifier.predict_proba(shuffled)[::-1], wanted, atol=1e-6)
     assert set(classifier.predict(X)) == {"low", "middle", "high"}
-    with pytest.raises(InputError, match="lacks 'cna:"):
-        classifier.predict(X.iloc[:, 1:])
+    with pytest.warns(GraphPathWarning, match="lacks columns.*'cna:"):
+        lacking = classifier.predict_proba(X.iloc[:, 1:])
+    assert np.array_equal(lacking, classifier.predict_proba(X.assign(**{X.columns[0]: np.nan})))
 
 
 def test_other_spellings_of_the_columns_give_the_same_model(cohort, classifier):
