@@ -57,6 +57,8 @@ class Context:
         The sources of the data that were read, for the report's methods.
     assay
         While new samples are read for a saved model, how its own were measured.
+    layer, features
+        The layer that a loader is reading, and its features' names if a table maps them to genes.
     """
 
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -69,6 +71,8 @@ class Context:
     downloads: dict[str, str] = field(default_factory=dict)
     citations: list[str] = field(default_factory=list)
     assay: Assay | None = None
+    layer: str = ""
+    features: Collection[str] = ()
     _recorded: set[Path] = field(default_factory=set, repr=False)
     _registry: Callable[[], Registry] = field(default_factory=lambda: cache(Registry), repr=False)
 

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from importlib.machinery import SourceFileLoader
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -56,9 +56,8 @@ class Registry:
             Model: self.models,
         }
         self._origins: dict[tuple[type, str], str] = {}
-        found = entry_points(group="graphpath")
-        for point in sorted(found, key=lambda point: (not _is_built_in(point), point.name)):
-            self._add(f"{point.name!r} ({point.value})", point.load, _is_built_in(point))
+        for point, built_in in _installed(tuple(sys.path)):
+            self._add(f"{point.name!r} ({point.value})", point.load, built_in)
 
     def __iter__(self) -> Iterator[Spec]:
         for table in self._tables.values():
@@ -120,8 +119,14 @@ class Registry:
             self._tables[type(spec)][spec.name] = spec
 
 
-def _is_built_in(point: EntryPoint) -> bool:
-    return point.dist is not None and point.dist.name == "graphpath"
+@cache
+def _installed(path: tuple[str, ...]) -> list[tuple[EntryPoint, bool]]:
+    """Each plugin on the import path, and whether it is built in. Finding them is slow."""
+    found = [
+        (point, point.dist is not None and point.dist.name == "graphpath")
+        for point in entry_points(group="graphpath")
+    ]
+    return sorted(found, key=lambda pair: (not pair[1], pair[0].name))
 
 
 def _offered_by(module: object) -> list[Spec]:
