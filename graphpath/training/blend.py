@@ -23,7 +23,7 @@ _FOLDS = 5
 _ENOUGH_LEFT_OUT = 800
 #: Candidates screened in all, and the fewest for one output.
 _SCREENED, _FEWEST_SCREENED = 300, 40
-#: The logit's prior variance from screened candidates, and the sparse fit's two penalties.
+#: The logit's prior variance from screened candidates, and the lenient lasso's two penalties.
 _SCREENED_VARIANCE, _L1, _L2 = 3.0, 2.5, 0.5
 #: Up to this many cells, screened candidates are quicker written out.
 _MOST_WRITTEN = 2**20
@@ -76,7 +76,7 @@ def blend_priors(
     with_sparse: bool = True,
     progress: Callable[[float], None] = _unreported,
 ) -> Blend:
-    """Dense shrinkage, shrinkage of screened candidates, and a sparse fit.
+    """Dense shrinkage, shrinkage of screened candidates, and a lenient and a strict lasso.
 
     ``penalty`` multiplies all their penalties.
     """
@@ -84,7 +84,9 @@ def blend_priors(
     members = folds.ridge(np.array([penalty]), lambda share: progress(0.6 * share))
     if with_sparse:
         members += folds.screened(penalty, lambda share: progress(0.6 + 0.4 * share))
-    return folds.blend(members, [_Share(1), _EARNED, _EARNED][: len(members)])
+    return folds.blend(
+        members, [_Share(1, 0.4), _EARNED, _EARNED, _Share(0, 1, toll=2)][: len(members)]
+    )
 
 
 def blend_ridges(
@@ -120,7 +122,7 @@ class _Folds:
         )
 
     def screened(self, penalty: float, progress: Callable[[float], None]) -> list[Fits]:
-        """Two fits of the candidates that each fold's base leaves most to gain from."""
+        """Three fits of the candidates that each fold's base leaves most to gain from."""
         regressors, kept = self.candidates.regressors, self.candidates.penalties
         pull = regressors.pull(self.loss.summed(self.base.logits, self.rows)[1])
         # Halfway to a score test, which alone would favour calls made in two or three patients.
@@ -132,9 +134,14 @@ class _Folds:
         excess, kept = np.maximum(scores[..., chosen], 0), kept[chosen]
         spread = np.maximum(excess @ regressors.variance[chosen], 1e-12)[..., None]
         precision = 1 / (excess / spread * _SCREENED_VARIANCE + 1e-9)
-        l2 = np.concatenate([precision, np.where(excess > 0, _L2, precision)]) * penalty
-        l1 = np.repeat([0, _L1 * penalty], len(self.rows))[:, None, None] * (kept == 0)
-        l2, rows = np.where(kept > 0, kept / 2, l2), np.tile(self.rows, (2, 1))
+        of_sparse = np.where(excess > 0, _L2, precision)
+        l2 = np.where(
+            kept > 0, kept / 2, np.concatenate([precision, of_sparse, of_sparse]) * penalty
+        )
+        # A fair indicator's pull is half of this by chance alone.
+        strict = max(np.sqrt(len(self.outcome) * self.loss.curvature) / self.unit, 2 * _L1)
+        l1 = np.repeat([0, _L1, strict], len(self.rows))[:, None, None] * penalty * (kept == 0)
+        rows = np.tile(self.rows, (3, 1))
         return self._fit(chosen, l2 * self.unit**2, l1 * self.unit, rows, progress)
 
     def blend(self, members: list[Fits], priors: list[_Share]) -> Blend:
