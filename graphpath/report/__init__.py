@@ -1,5 +1,6 @@
-"""A run folder's report.html and its figures."""
+"""The pages that a reader opens, and their figures."""
 
-from graphpath.report.page import write_report
+from graphpath.report import plots
+from graphpath.report.page import summary_html, write_patients, write_report
 
-__all__ = ["write_report"]
+__all__ = ["plots", "summary_html", "write_patients", "write_report"]

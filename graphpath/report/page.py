@@ -1,5 +1,7 @@
-"""report.html: one file that needs no network."""
+"""The pages: each is one file that needs no network."""
 
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -7,18 +9,91 @@ import jinja2
 import pandas as pd
 
 from graphpath.evaluation.metrics import metric_name
+from graphpath.explain import FDR
+from graphpath.plugin.context import Note
+from graphpath.report import payload, summary, words
 from graphpath.report.figures import write_figures
-from graphpath.report.figures.network import MOST_EDGES
-from graphpath.report.figures.style import colour
-from graphpath.report.payload import MOST_GENES, MOST_PATIENTS, payload
-from graphpath.report.results import Results
+from graphpath.report.methods import methods, references
+from graphpath.report.plots.style import colour
+from graphpath.report.results import Results, Source
 
-_STRONGEST_EDGES = 10
+_STRONGEST_LINKS = 10
+#: Attention below this multiple of an even share is as good as even.
+_UNEVEN = 1.1
 
 
 def write_report(folder: Path) -> Path:
-    """Write report.html and figures/ from the files in a run folder."""
+    """Write report.html and figures/ from the files of a run or a validation."""
     results = Results(folder)
+    scores = results.patients()
+    terms, genes = results["patient_pathways"], results["patient_genes"]
+    fits = results["validation" if results.is_validation else "metrics"]
+    thresholds = fits.reindex(columns=["threshold"])[fits["model"] == results.lead]
+    outcome = _outcome(results, thresholds["threshold"].mean())
+    page = _render(
+        "report.html",
+        results,
+        figures=write_figures(results),
+        data=payload.fitting(
+            lambda most: (
+                outcome
+                | payload.rankings(results, most)
+                | payload.patients(scores, terms, genes, most["patients"])
+            )
+        ),
+        has_terms=not terms.empty,
+        attention=_strongest_attention(results["attention"]),
+        methods=methods(results),
+        references=references(results),
+    )
+    path = results.folder / "report.html"
+    path.write_text(page, encoding="utf-8")
+    return path
+
+
+def write_patients(
+    path: Path,
+    run: Source,
+    *,
+    scores: pd.DataFrame,
+    pathways: pd.DataFrame,
+    genes: pd.DataFrame,
+    model: str,
+    threshold: float | None,
+    notes: Iterable[Note] = (),
+) -> Path:
+    """Write the page of new patients, from the three tables of ``predict --explain``."""
+    results = Results.of(run)
+    scores, pathways, genes = (results.in_words(table) for table in (scores, pathways, genes))
+    outcome = _outcome(results, threshold)
+    data = payload.fitting(
+        lambda most: outcome | payload.patients(scores, pathways, genes, most["patients"])
+    )
+    page = _render(
+        "patients.html",
+        results,
+        data=data,
+        scores=scores,
+        model=model,
+        notes=list(notes),
+        has_terms=True,
+    )
+    path.write_text(page, encoding="utf-8")
+    return path
+
+
+def summary_html(run: Source) -> str:
+    """The first screen of a run's or a validation's report, as HTML that needs nothing else."""
+    return _render("fragment.html", Results.of(run))
+
+
+def _render(template: str, results: Results, **values: Any) -> str:
+    page = _environment().get_template(template)
+    return page.render(results=results, manifest=results.manifest, **values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("graphpath.report", "assets"),
         autoescape=True,
@@ -26,29 +101,21 @@ def write_report(folder: Path) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters |= {"number": _number, "metric_name": metric_name, "records": _records}
-    page = environment.get_template("report.html").render(
-        results=results,
-        manifest=results.manifest,
-        figures=write_figures(results),
-        payload=payload(results),
-        models=_models(results),
-        attention=_strongest_attention(results["attention"]),
-        most={"genes": MOST_GENES, "patients": MOST_PATIENTS, "edges": MOST_EDGES},
-    )
-    path = folder / "report.html"
-    path.write_text(page, encoding="utf-8")
-    return path
+    formats = (words.number, words.p_value, words.p_equals, words.counted, words.listed)
+    environment.filters |= {each.__name__: each for each in (*formats, metric_name)}
+    environment.filters["records"] = _records
+    environment.globals |= {
+        "summary": summary,
+        "interval": words.interval,
+        "colour": colour,
+        "FDR": FDR,
+    }
+    return environment
 
 
-def _models(results: Results) -> list[dict[str, Any]]:
-    by_model = results["metrics"].groupby("model")[results.metrics]
-    means, deviations = by_model.mean(), by_model.std()
-    return [
-        {"name": name, "colour": colour(n), "mean": means.loc[name], "sd": deviations.loc[name]}
-        for n, name in enumerate(results.models)
-    ]
+def _outcome(results: Results, threshold: float | None) -> dict[str, Any]:
+    known = None if pd.isna(threshold) else threshold
+    return {"task": results.task, "classes": results.classes, "threshold": known, "fdr": FDR}
 
 
 def _strongest_attention(attention: pd.DataFrame) -> pd.DataFrame:
@@ -60,12 +127,10 @@ def _strongest_attention(attention: pd.DataFrame) -> pd.DataFrame:
     )
     links["even"] = 1 / links.groupby("target")["weight"].transform("size")
     links["ratio"] = links["weight"] / links["even"]
-    return links[links["source"] != links["target"]].nlargest(_STRONGEST_EDGES, "ratio")
-
-
-def _number(value: float, form: str = ".3f") -> str:
-    return "n/a" if pd.isna(value) else format(value, form).replace("-", "\N{MINUS SIGN}")
+    uneven = (links["source"] != links["target"]) & (links["ratio"] > _UNEVEN)
+    return links[uneven].nlargest(_STRONGEST_LINKS, "ratio")
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return table.to_dict("records")
+    """Rows in which what is missing is None."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")

@@ -1,85 +1,167 @@
-"""The data that the page's script works on, kept small."""
+"""The data that the page's script works on, cut to fit the page."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from jinja2.utils import htmlsafe_json_dumps
+from markupsafe import Markup
 
-from graphpath.report.figures.network import drawn_edges
+from graphpath.files.positions import gene_positions
+from graphpath.report.layout import place
 from graphpath.report.results import Results
+from graphpath.store.description import measured_genes
 
-MOST_GENES = 20_000
-MOST_PATIENTS = 10_000
-_PATHWAYS_PER_PATIENT = 10
-_PATHWAY_COLUMNS = [
-    *("rank", "name", "pathway", "importance", "direction", "rank_low", "rank_high"),
-    *("top_ten_frequency", "own_share", "size", "degree", "paper_rank", "fdr"),
-]
-_GENE_COLUMNS = [
-    *("rank", "gene", "importance", "direction", "rank_low", "rank_high"),
-    *("top_ten_frequency", "pathways", "paper_rank"),
-]
+Data = dict[str, Any]
+
+_MOST_BYTES = 6_500_000
+#: Rows, where there is room. All are cut alike until the data fit.
+_MOST = {
+    "pathways": 40_000,
+    "genes": 30_000,
+    "loci": 4_000,
+    "members": 400_000,
+    "edges": 100_000,
+    "by_class": 8_000,
+    "patients": 10_000,
+}
+_MOST_EDGES_DRAWN = 8000
+_MAP = np.array([700, 520])
+_TERMS_OF_A_PATIENT = 10
+_RANKED = ["rank", "importance", "change", "direction", "p_value", "fdr"]
+_STABILITY = ["rank_low", "rank_high", "top_ten_frequency"]
+_COLUMNS = {
+    "pathways": [
+        *("pathway", "name", *_RANKED, *_STABILITY, "size", "degree", "own_share", "evidence"),
+        *("leading_genes", "lead_gene", "lead_share", "group", "representative"),
+    ],
+    "genes": ["gene", *_RANKED, *_STABILITY, "locus", "shared_with", "pathways"],
+    "loci": ["class", "locus", *_RANKED, "genes", "scale", "size", "frequency"],
+    "pathways_by_class": ["class", "pathway", "name", *_RANKED, "lead_gene"],
+    "genes_by_class": ["class", "gene", *_RANKED, "locus"],
+}
 
 
-def payload(results: Results) -> dict[str, Any]:
-    """Tables as lists of columns. Empty for a run that explains no model."""
-    if results["pathways"].empty:
-        return {}
-    return {
-        "pathways": _columns(results["pathways"].filter(_PATHWAY_COLUMNS)),
-        "genes": _columns(results["genes"].head(MOST_GENES)[_GENE_COLUMNS]),
-        "edges": drawn_edges(results).tolist(),
-        **_patients(results),
+def fitting(build: Callable[[dict[str, int]], Data]) -> Markup:
+    """JSON, safe inside a script element, of the most data that ``build`` can fit in a page."""
+    share = 1.0
+    while True:
+        data = build({name: max(int(share * rows), 1) for name, rows in _MOST.items()})
+        text = htmlsafe_json_dumps(data, separators=(",", ":"), allow_nan=False)
+        if len(text) <= _MOST_BYTES or share < 0.001:
+            return text
+        share *= 0.85 * _MOST_BYTES / len(text)
+
+
+def rankings(results: Results, most: dict[str, int]) -> Data:
+    """The tables of findings, each pathway's genes, and the network."""
+    tables = {name: results[name] for name in _COLUMNS if not results[name].empty}
+    kept = {
+        name: table.head(most[name])
+        if name in most
+        else table.groupby("class").head(most["by_class"] // len(results.classes) + 1)
+        for name, table in tables.items()
+    }
+    data: Data = {name: _columns(table.filter(_COLUMNS[name])) for name, table in kept.items()}
+    data["totals"] = {name: len(table) for name, table in tables.items()}
+    if "genes" in kept:
+        data |= _members(results, kept["pathways"], kept["genes"], most)
+        data |= _network(results["edges"], kept["pathways"], most["edges"])
+    return data
+
+
+def patients(scores: pd.DataFrame, terms: pd.DataFrame, genes: pd.DataFrame, most: int) -> Data:
+    """Each patient's row of ``scores``, with her largest ``terms`` and ``genes``, if any."""
+    listed = scores.head(most)
+    data: Data = {"patientCount": len(scores)}
+    if not terms.empty:
+        keys = ["sample", "class"] if "class" in terms else ["sample"]
+        terms = terms[terms["sample"].isin(listed["sample"])].reset_index(drop=True)
+        # With several classes, the one with the largest logit is explained.
+        chosen = terms.loc[terms.groupby("sample")["logit"].idxmax(), [*keys, "logit"]]
+        listed = listed.merge(chosen, how="left")
+        positions = listed[keys].assign(patient=np.arange(len(listed)))
+
+        terms = terms[terms["kind"] != "other"].merge(positions)
+        pathways_so_far = (terms["kind"] == "pathway").groupby(terms["patient"]).cumsum()
+        terms = terms[(terms["kind"] != "pathway") | (pathways_so_far <= _TERMS_OF_A_PATIENT)]
+        terms = terms[terms["contribution"] != 0]
+        data["patientTerms"] = _columns(
+            terms.filter(["patient", "kind", "pathway", "name", "value", "contribution"])
+        )
+
+        genes = genes[genes["gene"] != "(other genes)"].merge(positions)
+        if "repeat" in genes:
+            genes = genes[genes["repeat"] == genes.groupby("patient")["repeat"].transform("min")]
+        genes = genes[genes["attribution"] != 0].sort_values(
+            "attribution", key=abs, ascending=False
+        )
+        genes = genes.groupby("patient").head(_TERMS_OF_A_PATIENT)
+        data["patientGenes"] = _columns(
+            genes.filter(["patient", "layer", "gene", "value", "measurement", "attribution"])
+        )
+    return data | {"patients": _columns(listed)}
+
+
+def _members(
+    results: Results, pathways: pd.DataFrame, genes: pd.DataFrame, most: dict[str, int]
+) -> Data:
+    """Each pathway's genes, by position among ``genes`` and then the measured but unused ones."""
+    pairs = results["pathway_genes"].reindex(columns=["pathway", "gene"])
+    in_layers = measured_genes(results)
+    measured = pd.Index(sorted({*in_layers, *pairs["gene"]}), dtype=object)
+    unused = measured.difference(results["genes"]["gene"])
+    data: Data = {"knowsEveryGene": bool(in_layers) and len(unused) <= 2 * most["genes"]}
+    unused = unused[: 2 * most["genes"]]
+    bands = gene_positions()["band"].reindex(unused).to_numpy() if len(unused) else []
+    known = pd.Series(np.arange(len(genes) + len(unused)), [*genes["gene"], *unused])
+    pairs = pairs.assign(at=pairs["gene"].map(known[~known.index.duplicated()])).dropna()
+    # Where they do not all fit, the largest pathways lose their weakest genes.
+    pairs = pairs.loc[pairs.groupby("pathway").cumcount().nsmallest(most["members"]).index]
+    members = pairs.sort_index()["at"].astype(int).groupby(pairs["pathway"]).agg(list)
+    return data | {
+        "unused": _columns(pd.DataFrame({"gene": unused, "locus": bands})),
+        "members": [members.get(pathway, []) for pathway in pathways["pathway"]],
     }
 
 
-def _patients(results: Results) -> dict[str, Any]:
-    terms, genes = results["patient_pathways"], results["patient_genes"]
-    keys = ["sample", "class"] if "class" in terms else ["sample"]
-    # With several classes, the one with the largest logit is explained.
-    patients = terms.loc[terms.groupby("sample")["logit"].idxmax(), [*keys, "logit"]]
-    facts = (
-        results.of_lead("predictions")
-        .drop_duplicates("sample")
-        .filter(["sample", "label", "event"])
-    )
-    patients = patients.merge(facts).head(MOST_PATIENTS)
-    positions = patients[keys].assign(patient=np.arange(len(patients)))
-
-    terms = terms.merge(positions)
-    place = (terms["kind"] == "pathway").groupby(terms["patient"]).cumsum()
-    shown = (terms["kind"] != "other") & (place <= _PATHWAYS_PER_PATIENT)
-    terms = terms[shown].sort_values("patient", kind="stable")
-    genes = genes.merge(positions)
-    genes = genes[genes["repeat"] == genes.groupby("patient")["repeat"].transform("min")]
-    genes = genes[genes["gene"] != "(other genes)"].sort_values("patient", kind="stable")
+def _network(edges: pd.DataFrame, pathways: pd.DataFrame, most: int) -> Data:
+    """Edges as pairs of rows, those between the best pathways first, and each node's disc."""
+    ids = pd.Index(pathways["pathway"])
+    ends = np.column_stack([ids.get_indexer(edges[end]) for end in ("source", "target")])
+    ends = ends[(ends >= 0).all(axis=1)]
+    ends = ends[np.argsort(np.log1p(ends).sum(axis=1), kind="stable")[:most]]
+    importance = pathways["importance"].to_numpy()
+    scale = max(importance.max(), importance.sum() / 100) or 1
+    radii = np.sqrt(np.clip(11_000 / len(ids), 7, 60) + 130 * importance / scale) / 1.6
+    x, y = place(ends[:_MOST_EDGES_DRAWN], radii, _MAP).T
     return {
-        "patients": _columns(patients),
-        "patientTerms": _by_patient(
-            terms, ["kind", "name"], ["contribution", "own"], len(patients)
-        ),
-        "patientGenes": _by_patient(genes, ["layer", "gene"], ["attribution"], len(patients)),
+        "edges": ends.tolist(),
+        "map": {
+            "size": _MAP.tolist(),
+            "edgesDrawn": _MOST_EDGES_DRAWN,
+            "discs": np.column_stack([x, y, radii]).astype(float).round(1).tolist(),
+        },
     }
 
 
-def _by_patient(
-    rows: pd.DataFrame, names: list[str], values: list[str], patients: int
-) -> dict[str, Any]:
-    """Rows sorted by patient: where each one's start, and each distinct name only once."""
-    codes, distinct = pd.MultiIndex.from_frame(rows[names].fillna("")).factorize()
-    return {
-        "starts": np.searchsorted(rows["patient"], np.arange(patients + 1)).tolist(),
-        "names": distinct.tolist(),
-        "codes": codes.tolist(),
-        **_columns(rows[values]),
-    }
-
-
-def _columns(table: pd.DataFrame) -> dict[str, Any]:
-    columns: dict[str, Any] = {}
+def _columns(table: pd.DataFrame) -> Data:
+    """Each column as a list, or for text that repeats, as its ``levels`` and their ``codes``."""
+    columns: Data = {}
     for name, column in table.items():
         if pd.api.types.is_float_dtype(column):
-            columns[name] = [float(f"{x:.5g}") if np.isfinite(x) else None for x in column.tolist()]
+            columns[name] = [_short(value) for value in column.tolist()]
+        elif pd.api.types.is_numeric_dtype(column):
+            columns[name] = column.tolist()
         else:
-            columns[name] = column.fillna("").tolist()
+            codes, levels = pd.factorize(column.fillna(""))
+            packed = {"levels": levels.tolist(), "codes": codes.tolist()}
+            columns[name] = packed if len(levels) < len(codes) else packed["levels"]
     return columns
+
+
+def _short(value: float) -> float | None:
+    if not np.isfinite(value):
+        return None
+    return int(value) if value.is_integer() else float(f"{value:.5g}")

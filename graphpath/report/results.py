@@ -1,40 +1,136 @@
-"""A run folder's files, as the report reads them."""
+"""A run's or a validation's folder, as the report reads it."""
 
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from graphpath.evaluation.metrics import HEADLINE_METRIC
+from graphpath.errors import InputError
+from graphpath.evaluation.metrics import HEADLINE_METRIC, metric_names
+from graphpath.evaluation.verdicts import COVARIATES
+from graphpath.report.words import readable
 from graphpath.store.run import Run
 
+Source = Run | Path | str
 
-class Results:
-    """``results["genes"]`` is genes.csv, or an empty frame if the run has no such file."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._run = Run(folder)
-        self.manifest = self._run.manifest
+class Results(Run):
+    """``results["genes"]`` is genes.csv in the reader's words, or empty if there is none."""
+
+    def __init__(self, folder: Path | str) -> None:
+        super().__init__(folder)
         self.task: str = self.manifest["task"]
-        self.classes: list[str] = self.manifest["classes"]
         self.models: list[str] = self.manifest["models"]
-        self.explained: str | None = self.manifest["explained_model"]
+        self.explained: str | None = self.manifest.get("explained_model")
         #: The model shown where there is room for only one.
-        self.lead = self.explained or self.models[0]
+        self.lead = self.explained or min(self.models, key=lambda name: name == COVARIATES)
         self.metric = HEADLINE_METRIC[self.task]
+        self.is_validation = "validation.csv" in self.manifest["files"]
+        #: What ``store.description.describe`` said of the cohort. Format 1 has none.
+        self.cohort: dict[str, Any] = self.manifest.get("cohort", {})
+        names = self.cohort.get("class_names") or {}
+        names = names or self.manifest.get("training_cohort", {}).get("class_names", {})
+        #: Each class as the tables spell it, and as the reader knows it.
+        self.names = {label: names.get(label, label) for label in self.manifest["classes"]}
+        self.classes = list(self.names.values())
         self._tables: dict[str, pd.DataFrame] = {}
+
+    @classmethod
+    def of(cls, source: Source) -> "Results":
+        return source if isinstance(source, cls) else cls(getattr(source, "folder", source))
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
-            path = self.folder / f"{name}.csv"
-            self._tables[name] = self._run.table(path.name) if path.exists() else pd.DataFrame()
+            is_there = (self.folder / f"{name}.csv").exists()
+            table = self.table(f"{name}.csv") if is_there else pd.DataFrame()
+            if self.manifest["format_version"] == 1 and name == "pathways":
+                # That test only asked whether any member carries signal.
+                table = table.drop(columns=["p_value", "fdr"], errors="ignore")
+            self._tables[name] = self.in_words(table)
         return self._tables[name]
 
-    @property
-    def metrics(self) -> list[str]:
-        """The names of the metrics, the headline one first."""
-        others = self["metrics"].columns.drop(["model", "repeat", "threshold"], errors="ignore")
-        return [self.metric, *others.drop(self.metric)]
+    def require(self, name: str) -> pd.DataFrame:
+        if self[name].empty:
+            raise InputError(f"{self.folder} has nothing in {name}.csv, which this plot draws.")
+        return self[name]
 
-    def of_lead(self, name: str) -> pd.DataFrame:
-        return self[name][self[name]["model"] == self.lead]
+    def in_words(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The table with the classes' names for their codes, and readable names of pathways."""
+        table = with_readable_names(table)
+        if self.classes == list(self.names):
+            return table
+        leading = {
+            f"{way} {label}": f"{way} {name}"
+            for way in ("towards", "away from")
+            for label, name in self.names.items()
+        }
+        words = dict.fromkeys(("label", "prediction", "class"), self.names) | {"direction": leading}
+        table = table.replace({column: words[column] for column in words if column in table})
+        return table.rename(columns={f"score_{k}": f"score_{v}" for k, v in self.names.items()})
+
+    @property
+    def metric_names(self) -> list[str]:
+        """The headline one first."""
+        return list(dict.fromkeys([self.metric, *self.estimates["metric"]]))
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """``model, metric, estimate, low, high``. Format 1 has no intervals."""
+        if not self["estimates"].empty:
+            return self["estimates"]
+        means = self["metrics"].groupby("model", sort=False).mean()
+        rows = means[metric_names(means)].rename_axis(columns="metric").stack()
+        return rows.rename("estimate").reset_index().assign(low=np.nan, high=np.nan)
+
+    def of_model(self, name: str, model: str | None = None) -> pd.DataFrame:
+        """One model's rows of a table; by default, the leading model's."""
+        model, rows = model or self.lead, self.require(name)
+        if model not in self.models:
+            raise InputError(f"There is no model {model!r} here, only {', '.join(self.models)}.")
+        return rows[rows["model"] == model]
+
+    def scores_of(self, model: str | None = None) -> pd.DataFrame:
+        rows = self.of_model("predictions", model)
+        return rows if "repeat" in rows else rows.assign(repeat=0)
+
+    def patients(self, model: str | None = None) -> pd.DataFrame:
+        """A row for each sample: mean scores over its ``splits``, and the commonest call."""
+        rows = self.scores_of(model)
+        by_sample = rows.groupby("sample")
+        table = by_sample[rows.filter(["label", "event"]).columns].first()
+        table = table.join(by_sample[rows.filter(regex="^score").columns].mean())
+        table["splits"] = by_sample.size()
+        if self.task == "multiclass":
+            scores = table.filter(regex="^score_")
+            table["prediction"] = scores.idxmax(axis=1).str.removeprefix("score_")
+            table["score"] = scores.max(axis=1)
+        elif self.task == "survival":
+            table["prediction"] = (table["score"] >= 0).map({True: "high", False: "low"})
+        elif self.task == "binary":
+            low, high = self.classes
+            share = (rows["prediction"] == high).groupby(rows["sample"]).mean()
+            table["prediction"] = (share >= 0.5).map({True: high, False: low})
+            table["agreeing"] = (share.where(share >= 0.5, 1 - share) * table["splits"]).round()
+        return table.reset_index()
+
+
+def with_readable_names(table: pd.DataFrame) -> pd.DataFrame:
+    """Pathways' names alone: a gene's or a covariate's may need its underscores."""
+    for column in {"name", "source_name", "target_name"}.intersection(table):
+        names = table[column].map(
+            {name: readable(name) for name in table[column].dropna().unique()}
+        )
+        if "kind" in table:
+            names = names.where(table["kind"] == "pathway", table[column])
+        table = table.assign(**{column: names})
+    return table
+
+
+def groups_of(pathways: pd.DataFrame) -> pd.DataFrame:
+    """The representative of each group, best first, with the group's number of ``members``."""
+    if "representative" not in pathways:
+        return pathways.assign(members=1)
+    members = pathways["group"].map(pathways["group"].value_counts())
+    return pathways.assign(members=members)[pathways["representative"]].sort_values("group")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Dataset
+from graphpath.store.run import MODEL, Run, read_json
 
 _CODE = r"(?i)[-+]?[\d.]+|true|false"
 
@@ -26,6 +27,15 @@ def describe(dataset: Dataset) -> dict[str, Any]:
         "layers": {name: len(layer.genes) for name, layer in dataset.cohort.layers.items()},
         "covariates": dataset.cohort.covariates.columns.tolist(),
     }
+
+
+def measured_genes(run: Run) -> set[str]:
+    """The genes of every training layer, where the run's saved models remember them."""
+    name = f"{MODEL}/training.json"
+    if name not in run.manifest["files"] or not (run.folder / name).exists():
+        return set()
+    layers = read_json(run.folder / name)["profile"]["assay"]["layers"]
+    return {gene for layer in layers.values() for gene in layer["genes"]}
 
 
 def _class_names(dataset: Dataset) -> tuple[str | None, dict[str, str]]:

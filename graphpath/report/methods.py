@@ -1,0 +1,116 @@
+"""A methods paragraph for a manuscript, from what the manifest and the tables say was done."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+from graphpath.report.results import Results
+from graphpath.report.summary import cohort_name, heading, sizes
+from graphpath.report.words import counted, listed
+
+_PAPER = (
+    "Ma T, Wang J. GraphPath: a graph attention model for molecular stratification with "
+    "interpretability based on the pathway-pathway interaction network. Bioinformatics 40(4), "
+    "btae165, 2024. doi:10.1093/bioinformatics/btae165"
+)
+_POSITIONS = "Gene positions (GRCh38): Ensembl 109, HGNC, and the UCSC Genome Browser's bands."
+_CONTROLS = {
+    "self-loops": "no edges",
+    "rewired-edges": "rewired edges",
+    "shuffled-membership": "shuffled pathway membership",
+    "shuffled-labels": "shuffled labels",
+}
+
+
+def methods(results: Results) -> str:
+    parts = (_data, _models, _evaluation, _findings, _software)
+    return " ".join(sentence for part in parts for sentence in part(results) if sentence)
+
+
+def references(results: Results) -> list[str]:
+    manifest = results.manifest
+    return [
+        _PAPER,
+        *manifest.get("citations", ()),
+        *([] if results["loci"].empty else [_POSITIONS]),
+    ]
+
+
+def _data(results: Results) -> Iterator[str]:
+    manifest = results.manifest
+    trained = manifest.get("training_cohort", results.cohort)
+    yield (
+        f"We used GraphPath {manifest['versions']['graphpath']} to predict {heading(results)} in "
+        f"{_cohort(results, trained)}."
+    )
+    if results.is_validation:
+        yield f"The external cohort had {_cohort(results, results.cohort)}."
+    if layers := trained.get("layers"):
+        named = listed(f"{name} ({counted(count, 'feature')})" for name, count in layers.items())
+        yield f"The omics data were {named}."
+    if covariates := manifest["settings"].get("covariates"):
+        yield f"The models also included {listed(covariates)}."
+    if "pathways" in manifest:
+        settings = manifest["settings"]
+        source = listed(settings.get("plugin") or ())
+        if location := settings.get("pathways"):
+            source += f", from {PurePath(location).name}"
+        yield (
+            f"The network had {counted(manifest['pathways'], 'pathway')} and "
+            f"{counted(manifest['edges'], 'edge')}{f' (source: {source})' if source else ''}."
+        )
+    if dates := sorted({date[:10] for date in manifest.get("downloads", {}).values()}):
+        yield f"Public data were retrieved on {listed(dates)}."
+
+
+def _cohort(results: Results, cohort: dict[str, Any]) -> str:
+    name = cohort_name(results, cohort)
+    return sizes(results, cohort) + (f" from {name}" if name else "")
+
+
+def _models(results: Results) -> Iterator[str]:
+    summaries = results.manifest.get("model_summaries", {})
+    named = {
+        name: f"{name} ({summaries[name].rstrip('.')})" if name in summaries else name
+        for name in results.models
+    }
+    yield f"The model was {named.pop(results.lead)}."
+    if named:
+        yield f"It was compared, on the same patients, with {listed(named.values())}."
+    settings = results.manifest["settings"]
+    changed = {"epochs": settings.get("epochs"), **settings.get("settings", {})}
+    if given := [f"{key}={value}" for key, value in changed.items() if value is not None]:
+        yield f"We set {listed(given)}."
+
+
+def _evaluation(results: Results) -> Iterator[str]:
+    manifest = results.manifest
+    if "methods" in manifest:
+        yield manifest["methods"]
+    elif "repeats" in manifest:
+        yield f"Scores are means over the test parts of {counted(manifest['repeats'], 'split')}."
+    if fitted := [_CONTROLS[c] for c in results["controls"].get("control", ()) if c in _CONTROLS]:
+        yield f"As controls, the model was fitted again on the same splits with {listed(fitted)}."
+
+
+def _findings(results: Results) -> Iterator[str]:
+    if not results["genes"].empty:
+        yield (
+            "Pathways and genes were ranked by their mean absolute contribution to the model's "
+            "output in held-out patients."
+        )
+    if not results["loci"].empty:
+        yield "Copy-number contributions were summed by chromosome arm or focal peak."
+    if "fdr" in results["pathways"]:
+        yield (
+            "Each pathway was tested, in the whole cohort, for a stronger association with the "
+            "outcome than comparable genes have, allowing for alteration frequency, burden, "
+            "correlation among its genes and their position in the genome. False discovery rates "
+            "are Benjamini and Hochberg's."
+        )
+
+
+def _software(results: Results) -> Iterator[str]:
+    versions = results.manifest["versions"]
+    named = listed(f"{name} {number}" for name, number in versions.items() if name != "graphpath")
+    yield f"The analysis ran with seed {results.manifest['settings'].get('seed', 0)}, on {named}."

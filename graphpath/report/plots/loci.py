@@ -1,0 +1,98 @@
+"""Copy number along the genome."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from sklearn.isotonic import isotonic_regression
+
+from graphpath.files.positions import gene_positions
+from graphpath.report.plots.rankings import first_genes, ranking, shades
+from graphpath.report.plots.style import GREY, INK, label, legend_below, prepared, title
+from graphpath.report.results import Source
+
+_MOST_LOCI = 300
+#: In shares of the genome's length.
+_NARROWEST, _BETWEEN_LABELS = 0.0035, 0.1
+
+
+def genome(
+    run: Source | pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    top: int = 10,
+    of_class: str | None = None,
+) -> Axes:
+    """Each locus's importance along the genome (GRCh38), gains up and losses down.
+
+    An arm is a wide bar, and a focal peak a narrow one.
+
+    Parameters
+    ----------
+    run : Run, path or DataFrame
+        A run with copy number, or a table like its ``loci.csv``.
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    top : int
+        How many loci to label.
+    of_class : str, optional
+        With several classes, draw this one's loci. By default, those that favour any class.
+
+    Returns
+    -------
+    Axes
+    """
+    loci, classes = ranking(run, "loci", of_class)
+    if of_class is None and loci["class"].nunique() > 1:
+        loci = loci[loci["effect"] > 0]
+    lengths = gene_positions().groupby("chromosome", sort=False)["end_grch38"].max()
+    lengths = lengths.drop("MT", errors="ignore")
+    total = lengths.sum()
+    starts = (lengths.cumsum() - lengths) / total
+    loci = loci.assign(
+        x=loci["chromosome"].astype(str).map(starts) + (loci["start"] + loci["end"]) / 2 / total,
+        width=np.maximum((loci["end"] - loci["start"]) / total, _NARROWEST),
+        height=loci["importance"].where(loci["change"] == "gain", -loci["importance"]),
+    )
+    loci = loci.dropna(subset="x").nlargest(_MOST_LOCI, "importance")
+
+    ax = prepared(ax, 8.4, 2.7 if of_class is None else 1.9)
+    bands = list(zip(starts[::2], lengths[::2] / total, strict=True))
+    ax.broken_barh(bands, (0, 1), color="#f1f4f8", transform=ax.get_xaxis_transform(), lw=0)
+    drawn = loci.sort_values("width", ascending=False)  # peaks in front of their arms
+    colours, key = shades(drawn, classes)
+    corners = [
+        [(x - half, 0), (x - half, y), (x + half, y), (x + half, 0)]
+        for x, half, y in zip(drawn["x"], drawn["width"] / 2, drawn["height"], strict=True)
+    ]
+    ax.add_collection(PolyCollection(corners, facecolors=colours, linewidths=0))
+    ax.axhline(0, color=INK, linewidth=0.6)
+    reach = (loci["importance"].max() if len(loci) else 0) or 1
+    for sign, side in loci.head(top).groupby(np.sign(loci["height"].head(top))):
+        _label(ax, side.sort_values("x"), sign * reach * 1.1)
+    room = reach * (1.55 if of_class is None else 1.8)
+    ax.set(xlim=(0, 1), ylim=(-room, room), ylabel="Loss  ←  Importance  →  Gain")
+    names = ["" if name in ("19", "21") else name for name in starts.index]
+    ax.set_xticks(starts + lengths / total / 2, names, size="small")
+    ax.tick_params(axis="x", length=0)
+    ax.locator_params("y", nbins=5)
+    ax.yaxis.set_major_formatter(lambda value, _: f"{abs(value):.3g}")
+    legend_below(ax, key, columns=6, gap=1.8)
+    if of_class is not None:
+        title(ax, of_class)
+    return ax
+
+
+def _label(ax: Axes, loci: pd.DataFrame, height: float) -> None:
+    """Names in a row, each as near to its locus as the others allow."""
+    gap = min(_BETWEEN_LABELS, 1 / len(loci))
+    steps = gap * np.arange(len(loci))
+    ends = {"y_min": gap / 2, "y_max": max(1 - gap / 2 - steps[-1], gap / 2)}
+    places = isotonic_regression(loci["x"].to_numpy(float) - steps, **ends) + steps
+    for place, locus in zip(places, loci.itertuples(), strict=True):
+        lines = [locus.locus, *([first_genes(locus.genes, 1)] if locus.scale == "focal" else [])]
+        ax.plot([locus.x, place], [locus.height, height], color=GREY, linewidth=0.5)
+        text = "\n".join(label(line) for line in lines)
+        ax.text(
+            place, height, text, ha="center", va="bottom" if height > 0 else "top", size="small"
+        )

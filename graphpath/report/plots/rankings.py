@@ -1,0 +1,234 @@
+"""The leading pathways and genes."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.patches import Patch
+
+from graphpath.errors import InputError
+from graphpath.explain import FDR
+from graphpath.report.plots.style import (
+    GREY,
+    direction_colours,
+    label,
+    legend_below,
+    named_rows,
+    title,
+)
+from graphpath.report.results import Results, Source, groups_of, with_readable_names
+from graphpath.report.words import p_value
+
+PALE = 0.35
+_GENES_NAMED = 3
+
+
+def pathways(
+    run: Source | pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    top: int = 15,
+    of_class: str | None = None,
+) -> Axes:
+    """The leading groups of pathways, each by its representative, with direction and FDR.
+
+    Groups that pass FDR 0.05 come first, and the others are pale.
+
+    Parameters
+    ----------
+    run : Run, path or DataFrame
+        A run, or a table like its ``pathways.csv``, such as an estimator's ``pathways_``.
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    top : int
+        How many rows to draw.
+    of_class : str, optional
+        With several classes, draw the ranking for this one.
+
+    Returns
+    -------
+    Axes
+    """
+    table, classes = ranking(run, "pathways", of_class)
+    table = groups_of(table).head(top)
+    names = [
+        f"{name} (+{members - 1})" if members > 1 else name
+        for name, members in zip(table["name"], table["members"], strict=True)
+    ]
+    columns = {}
+    if "leading_genes" in table:
+        columns["Leading genes"] = [first_genes(genes) for genes in table["leading_genes"]]
+    return _bars(ax, table, names, columns, classes)
+
+
+def genes(
+    run: Source | pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    top: int = 20,
+    of_class: str | None = None,
+) -> Axes:
+    """The genes that weigh most, with direction and FDR. The parameters are those of `pathways`."""
+    table, classes = ranking(run, "genes", of_class)
+    table = table.head(top)
+    columns = {"Locus": table["locus"].fillna("")} if _has(table, "locus") else {}
+    return _bars(ax, table, table["gene"].tolist(), columns, classes)
+
+
+def paper_pathways(run: Source | pd.DataFrame, ax: Axes | None = None, *, top: int = 20) -> Axes:
+    """Pathways by their output weight, as Ma and Wang rank them. See `pathways`."""
+    table = ranking(run, "pathways")[0].nsmallest(top, "paper_rank")
+    return _plain_bars(ax, table["name"], table["paper_weight"], "Absolute output weight")
+
+
+def paper_genes(run: Source | pd.DataFrame, ax: Axes | None = None, *, top: int = 20) -> Axes:
+    """Genes by the output weights of their pathways, as Ma and Wang rank them. See `pathways`."""
+    table = ranking(run, "genes")[0].nsmallest(top, "paper_rank")
+    return _plain_bars(ax, table["gene"], table["paper_score"], "Weight of its top pathways")
+
+
+def heatmap(run: Source, ax: Axes | None = None, *, top: int = 30) -> Axes:
+    """Classes by the genes and loci that most favour each. Copy number is shown by locus.
+
+    Parameters
+    ----------
+    run : Run or path
+        A multiclass run.
+    ax : Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    top : int
+        About how many rows to draw; each class gets at least one.
+
+    Returns
+    -------
+    Axes
+    """
+    results = Results.of(run)
+    features = _features(results)
+    each = max(top // len(results.classes), 1)
+    best = features[features["effect"] > 0].sort_values("effect", ascending=False)
+    best = best.groupby("class").head(each)
+    best = best.iloc[pd.Index(results.classes).get_indexer(best["class"]).argsort(kind="stable")]
+    best = best.drop_duplicates("feature")
+    effects = features[features["feature"].isin(best["feature"])].pivot_table(
+        "effect", "feature", "class", aggfunc="sum"
+    )
+    effects = effects.reindex(index=best["feature"], columns=results.classes).fillna(0).to_numpy()
+    width = np.clip(0.55 * len(results.classes), 2.5, 6)
+    ax, rows = named_rows(ax, best["caption"], width)
+    # The largest effect would leave the rest white.
+    reach = np.quantile(abs(effects).max(axis=1), 0.9) if len(rows) else 1
+    edges = [0.0]
+    for row in rows:
+        edges.append(2 * row - edges[-1])
+    cells = ax.pcolormesh(
+        np.arange(len(results.classes) + 1) - 0.5,
+        edges,
+        effects,
+        cmap=colormaps["RdBu_r"].resampled(21),
+        edgecolors="white",
+        linewidth=0.5,
+        vmin=-reach,
+        vmax=reach,
+    )
+    names = [label(name, 24) for name in results.classes]
+    ax.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
+    ax.tick_params(length=0)
+    ax.grid(False)
+    ax.spines[:].set_visible(False)
+    key = ax.inset_axes((1 + 0.15 / width, 0.3, 0.12 / width, 0.4))
+    ax.figure.colorbar(cells, key, label="Away from (blue) or towards (red) the class")
+    key.set_frame_on(False)
+    title(ax, "What marks each class")
+    return ax
+
+
+def ranking(
+    run: Source | pd.DataFrame, name: str, of_class: str | None = None
+) -> tuple[pd.DataFrame, Sequence[str]]:
+    """The table of that name, or one class's rows of it, and the run's classes."""
+    classes: Sequence[str] = ()
+    if isinstance(run, pd.DataFrame):
+        table = with_readable_names(run)
+    else:
+        results = Results.of(run)
+        by_class = of_class is not None and name != "loci"
+        table, classes = results.require(f"{name}_by_class" if by_class else name), results.classes
+        of_class = results.names.get(str(of_class), of_class)
+    if "importance" not in table:
+        raise InputError(f"These {name} have no importance, since no GraphPath model was fitted.")
+    if of_class is not None:
+        if "class" not in table or of_class not in (classes or set(table["class"])):
+            raise InputError(f"These {name} are not ranked for a class {of_class!r}.")
+        table = table[table["class"] == of_class]
+    return table.assign(direction=table["direction"].fillna("")), classes
+
+
+def first_genes(genes: object, count: int = _GENES_NAMED) -> str:
+    return ", ".join(genes.split(", ")[:count]) if isinstance(genes, str) else ""
+
+
+def shades(
+    table: pd.DataFrame, classes: Sequence[str]
+) -> tuple[list[tuple[float, ...]], list[tuple[Patch, str]]]:
+    """Each row's colour, by its direction and whether it passes, and the key to them."""
+    colours = direction_colours(table["direction"], classes)
+    passes = table["fdr"] <= FDR if "fdr" in table else np.ones(len(table), bool)
+    key = [(Patch(color=colour), name) for name, colour in colours.items()]
+    if not passes.all():
+        key.append((Patch(color=GREY, alpha=PALE, linewidth=0), f"pale: FDR above {FDR}"))
+    rows = zip(table["direction"], passes, strict=True)
+    return [to_rgba(colours.get(way, GREY), 1 if ok else PALE) for way, ok in rows], key
+
+
+def _has(table: pd.DataFrame, column: str) -> bool:
+    return column in table and bool(table[column].fillna("").astype(bool).any())
+
+
+def _bars(
+    ax: Axes | None,
+    table: pd.DataFrame,
+    names: list[str],
+    first: Mapping[str, Sequence[str]],
+    classes: Sequence[str],
+) -> Axes:
+    columns = dict(first)
+    if _has(table, "change"):
+        columns["Change"] = table["change"].fillna("")
+    if len(classes) > 2:
+        columns["Direction"] = table["direction"]
+    if "fdr" in table:
+        columns["FDR"] = [p_value(value) for value in table["fdr"]]
+    ax, rows = named_rows(ax, names, 2.4, columns)
+    colours, key = shades(table, classes)
+    ax.barh(rows, table["importance"], 0.72, color=colours)
+    ax.set_xlim(left=0)
+    ax.set_xlabel("Importance")
+    legend_below(ax, key[-1:] if len(classes) > 2 and "pale" in key[-1][1] else key, columns=3)
+    return ax
+
+
+def _plain_bars(ax: Axes | None, names: pd.Series, values: pd.Series, unit: str) -> Axes:
+    ax, rows = named_rows(ax, names, 1.9)
+    ax.barh(rows, values, 0.72, color=GREY)
+    ax.set_xlabel(unit)
+    return ax
+
+
+def _features(results: Results) -> pd.DataFrame:
+    """``class, feature, caption, effect``, of loci and of the genes that are not in one."""
+    table = results.require("genes_by_class").dropna(subset="change")
+    parts = []
+    if not (loci := results["loci"]).empty:
+        table = table[~(table["change"].isin(["gain", "loss"]) & table["locus"].notna())]
+        name = loci["locus"] + " " + loci["change"]
+        held = " (" + loci["genes"].map(lambda genes: first_genes(genes, 2)) + ")"
+        parts.append(
+            loci.assign(feature=name, caption=name + held.where(loci["scale"] == "focal", ""))
+        )
+    name = table["gene"] + " " + table["change"]
+    parts.append(table.assign(feature=name, caption=name))
+    return pd.concat([part[["class", "feature", "caption", "effect"]] for part in parts])
