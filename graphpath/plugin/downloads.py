@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 from platformdirs import user_cache_path
 
 from graphpath.errors import InputError
+from graphpath.version import __version__
 
 if TYPE_CHECKING:
     from requests import Response
@@ -26,6 +27,8 @@ _RETRY_WAITS = (0.5, 1, 2, 4)
 _LONGEST_RETRY_AFTER = 60
 _CONNECT_AND_READ_TIMEOUTS = (5, 60)
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
+#: Zenodo refuses the default one of requests.
+_HEADERS = {"User-Agent": f"graphpath/{__version__}"}
 _CHUNK_BYTES = 1 << 20
 _FEWEST_CHUNKS_FOR_PROGRESS = 16
 
@@ -61,7 +64,8 @@ class Download:
     ``check`` raises ``ValueError`` for a file that is not what was asked for. ``pause`` is the
     least time between calls to the host, kept across processes that share the cache. With
     ``missing_ok`` a 404 is cached as an empty file, which counts only while the server cannot be
-    asked again. ``local`` says how to pass a local copy.
+    asked again; the same holds for a copy that is ``max_days`` old. ``local`` says how to pass a
+    local copy.
     """
 
     url: str
@@ -70,6 +74,7 @@ class Download:
     max_bytes: int = 1 << 30
     pause: float = 0
     missing_ok: bool = False
+    max_days: int | None = None
     local: str = "--pathways PATH"
 
     @cached_property
@@ -98,7 +103,7 @@ class Download:
     def ensure(self, track: Track) -> str:
         """Download unless cached, and return the date of retrieval. A hit writes nothing."""
         date = self.retrieved()
-        if date and self.path.stat().st_size:
+        if date and self.path.stat().st_size and not self._is_old(date):
             return date
         from filelock import FileLock
 
@@ -115,6 +120,10 @@ class Download:
                 "fills the cache, and GRAPHPATH_CACHE says where that is. "
                 f"Or pass a local copy with {self.local}."
             ) from error
+
+    def _is_old(self, date: str) -> bool:
+        age = datetime.now(UTC).date() - datetime.fromisoformat(date).date()
+        return self.max_days is not None and age.days >= self.max_days
 
     def _store(self, track: Track) -> str:
         # The lock makes one fixed name safe, and a killed process leaves no pile of them.
@@ -144,7 +153,9 @@ class Download:
         from urllib3.exceptions import MaxRetryError
 
         try:
-            with requests.get(self.url, stream=True, timeout=_CONNECT_AND_READ_TIMEOUTS) as reply:
+            with requests.get(
+                self.url, headers=_HEADERS, stream=True, timeout=_CONNECT_AND_READ_TIMEOUTS
+            ) as reply:
                 if reply.status_code == 404 and self.missing_ok:
                     partial.write_bytes(b"")
                     return

@@ -2,20 +2,24 @@
 
 import csv
 import re
+from contextlib import suppress
+from itertools import chain, dropwhile, pairwise, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from scipy import sparse
 
 from graphpath.data import PathwayNetwork
 from graphpath.errors import InputError, examples
 from graphpath.files import is_missing, iter_lines
+from graphpath.files.positions import gene_positions
 from graphpath.plugin import Context, Options
 from graphpath_plugins.sources.table import read_edges
 
-_PAIRS_AT_ONCE = 2**23
+_GENE_ID = re.compile(r"\d+|ENSG\d+(\.\d+)?")
 _OLD_REACTOME_NOTE = "Reactome Pathway"
 _ENRICHR_WEIGHT = re.compile(r",[-+\d.eE]+$")
 
@@ -34,23 +38,28 @@ class GeneSet(NamedTuple):
 
 
 def read_gmt(path: Path) -> list[GeneSet]:
-    """Lines of name, description and genes, parted by tabs."""
-    sets: list[GeneSet] = []
-    for number, line in enumerate(iter_lines(path), 1):
-        if not line.strip() or line.startswith(("#", '"#')):
-            continue
-        name, *cells = map(str.strip, _cells(line))
-        if not sets and not any(cells):  # a title
-            continue
+    """Lines of name, description and genes, parted by tabs; or such columns, as GMX has them."""
+    rows = {
+        number: _cells(line)
+        for number, line in enumerate(iter_lines(path), 1)
+        if line.strip() and not line.startswith(("#", '"#'))
+    }
+    rows = dict(dropwhile(lambda item: not any(item[1][1:]), rows.items()))  # titles
+    place = "line"
+    if _is_gmx(path, list(rows.values())):
+        across = enumerate(zip_longest(*rows.values(), fillvalue=""), 1)
+        rows, place = {number: list(cells) for number, cells in across if any(cells)}, "column"
+    sets = []
+    for number, (name, *cells) in rows.items():
         if not name or not cells:
             raise InputError(
-                f"{path}, line {number}: {line[:40]!r} is not a gene set. "
+                f"{path}, {place} {number}: {' '.join([name, *cells])[:40]!r} is not a gene set. "
                 "Give a name, a description and the genes, with tabs between them."
             )
-        genes = [cell for cell in cells[1:] if cell not in ("", _OLD_REACTOME_NOTE)]
-        genes = [_ENRICHR_WEIGHT.sub("", gene) if "," in gene else gene for gene in genes]
-        sets.append(GeneSet(name, cells[0], genes))
-    if not any(each.genes for each in sets):
+        sets.append(GeneSet(name, cells[0], cells[1:]))
+    if _lack_descriptions(sets, path):
+        sets = [GeneSet(name, "", [first, *genes]) for name, first, genes in sets]
+    if not any(any(each.genes) for each in sets):
         raise InputError(
             f"{path} holds no gene set. "
             "A GMT file has a name, a description and genes on each line, with tabs between them."
@@ -58,10 +67,74 @@ def read_gmt(path: Path) -> list[GeneSet]:
     return sets
 
 
+def _are_genes(names: list[str]) -> bool:
+    """Whether most of these are human genes' symbols or ids."""
+    names = [name.upper() for name in names if name]
+    plain = [name for name in names if re.fullmatch(r"[\w.-]+", name) and name != "NA"]
+    if len(plain) <= len(names) / 2:
+        return False
+    known = gene_positions().index
+    return sum(bool(_GENE_ID.fullmatch(n)) or n in known for n in plain) > len(names) / 2
+
+
+def _is_gmx(path: Path, rows: list[list[str]]) -> bool:
+    """Whether the first line has no genes, and later lines start with one."""
+    if ".gmx" in path.name.lower():
+        return True
+    starts = [row[0] for row in rows[2:100]]
+    return (
+        bool(rows)
+        and not _are_genes(rows[0][1:][-100:])
+        and _are_genes(starts)
+        and _is_ragged(rows)
+    )
+
+
+def _is_ragged(rows: list[list[str]]) -> bool:
+    """Columns of any lengths fit under the first line, and a column that has ended stays empty."""
+    filled = [{at for at, cell in enumerate(row) if cell} for row in [rows[0], *rows[2:]]]
+    return all(below <= above for above, below in pairwise(filled))
+
+
+def _lack_descriptions(sets: list[GeneSet], path: Path) -> bool:
+    """Whether the second cells are genes, other than one that a set is named after."""
+    seconds = [each.description for each in sets]
+    if not all(seconds) or all(each.description in each.name for each in sets):
+        return False
+    if not all(map(str.isdecimal, seconds)):
+        members = set(chain.from_iterable(each.genes for each in sets[:1000])) - {"na", "NA"}
+        return _are_genes(seconds) or sum(map(members.__contains__, seconds)) > len(sets) / 2
+    are_sizes = all(int(each.description) == sum(map(bool, each.genes)) for each in sets)
+    if are_sizes or not all(gene.isdecimal() for gene in sets[0].genes if gene):
+        return False
+    raise InputError(
+        f"{path}: the second column ({examples(seconds)}) could hold descriptions or each set's "
+        "first gene. A GMT line has a description there, so put one in, such as na."
+    )
+
+
+def _members(ids: list[str], sets: list[GeneSet]) -> tuple[sparse.csr_array, pd.Index, pd.Index]:
+    """A (sets, genes) matrix with 1 for a member, and its ids and genes, both sorted."""
+    cells = np.fromiter(chain.from_iterable(each.genes for each in sets), object)
+    codes, written = pd.factorize(cells)
+    cleaned = pd.Series(written, dtype=str).str.replace(_ENRICHR_WEIGHT, "", regex=True)
+    columns, genes = pd.factorize(
+        cleaned.mask(is_missing(cleaned) | (cleaned == _OLD_REACTOME_NOTE)), sort=True
+    )
+    owners, names = pd.factorize(pd.Index(ids), sort=True)
+    rows, columns = np.repeat(owners, [len(each.genes) for each in sets]), columns[codes]
+    where = rows[columns >= 0], columns[columns >= 0]
+    members = sparse.csr_array((np.ones(len(where[0]), bool), where), (len(names), len(genes)))
+    return members, names, genes
+
+
+def _as_table(members: sparse.csr_array, ids: pd.Index, genes: pd.Index) -> pd.DataFrame:
+    owners = ids.repeat(np.diff(members.indptr))
+    return pd.DataFrame({"pathway": owners, "gene": genes[members.indices]})
+
+
 def membership_of(ids: list[str], sets: list[GeneSet]) -> pd.DataFrame:
-    rows = [(id_, gene) for id_, each in zip(ids, sets, strict=True) for gene in each.genes]
-    table = pd.DataFrame(rows, columns=["pathway", "gene"])
-    return table[~is_missing(table["gene"])]
+    return _as_table(*_members(ids, sets))
 
 
 def network_of(
@@ -71,42 +144,50 @@ def network_of(
     table = pd.DataFrame(pathways, columns=["id", "name"])
     if len(repeated := table["id"][table["id"].duplicated()].unique()):
         context.tell(f"Gene sets listed twice were merged: {examples(repeated)}.", warning=True)
-    membership = membership_of(table["id"].tolist(), sets)
-    network = PathwayNetwork(table.sort_values("name").drop_duplicates("id"), membership)
+    members, ids, genes = _members(table["id"].tolist(), sets)
     if options.edges:
-        return network.replace(edges=read_edges(context.locate(options.edges), network.ids))
-    context.tell(f"Edges join each gene set to the {options.neighbours} that it overlaps most.")
-    return network.replace(edges=overlap_edges(network, options.neighbours))
+        edges = read_edges(context.locate(options.edges), ids)
+    else:
+        context.tell(f"Edges join each gene set to the {options.neighbours} that it overlaps most.")
+        edges = overlap_edges(members, ids, options.neighbours)
+    table = table.sort_values("name").drop_duplicates("id")
+    return PathwayNetwork(table, _as_table(members, ids, genes), edges)
 
 
-def overlap_edges(network: PathwayNetwork, neighbours: int) -> pd.DataFrame:
-    """Each set's nearest others by Jaccard index. They must share a gene; ties go by id."""
-    by_gene = network.incidence(network.genes)
-    by_set = by_gene.T.tocsr()
-    sizes = np.maximum(by_set.sum(axis=1), 1)
-    count = len(sizes)
-    step = max(1, _PAIRS_AT_ONCE // count)
+def overlap_edges(members: sparse.csr_array, ids: pd.Index, neighbours: int) -> pd.DataFrame:
+    """Each set's nearest others by Jaccard index. They must share a gene; ties go by position."""
+    sizes = np.diff(members.indptr)
+    # Sets of like size are laid out in rows, so that a row's largest count bounds all its indices.
+    width = int(np.sqrt(len(ids))) + 1
+    owners = np.resize(np.argsort(sizes, kind="stable"), (-(-len(ids) // width), width))
+    places = np.argsort(owners.ravel()[: len(ids)])
+    laid = sizes[owners]
+    smallest, largest = laid.min(axis=1), laid.max(axis=1)
+    by_gene = members[owners.ravel()[: len(ids)]].tocsc()
+    holders = np.split(by_gene.indices.astype(np.min_scalar_type(len(ids))), by_gene.indptr[1:-1])
     pairs = []
-    for start in range(0, count, step):
-        shared = (by_set[start : start + step] @ by_gene).toarray()
-        for source, row in enumerate(shared, start):
-            row[source] = 0
-            jaccard = row / (sizes[source] + sizes - row)
-            pairs += [(source, target) for target in _largest(jaccard, neighbours)]
+    for source in np.flatnonzero(sizes) if neighbours else ():
+        genes = members.indices[members.indptr[source] : members.indptr[source + 1]]
+        sharing = np.concatenate([holders[gene] for gene in genes.tolist()], dtype=np.intp)
+        shared = np.bincount(sharing, minlength=owners.size)
+        shared[places[source]] = 0
+        shared, size = shared.reshape(owners.shape), sizes[source]
+        # Shared genes over the two sizes together ranks as Jaccard's index does.
+        most = shared.max(axis=1)
+        bar = np.sort(most / (largest + size))[-neighbours] if len(most) >= neighbours else 0
+        rows = np.flatnonzero(most / (smallest + size) >= bar)
+        scores = shared[rows] / (laid[rows] + size)
+        near = scores >= bar if bar else scores > 0
+        targets = owners[rows][near]
+        pairs += [(source, t) for t in targets[np.lexsort((targets, -scores[near]))[:neighbours]]]
     sources, targets = np.array(pairs, int).reshape(-1, 2).T
-    return pd.DataFrame({"source": network.ids[sources], "target": network.ids[targets]})
-
-
-def _largest(values: np.ndarray, count: int) -> np.ndarray:
-    candidates = np.flatnonzero(values)
-    if len(candidates) > count:
-        candidates = np.flatnonzero(values >= np.partition(values[candidates], -count)[-count])
-    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
+    return pd.DataFrame({"source": ids[sources], "target": ids[targets]})
 
 
 def _cells(line: str) -> list[str]:
     """A spreadsheet quotes some cells. A quote that is not closed is part of a name."""
-    try:
-        return next(csv.reader([line], delimiter="\t", strict=True))
-    except csv.Error:
-        return line.split("\t")
+    cells = line.split("\t")
+    if '"' in line:
+        with suppress(csv.Error):
+            cells = next(csv.reader([line], delimiter="\t", strict=True))
+    return list(map(str.strip, cells))

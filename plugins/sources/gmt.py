@@ -15,5 +15,5 @@ def load(location: str | None, options: EdgeOptions, context: Context) -> Pathwa
 
 @hookimpl
 def register_sources(register: Register) -> None:
-    summary = "Gene sets from a GMT file, joined by overlap or by an edge file"
+    summary = "Gene sets from a GMT or GMX file, joined by overlap or by an edge file"
     register(PathwaySource("gmt", summary, load, EdgeOptions))

@@ -9,7 +9,16 @@ import pyarrow as pa
 from pyarrow import csv
 
 from graphpath.errors import InputError
-from graphpath.files import iter_lines, read_header, read_table, require_columns, to_numbers
+from graphpath.files import (
+    is_archive,
+    iter_lines,
+    read_header,
+    read_table,
+    require_columns,
+    to_numbers,
+    unpacked,
+    zip_names,
+)
 from graphpath.plugin import Context
 
 _STRING_ID = re.compile(r"\d+\.ENSP\d+")
@@ -17,9 +26,9 @@ _STRING_SCORE = "combined_score"
 _STRING_TOP_SCORE = 1000
 _BIOGRID_GENES = ["Official Symbol Interactor A", "Official Symbol Interactor B"]
 _BIOGRID_KEPT = {
-    "Organism ID Interactor A": "9606",
-    "Organism ID Interactor B": "9606",
-    "Experimental System Type": "physical",
+    "Organism ID Interactor A": ("9606", "9606.0"),
+    "Organism ID Interactor B": ("9606", "9606.0"),
+    "Experimental System Type": ("physical",),
 }
 
 
@@ -28,19 +37,32 @@ def read_interactions(
 ) -> pd.DataFrame:
     """Two columns of interacting genes. ``names`` is STRING's table of protein names."""
     path = context.locate(location, local="--set ppi.interactions=FILE")
+    if not is_archive(path):
+        return _read_pairs(path, names or _string_names_beside(location), min_score, context)
+    entries = [n for n in zip_names(path) if not re.search(r"(^|/)(\.|__MACOSX)|/$", n)]
+    # BioGRID's archive by organism has a file for each species.
+    entries = [name for name in entries if "Homo_sapiens" in name] or entries
+    if len(entries) != 1:
+        raise InputError(f"{path} is not a zip of one table. Unpack it, and give the human one.")
+    with unpacked(path, entries.__contains__) as folder:
+        return _read_pairs(folder / entries[0], names or "", min_score, context)
+
+
+def _read_pairs(path: Path, names: str, min_score: int, context: Context) -> pd.DataFrame:
     header = read_header(path)
-    if _BIOGRID_GENES[0] in header:
+    if _BIOGRID_GENES[0].lower() in map(str.lower, header):
         return _read_biogrid(path, context)
     if len(header) < 2:
         raise InputError(f"{path} has one column. Give two columns of interacting genes.")
     if scores := [name for name in header if name.lower().replace(" ", "_") == _STRING_SCORE]:
         pairs = _read_scored(path, header[:2], scores[0], min_score)
         context.tell(f"STRING: {len(pairs):,} rows reach ppi.min_score={min_score}.")
+        context.cite("Protein interactions: STRING (string-db.org), CC BY 4.0.")
     else:
         # A header, if there is one, is just a pair that matches no gene.
         pairs = read_table(path, header=False)[[0, 1]]
     if any(_STRING_ID.fullmatch(cell) for cell in pairs.iloc[-1:, 0]):
-        symbols = _read_string_names(names or _string_names_beside(location), context)
+        symbols = _read_string_names(names, context)
         return pairs.apply(lambda ids: ids.map(symbols)).dropna()
     return pairs
 
@@ -49,7 +71,15 @@ def _read_biogrid(path: Path, context: Context) -> pd.DataFrame:
     columns = [*_BIOGRID_GENES, *_BIOGRID_KEPT]
     table = read_table(path, columns=columns)
     require_columns(table, columns, path)
-    kept = (table[list(_BIOGRID_KEPT)] == list(_BIOGRID_KEPT.values())).all(axis=1)
+    if (gaps := (table[columns] == "").any(axis=1)).any():
+        raise InputError(
+            f"{path}, line {gaps.idxmax()}: an interaction lacks its genes, species or type. If "
+            "the file was cut off, copy it again."
+        )
+    kept = pd.Series(True, table.index)
+    for name, wanted in _BIOGRID_KEPT.items():
+        kept &= table[name].isin([c for c in table[name].unique() if c.lower() in wanted])
+    context.cite("Protein interactions: BioGRID (thebiogrid.org).")
     context.tell(f"BioGRID: kept the {kept.sum():,} human physical rows of {len(table):,}.")
     return table.loc[kept, _BIOGRID_GENES]
 

@@ -18,7 +18,7 @@ _PUBLIC_HOST = re.compile(r"https?://([\w-]+\.)*(kegg|genome)\.jp\b", re.IGNOREC
 _SECONDS_BETWEEN_PUBLIC_CALLS = 0.35
 _LARGEST_REPLY = 64 * 2**20
 _MAP_LIST = "list/pathway/hsa"
-_OVERVIEW_MAPS = ("hsa011", "hsa012")
+_OVERVIEW_MAPS = ("hsa011", "hsa012", "hsa013")
 _TERMS = (
     "KEGG is for academic use only, and its data may not be redistributed "
     "(https://www.kegg.jp/kegg/legal.html). --plugin reactome is an open alternative."
@@ -76,6 +76,7 @@ def load(location: str | None, options: KeggOptions, context: Context) -> Pathwa
     dates = sorted({date for url, date in context.downloads.items() if url.startswith(base)})
     origin = f"retrieved {' and '.join(dates)}" if dates else f"from {base}"
     context.tell(f"KEGG: {len(maps)} maps and {len(pathways) - len(maps)} families, {origin}.")
+    context.cite(f"Pathways: KEGG (kegg.jp){f', {origin}' if dates else ''}.")
     return PathwayNetwork(
         pathways.items(),
         [(id_, symbols[gene][0]) for id_, gene in members if id_ in pathways and gene in symbols],

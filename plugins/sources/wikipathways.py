@@ -5,24 +5,33 @@ from pathlib import Path
 
 from graphpath.data import PathwayNetwork
 from graphpath.errors import InputError
-from graphpath.plugin import Context, PathwaySource, Register, hookimpl, is_url
+from graphpath.plugin import Context, Download, PathwaySource, Register, hookimpl, is_url
 from graphpath_plugins.sources.gene_sets import EdgeOptions, GeneSet, network_of, read_gmt
 
 PUBLIC_FOLDER = "https://data.wikipathways.org/current/gmt/"
+_DAYS_BETWEEN_RELEASES = 31
 _RELEASE = re.compile(r"wikipathways-\d{8}-gmt-Homo_sapiens\.gmt")
 _TITLE = re.compile(r"(?P<name>.+)%[^%]*%(?P<id>WP\d+)%[^%]*")
 
 
 def load(location: str | None, options: EdgeOptions, context: Context) -> PathwayNetwork:
     location = location or PUBLIC_FOLDER
-    pathways, sets = _read(context.locate(location, _release(location, context), check=_read))
+    path = context.locate(location, _release(location, context), check=_read)
+    pathways, sets = _read(path)
+    release = "".join(f", release {date}" for date in re.findall(r"-(\d{8})-gmt", path.name))
+    context.cite(f"Pathways: WikiPathways (wikipathways.org){release}, CC0.")
     return network_of(pathways, sets, options, context)
 
 
 def _release(location: str, context: Context) -> str:
     """The newest human file in a folder, local or served, or nothing if ``location`` is a file."""
     if is_url(location) and ".gmt" not in location.rpartition("/")[2]:
-        return _newest_on_page(context.download(location, check=_newest_on_page))
+        # The server keeps only this month's file, so an old index may name one that is gone.
+        index = Download(location)
+        name = _newest_on_page(index.path) if index.retrieved() else None
+        is_at_hand = name and Download(f"{location.rstrip('/')}/{name}").retrieved()
+        days = _DAYS_BETWEEN_RELEASES if is_at_hand else 0
+        return _newest_on_page(context.download(location, check=_newest_on_page, max_days=days))
     if (folder := Path(location).expanduser()).is_dir():
         return _newest(" ".join(path.name for path in folder.glob("*.gmt")), folder)
     return ""

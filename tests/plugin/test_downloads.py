@@ -69,6 +69,15 @@ def test_a_bad_reply_is_retried_and_never_cached(server, private_cache, reason):
     assert Context().download(server.file).read_bytes() == DATA
 
 
+def test_the_user_agent_is_our_own(server, monkeypatch):
+    handler, agents = server.RequestHandlerClass.func, []
+    monkeypatch.setattr(
+        handler, "log_message", lambda h, *_: agents.append(h.headers["User-Agent"])
+    )
+    Context().download(server.file)
+    assert agents[0].startswith("graphpath/")
+
+
 def test_retry_after_is_honoured(server, waits):
     server.script["/data.tsv"] = [(429, b"", {"Retry-After": "7"})]
     Context().download(server.file)

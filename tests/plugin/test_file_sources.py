@@ -1,5 +1,7 @@
 import gzip
+import json
 import zipfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphpath import InputError, PathwayNetwork
-from graphpath.plugin import Context
+from graphpath.plugin import Context, Download
 from graphpath_plugins.sources.gene_sets import overlap_edges
 from graphpath_plugins.sources.ppi import ppi_edges
 from graphpath_plugins.sources.reactome import read_release
@@ -79,6 +81,27 @@ def test_gmt_without_tabs_is_refused(load, write, content, message):
         load("gmt", write("sets.gmt", content))
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("sets.gmt", "One TP53 MDM2 ATM\nTwo EGFR KRAS\n"),
+        ("sets.gmx", "Two One\nna na\nEGFR TP53\nKRAS MDM2\n ATM\n"),
+        ("sets.txt", "One Two\nna \nTP53 EGFR\nMDM2 KRAS\nATM\n"),
+        ("sets.txt", "One Two\nTP53 EGFR\nMDM2 KRAS\nATM\n"),
+    ],
+)
+def test_sets_in_columns_or_without_descriptions(load, write, name, text):
+    got = load("gmt", write(name, text.replace(" ", "\t")))
+    assert got.sets == {"One": {"TP53", "MDM2", "ATM"}, "Two": {"EGFR", "KRAS"}}
+
+
+def test_a_second_column_that_only_looks_like_genes(load, write):
+    regulators = "MYC\tMYC\tCDK4\tNPM1\nTP53\tTP53\tMDM2\nE2F1\tE2F1\tCCNE1\n"
+    assert load("gmt", write("sets.gmt", regulators)).sets["MYC"] == {"CDK4", "NPM1"}
+    with pytest.raises(InputError, match="descriptions or each set's first gene"):
+        load("gmt", write("ids.gmt", "One\t7157\t472\nTwo\t1956\t3845\n"))
+
+
 def test_an_edge_file_replaces_overlap(load, write):
     edges = write("edges.csv", "source,target\nThird,Alone\n")
     assert load("gmt", write("sets.gmt", GMT), edges=str(edges)).edges == {("Alone", "Third")}
@@ -91,7 +114,9 @@ def test_overlap_edges_follow_the_stated_rule(sets, count):
         others = [q for q in sets if q != p and genes & sets[q]]
         ranked = sorted((-len(genes & sets[q]) / len(genes | sets[q]), q) for q in others)
         expected |= {frozenset((p, q)) for _, q in ranked[:count]}
-    assert undirected(overlap_edges(network_of(sets), count)) == expected
+    network = network_of(sets)
+    members = network.incidence(network.genes).T.tocsr()
+    assert undirected(overlap_edges(members, network.ids, count)) == expected
 
 
 @pytest.mark.parametrize("zipped", [False, True])
@@ -113,6 +138,38 @@ def test_reactome_from_a_folder_a_server_and_the_cache(load, serve, reactome_fol
 def test_the_reactome_hierarchy_keeps_its_direction(reactome_folder):
     hierarchy = read_release(str(reactome_folder), Context()).hierarchy
     assert list(hierarchy["parent"].str[-1] + hierarchy["child"].str[-1]) == ["21", "23", "34"]
+
+
+@pytest.mark.parametrize(
+    "row", ["R-HSA-2", "R-HSA-2\tR-HS", "r-hsa-2\tR-HSA-4", "R-HSA-1 R-HSA-2 R-HSA-3"]
+)
+def test_a_malformed_relation_is_placed(load, reactome_folder, row):
+    with (reactome_folder / "ReactomePathwaysRelation.txt").open("a") as file:
+        file.write(row)
+    with pytest.raises(InputError, match="line 5"):
+        load("reactome", reactome_folder)
+
+
+def test_wikipathways_index_is_read_again_when_it_may_be_stale(load, serve, wikipathways_file):
+    def rotate(path, old, new):
+        return path.rename(path.with_name(path.name.replace(old, new)))
+
+    def release():
+        return load("wikipathways", server.url).context.citations[0]
+
+    server = serve(wikipathways_file.parent)
+    Context().download(server.url, check=lambda path: None)
+    file = rotate(wikipathways_file, "202401", "202402")
+    assert "20240210" in release()
+    rotate(file, "202402", "202403")
+    assert "20240210" in release()
+    receipt = Path(f"{Download(server.url).path}.receipt")
+    old = json.dumps(json.loads(receipt.read_text()) | {"retrieved": "2020-01-01"})
+    receipt.write_text(old)
+    assert "20240310" in release()
+    receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"retrieved": "2020-01-01"}))
+    server.stop()
+    assert "20240310" in release()
 
 
 def test_wikipathways_takes_the_newest_human_release(load, serve, wikipathways_file):
@@ -188,6 +245,13 @@ def test_ppi_formats(load, write, table_folder, text, joined):
 def test_unusable_interactions_are_explained(load, write, table_folder, text, message):
     with pytest.raises(InputError, match=message):
         load("ppi", table_folder, interactions=str(write("links.txt", text)))
+
+
+def test_biogrid_as_it_is_zipped(load, table_folder, tmp_path):
+    with zipfile.ZipFile(tmp_path / "BIOGRID-ORGANISM.tab3.zip", "w") as archive:
+        archive.writestr("BIOGRID-ORGANISM-Homo_sapiens.tab3.txt", BIOGRID.format("physical", 9606))
+        archive.writestr("BIOGRID-ORGANISM-Mus_musculus.tab3.txt", "")
+    assert load("ppi", table_folder, interactions=archive.filename).edges == {("007", "B")}
 
 
 def test_ppi_over_other_sources(load, write, kegg_folder):
