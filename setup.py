@@ -109,7 +109,6 @@ PLUGINS = ["graphpath_plugins", *(f"graphpath_plugins.{p}" for p in find_package
 setup(
     packages=[*find_packages(include=["graphpath", "graphpath.*"]), *PLUGINS],
     package_dir={"graphpath": "graphpath", "graphpath_plugins": "plugins"},
-    package_data={"graphpath": ["py.typed", "report/templates/*", "report/assets/*"]},
     ext_modules=[] if NATIVE == "0" else [KERNEL],
     cmdclass={"build_ext": BuildKernel},
 )

@@ -29,14 +29,23 @@ struct Shape {
   Size patients, tiles, nodes, heads, width;
 };
 
+// The nodes are those that some input reaches, and only the first `senders` have a z. The others'
+// is 0, so their edges carry nothing and are only counted, in `silent`.
+//
 // With `readout`, z and grad_z are packed, and out is [head][node][patient]. Without it, all of
-// them are [patient][node][head][unit]. A null grad_out asks for the forward pass.
+// them are [patient][node][head][unit]. A null grad_z asks for the forward pass alone.
+//
+// With `output_weight`, out is tanh(the sum over each `merged` heads + *bias), and the gradients
+// are those of each patient's score, output_weight . out. No grad_out is needed for that, so one
+// visit to a tile does both passes.
 template <class Real>
 struct Attention : Shape {
-  Size edges;
-  const Index *in_start, *in_source;               // edges by receiving node
-  const Index *out_start, *out_edge, *out_target;  // the same edges by sending node
-  const Real *z, *att_src, *att_dst, *readout;
+  Size senders, edges, merged;
+  const Index *node_id, *edge_id;              // the caller's numbering
+  const Index *in_start, *in_source, *silent;  // edges by receiving node
+  const Index *out_start, *out_target;         // the same edges by sending node
+  const Index* out_slot;                       // from the first order to the second
+  const Real *z, *att_src, *att_dst, *readout, *bias, *output_weight;
   Real slope, residual, neighbour_gain;
   Real edge_scale, unit_scale;      // 1 / (1 - dropout rate)
   std::int32_t edge_cut, unit_cut;  // a random int32 below this is dropped
@@ -46,7 +55,7 @@ struct Attention : Shape {
   Real* grad_z;
   Real* partials;  // [tile][head][slice][att_src, att_dst, readout][unit][lane], zeroed
   Size slices;
-  Real* scratch;  // scratch_size values for each lane of each worker
+  Real* scratch;  // scratch_size values for each lane of each head at work
   Size scratch_size;
 };
 
@@ -54,7 +63,7 @@ struct Attention : Shape {
 // A null grad_z asks for the forward pass.
 template <class Real>
 struct Projection : Shape {
-  Size features, dense_features;
+  Size features, dense_features, pairs;
   const Index *member_start, *member;  // each node's features, ascending
   const Index *owner_start, *owner;    // each feature's nodes
   const Real* dense;                   // [patient][feature]
@@ -66,6 +75,15 @@ struct Projection : Shape {
   const Real* grad_z;
   Real* grad_weight;  // or null
   Real* grad_dense;   // [feature][patient], or null
+  Real* overflow;     // scratch for sums that are found in parts; optional on the CPU
+
+  // On the CPU only.
+  const Real* grad_scale;  // [patient] factors of grad_z in the weight gradient, or null
+
+  // On the grid only.
+  const Real* grad_rows;  // grad_z as [node][patient][head][unit]
+  Index* column_tiles;    // scratch, [column][tile][first entry, a bit for each lane with one]
+  Size piece;             // the most of a list that one thread walks
 };
 
 }  // namespace graphpath

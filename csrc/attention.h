@@ -2,7 +2,11 @@
 //
 // `Lanes` supplies the value type (a SIMD vector, or a CUDA thread's scalar), the distance between
 // consecutive values, exp, and the loads and stores that meet the caller's layouts. A driver runs
-// `prepare` on all nodes, and then either `forward`, or `backward_in` and then `backward_out`.
+// `prepare` on all nodes and then `receive`; for gradients it sets `upstream` and runs `collect`
+// and `send`.
+//
+// A node's readout is one number, so all its derivatives are multiples of the one from upstream.
+// `receive` works them out for a multiple of 1, while the neighbours are still in cache.
 #pragma once
 
 #include "units.h"
@@ -17,18 +21,19 @@ class Head {
   static constexpr Size S = Lanes::kStride;
 
  public:
-  GP_INLINE Head(const Attention<Real>& arguments, Size task, Size worker, Size slice, Size lane)
+  // graphpath/ops/launch.py sizes the scratch.
+  GP_INLINE Head(const Attention<Real>& arguments, Size task, Size scratch, Size slice, Size lane)
       : a(arguments), head(task % a.heads), patient(task / a.heads * Lanes::kTile + lane) {
-    const Size activations = a.nodes * a.width;
-    src_score = Lanes::at(a.scratch, worker * a.scratch_size, lane);
+    const Size activations = a.senders * a.width;
+    src_score = Lanes::at(a.scratch, scratch * a.scratch_size, lane);
     dst_score = src_score + a.nodes * S;
     grad_dst = dst_score + a.nodes * S;
-    alphas = grad_dst + a.nodes * S;
-    coefficients = alphas + a.edges * S;
-    grad_score = coefficients + a.edges * S;
-    mixed = grad_score + a.edges * S;
-    z = kReadout ? Lanes::at(a.z, task * activations, lane) : mixed + activations * S;
-    if (a.grad_out) {
+    upstreams = grad_dst + a.nodes * S;
+    incoming = upstreams + a.nodes * S;
+    outgoing = incoming + kIncoming * a.edges * S;
+    mixed = outgoing + kOutgoing * a.edges * S;
+    z = kReadout ? Lanes::at(a.z, task * activations, lane) : mixed + a.nodes * a.width * S;
+    if (a.grad_z) {
       grad_z = kReadout ? Lanes::at(a.grad_z, task * activations, lane) : z;
       partial = Lanes::at(a.partials, (task * a.slices + slice) * 3 * a.width, lane);
     }
@@ -41,70 +46,89 @@ class Head {
       load_rows(a.z, node, own);
       if (a.grad_out) load_rows(a.grad_out, node, mixed + node * a.width * S);
     } else if (a.grad_out) {
-      // Parked here for backward_in, which would stall on each of these scattered loads.
-      const Real* grad = a.grad_out + readout_offset(node);
-      grad_dst[node * S] = Lanes::load_some(grad, a.patients - patient);
+      upstream(node) = Lanes::load_some(a.grad_out + offset(head, node), a.patients - patient);
     }
     const Real *att_src = a.att_src + head * a.width, *att_dst = a.att_dst + head * a.width;
-    Value src{}, dst{};
-    for (Size unit = 0; unit < a.width; ++unit) {
-      src += own[unit * S] * att_src[unit];
-      dst += own[unit * S] * att_dst[unit];
+    Value src[2] = {}, dst[2] = {};
+    if (node < a.senders) {
+      GP_FOR_RUNS(
+          a.width, GP_EACH(k, RUN) {
+            src[k % 2] += own[(first + k) * S] * att_src[first + k];
+            dst[k % 2] += own[(first + k) * S] * att_dst[first + k];
+          });
     }
-    src_score[node * S] = src;
-    dst_score[node * S] = dst;
+    src_score[node * S] = src[0] + src[1];
+    dst_score[node * S] = dst[0] + dst[1];
   }
 
-  GP_INLINE void forward(Size node) const {
-    Value *alpha = transient(alphas, node), *coefficient = transient(coefficients, node);
-    attend(node, alpha, coefficient);
-    if (a.weights) {
-      for (Size edge = a.in_start[node]; edge < a.in_start[node + 1]; ++edge) {
-        Real* to = a.weights + (head * a.edges + edge) * a.patients + patient;
-        Lanes::store_some(to, alpha[edge * S], a.patients - patient);
+  // Returns the node's readout. Without one, the forward pass stores the mixed values itself.
+  template <bool kDerivatives>
+  GP_INLINE Value receive(Size node) const {
+    const Size begin = a.in_start[node];
+    // Where nodes take turns, all reuse the same cached lines.
+    Value* table = incoming + (Lanes::kNodesInTurn ? 0 : begin * kIncoming * S);
+    const Edges in{node, begin, a.in_start[node + 1] - begin, a.in_source + begin, table};
+    if (kDerivatives) {
+      for (Size edge = begin; edge < begin + in.count; ++edge) {
+        Lanes::prefetch(outgoing + a.out_slot[edge] * (kOutgoing * S), kOutgoing);
       }
+      Lanes::prefetch(mixed + node * a.width * S, a.width);
     }
+    const Value silent_share = attend(in);
+    if (!kDerivatives && a.weights) store_weights(in);
     Value total{};
     Bits draw = unit_draw(node);
-    GP_FOR_RUNS(a.width, forward_run<RUN>(node, first, coefficient, draw, total));
-    if (kReadout) {
-      Lanes::store_some(a.out + readout_offset(node), total * a.unit_scale, a.patients - patient);
-    } else {
-      store_rows(a.out, node, mixed + node * a.width * S);
-    }
+    GP_FOR_RUNS(a.width, receive_run<RUN, kDerivatives>(in, first, draw, total));
+    if (kDerivatives) differentiate_softmax(in, silent_share);
+    if (!kDerivatives && !kReadout) store_rows(a.out, node, mixed + node * a.width * S);
+    return total * a.unit_scale;
   }
 
-  // Gradients of what `node` receives: of its mixed value, and of its incoming edges' scores.
-  GP_INLINE void backward_in(Size node) const {
-    Value* alpha = transient(alphas, node);
-    attend(node, alpha, coefficients);
-    const Value grad = kReadout ? grad_dst[node * S] * a.unit_scale : Value{};
-    Bits draw = unit_draw(node);
-    GP_FOR_RUNS(a.width, backward_in_run<RUN>(node, first, draw, grad));
-
-    const Size begin = a.in_start[node], end = a.in_start[node + 1];
-    Value mean{}, total{};
-    for (Size edge = begin; edge < end; ++edge) {
-      mean += grad_score[edge * S] *= coefficients[edge * S];
-    }
-    for (Size edge = begin; edge < end; ++edge) {
-      const Value centred = grad_score[edge * S] - alpha[edge * S] * mean;
-      total += grad_score[edge * S] = raw_score(node, edge) > 0 ? centred : centred * a.slope;
-    }
-    grad_dst[node * S] = total;
+  GP_INLINE void store(Size row, Size node, Value value) const {
+    Lanes::store_some(a.out + offset(row, node), value, a.patients - patient);
   }
 
-  // The gradient of what `node` sends, gathered over the transposed adjacency: no atomics.
-  GP_INLINE void backward_out(Size node) const {
-    Value grad_src{};
-    for (Size slot = a.out_start[node]; slot < a.out_start[node + 1]; ++slot) {
-      grad_src += grad_score[a.out_edge[slot] * S];
+  // The gradient of the node's readout.
+  GP_INLINE Value& upstream(Size node) const { return upstreams[node * S]; }
+
+  // Adds these nodes' part of the readout vector's gradient.
+  GP_INLINE void collect(Size low, Size high) const {
+    if (kReadout) GP_FOR_RUNS(a.width, readout_gradient<RUN>(low, high, first));
+  }
+
+  // The gradients of what these nodes send, gathered over the transposed adjacency: no atomics.
+  GP_INLINE void send(Size low, Size high) const {
+    Value* grad_src = src_score;
+    for (Size node = low; node < high; ++node) {
+      Lanes::prefetch(z + node * a.width * S, a.width);
+      Value sum{};
+      for (Size slot = a.out_start[node], end = a.out_start[node + 1]; slot < end; ++slot) {
+        sum += scaled(outgoing[(slot * kOutgoing + kScore) * S], a.out_target[slot]);
+      }
+      grad_src[node * S] = sum;
+      grad_dst[node * S] = scaled(grad_dst[node * S], node);
     }
-    GP_FOR_RUNS(a.width, backward_out_run<RUN>(node, first, grad_src));
-    if (!kReadout) store_rows(a.grad_z, node, grad_z + node * a.width * S);
+    GP_FOR_RUNS(a.width, score_gradient<RUN>(low, high, first, grad_src, partial));
+    GP_FOR_RUNS(a.width, score_gradient<RUN>(low, high, first, grad_dst, partial + a.width * S));
+    for (Size node = low; node < high; ++node) {
+      GP_FOR_RUNS(a.width, send_run<RUN>(node, first, grad_src[node * S]));
+      if (!kReadout) store_rows(a.grad_z, node, grad_z + node * a.width * S);
+    }
   }
 
  private:
+  // What is kept for an edge: by its receiver for a moment, and for its sender until `send`.
+  enum { kCoefficient, kScore, kOutgoing, kAlpha = kOutgoing, kIncoming };
+
+  struct Edges {
+    Size node, begin, count;
+    const Index* source;
+    Value* table;
+    GP_INLINE Value& operator()(Size edge, int field) const {
+      return table[(edge * kIncoming + field) * S];
+    }
+  };
+
   // Dropout is a function of (seed, patient, site), so the backward pass needs no stored mask.
   // graphpath/ops/reference.py draws the same numbers.
   static constexpr std::uint32_t kGolden = 0x9E3779B1u, kNextUnit = 0x915F77F5u;
@@ -115,130 +139,180 @@ class Head {
     return bits ^ (bits >> 16);
   }
 
-  GP_INLINE Bits draw_at(Size site) const {
+  GP_INLINE Bits draw_at(Size item, Size stream) const {
+    const Size site = 2 * (item * a.heads + head) + stream;
     return scramble(key ^ (static_cast<std::uint32_t>(site) * kGolden));
   }
 
-  GP_INLINE Bits unit_draw(Size node) const {
-    return draw_at(2 * (node * a.heads + head) + 1) | 1u;
-  }
+  GP_INLINE Bits unit_draw(Size node) const { return draw_at(a.node_id[node], 1) | 1u; }
 
   static GP_INLINE Value kept(Bits draw, std::int32_t cut, Value value) {
-    return Lanes::to_signed(draw) >= cut ? value : Value{};
+    return Lanes::to_signed(draw) < cut ? Value{} : value;
   }
 
-  static GP_INLINE Value elu(Value x) {
-    return Lanes::max(Lanes::expm1(Lanes::min(Value{}, x)), x);
+  // With a readout, `mixed` keeps ELU + 1, or 0 for a dropped unit. This gives its derivative.
+  static GP_INLINE Value elu_slope(Value stored) { return Lanes::min(Value{} + 1, stored); }
+
+  GP_INLINE Value leaky(Value score, Value value) const {
+    return score > 0 ? value : value * a.slope;
   }
 
-  // For values that only `node` needs. Where nodes take turns, all reuse the same cached lines.
-  GP_INLINE Value* transient(Value* by_edge, Size node) const {
-    return Lanes::kNodesInTurn ? by_edge - a.in_start[node] * S : by_edge;
-  }
-
-  GP_INLINE Value raw_score(Size node, Size edge) const {
-    return dst_score[node * S] + src_score[a.in_source[edge] * S];
+  GP_INLINE Value scaled(Value value, Size node) const {
+    return kReadout ? value * (upstream(node) * a.unit_scale) : value;
   }
 
   // The softmax over the node's incoming edges, and each edge's coefficient after dropout.
-  GP_INLINE void attend(Size node, Value* alpha, Value* coefficient) const {
-    const Size begin = a.in_start[node], end = a.in_start[node + 1];
-    Value top{}, total{};
-    for (Size edge = begin; edge < end; ++edge) {
-      const Value raw = raw_score(node, edge), score = raw > 0 ? raw : raw * a.slope;
-      alpha[edge * S] = score;
-      top = edge == begin ? score : Lanes::max(top, score);
+  // Returns the weight that falls to silent nodes.
+  GP_INLINE Value attend(const Edges& in) const {
+    const Value own = dst_score[in.node * S], unheard = leaky(own, own);
+    const Index silent = a.silent[in.node];
+    Value top = silent ? unheard : Value{} - Lanes::kLargest, total{};
+    for (Size edge = 0; edge < in.count; ++edge) {
+      const Value raw = own + src_score[in.source[edge] * S];
+      top = Lanes::max(top, in(edge, kAlpha) = leaky(raw, raw));
     }
-    for (Size edge = begin; edge < end; ++edge) {
-      total += alpha[edge * S] = Lanes::exp(alpha[edge * S] - top);
+    for (Size edge = 0; edge < in.count; ++edge) {
+      total += in(edge, kAlpha) = Lanes::exp(in(edge, kAlpha) - top);
     }
-    const Value share = 1 / total;
-    for (Size edge = begin; edge < end; ++edge) {
-      const Real gain = a.edge_scale * (a.in_source[edge] == node ? 1 : a.neighbour_gain);
-      Value weight = (alpha[edge * S] *= share) * gain;
-      if (a.edge_scale != 1)
-        weight = kept(draw_at(2 * (edge * a.heads + head)), a.edge_cut, weight);
-      coefficient[edge * S] = weight;
+    const Value rest = silent ? Lanes::exp(unheard - top) * Real(silent) : Value{};
+    const Value share = 1 / (total + rest);
+    const Real from_others = a.edge_scale * a.neighbour_gain;
+    for (Size edge = 0; edge < in.count; ++edge) {
+      const Real gain = in.source[edge] == in.node ? a.edge_scale : from_others;
+      Value weight = (in(edge, kAlpha) *= share) * gain;
+      if (a.edge_scale != 1) {
+        weight = kept(draw_at(a.edge_id[in.begin + edge], 0), a.edge_cut, weight);
+      }
+      in(edge, kCoefficient) = weight;
+    }
+    return rest * share;
+  }
+
+  GP_INLINE void store_weights(const Edges& in) const {
+    for (Size edge = 0; edge < in.count; ++edge) {
+      Real* to = a.weights + (head * a.edges + a.edge_id[in.begin + edge]) * a.patients + patient;
+      Lanes::store_some(to, in(edge, kAlpha), a.patients - patient);
     }
   }
 
-  template <int RUN>
-  GP_INLINE void mix(Size node, Size first, const Value* coefficient, Value (&sum)[RUN]) const {
-    GP_EACH(k, RUN) sum[k] = z[(node * a.width + first + k) * S] * a.residual;
-    for (Size edge = a.in_start[node], end = a.in_start[node + 1]; edge < end; ++edge) {
-      const Value* from = z + (a.in_source[edge] * a.width + first) * S;
-      const Value weight = coefficient[edge * S];
-      GP_EACH(k, RUN) sum[k] += weight * from[k * S];
-    }
-  }
-
-  template <int RUN>
-  GP_INLINE void forward_run(Size node, Size first, const Value* coefficient, Bits& draw,
-                             Value& total) const {
-    Value sum[RUN];
-    mix(node, first, coefficient, sum);
-    GP_EACH(k, RUN) {
-      if (kReadout) {
-        total += kept(draw, a.unit_cut, elu(sum[k])) * a.readout[head * a.width + first + k];
-        draw *= kNextUnit;
-      } else {
-        mixed[(node * a.width + first + k) * S] = sum[k];
+  template <int RUN, bool kDerivatives>
+  GP_INLINE void receive_run(const Edges& in, Size first, Bits& draw, Value& total) const {
+    const Size own = (in.node * a.width + first) * S;
+    const Real* readout = kReadout ? a.readout + head * a.width + first : nullptr;
+    Value local[RUN] = {};
+    if (kReadout || !kDerivatives) {
+      if (a.residual != 0 && in.node < a.senders) {
+        GP_EACH(k, RUN) local[k] = z[own + k * S] * a.residual;
+      }
+      for (Size edge = 0; edge < in.count; ++edge) {
+        const Value* from = z + (in.source[edge] * a.width + first) * S;
+        const Value weight = in(edge, kCoefficient);
+        GP_EACH(k, RUN) local[k] += weight * from[k * S];
       }
     }
-  }
-
-  // In the backward pass `mixed` holds the gradient of the mixed values.
-  template <int RUN>
-  GP_INLINE void backward_in_run(Size node, Size first, Bits& draw, Value grad) const {
-    Value* stored = mixed + (node * a.width + first) * S;
-    Value local[RUN];
-    if (kReadout) mix(node, first, coefficients, local);
-    GP_EACH(k, RUN) {
-      if (kReadout) {
-        const Value activation = elu(local[k]), passed = kept(draw, a.unit_cut, grad);
-        const Value upstream = passed * a.readout[head * a.width + first + k];
-        draw *= kNextUnit;
-        partial[(2 * a.width + first + k) * S] += passed * activation;
-        stored[k * S] = local[k] = upstream * Lanes::min(Value{}, activation) + upstream;
-      } else {
-        local[k] = stored[k * S];
+    if (kReadout) {
+      constexpr int N = RUN % 5 == 0 ? 5 : RUN % 4 == 0 ? 4 : 1;
+      GP_EACH(k, RUN) mixed[own + k * S] = local[k];
+      for (int k = 0; k < RUN; k += N) {
+        activate<N, kDerivatives>(mixed + own + k * S, readout + k, draw, total);
       }
+      if (kDerivatives) GP_EACH(k, RUN) local[k] = elu_slope(mixed[own + k * S]) * readout[k];
+    } else if (kDerivatives) {
+      GP_EACH(k, RUN) local[k] = mixed[own + k * S];
+    } else {
+      GP_EACH(k, RUN) mixed[own + k * S] = local[k];
     }
-    for (Size edge = a.in_start[node], end = a.in_start[node + 1]; edge < end; ++edge) {
-      const Value* from = z + (a.in_source[edge] * a.width + first) * S;
-      Value dot[2] = {first ? grad_score[edge * S] : Value{}, Value{}};
+    for (Size edge = 0; kDerivatives && edge < in.count; ++edge) {
+      const Value* from = z + (in.source[edge] * a.width + first) * S;
+      Value dot[2] = {first ? in(edge, kScore) : Value{}, Value{}};
       GP_EACH(k, RUN) dot[k % 2] += local[k] * from[k * S];
-      grad_score[edge * S] = dot[0] + dot[1];
+      in(edge, kScore) = dot[0] + dot[1];
     }
   }
 
+  template <int N, bool kDerivatives>
+  GP_INLINE void activate(Value* units, const Real* readout, Bits& draw, Value& total) const {
+    Value below[N];
+    GP_EACH(k, N) below[k] = Lanes::min(Value{}, units[k * S]);
+    Lanes::expm1(below);
+    GP_EACH(k, N) {
+      const Value elu = Lanes::max(below[k], units[k * S]);
+      total += kept(draw, a.unit_cut, elu) * readout[k];
+      if (kDerivatives) units[k * S] = kept(draw, a.unit_cut, elu + 1);
+      draw *= kNextUnit;
+    }
+  }
+
+  GP_INLINE void differentiate_softmax(const Edges& in, Value silent_share) const {
+    const Value own = dst_score[in.node * S];
+    Value mean{};
+    for (Size edge = 0; edge < in.count; ++edge) mean += in(edge, kScore) * in(edge, kCoefficient);
+    Value total = leaky(own, -silent_share * mean);
+    for (Size edge = 0; edge < in.count; ++edge) {
+      const Value centred = in(edge, kScore) * in(edge, kCoefficient) - in(edge, kAlpha) * mean;
+      Value* to = outgoing + a.out_slot[in.begin + edge] * (kOutgoing * S);
+      total += to[kScore * S] = leaky(own + src_score[in.source[edge] * S], centred);
+      to[kCoefficient * S] = in(edge, kCoefficient);
+    }
+    grad_dst[in.node * S] = total;
+  }
+
   template <int RUN>
-  GP_INLINE void backward_out_run(Size node, Size first, Value grad_src) const {
+  GP_INLINE void readout_gradient(Size low, Size high, Size first) const {
+    std::uint32_t skip = 1;
+    for (Size unit = 0; unit < first; ++unit) skip *= kNextUnit;
+    Value sum[RUN] = {};
+    for (Size node = low; node < high; ++node) {
+      const Value *stored = mixed + (node * a.width + first) * S, grad = upstream(node);
+      Bits draw = unit_draw(node) * skip;
+      GP_EACH(k, RUN) {
+        sum[k] += kept(draw, a.unit_cut, stored[k * S] - 1) * grad;
+        draw *= kNextUnit;
+      }
+    }
+    GP_EACH(k, RUN) partial[(2 * a.width + first + k) * S] += sum[k] * a.unit_scale;
+  }
+
+  template <int RUN>
+  GP_INLINE void score_gradient(Size low, Size high, Size first, const Value* by_node,
+                                Value* to) const {
+    Value sum[RUN] = {};
+    for (Size node = low; node < high; ++node) {
+      const Value *own = z + (node * a.width + first) * S, grad = by_node[node * S];
+      GP_EACH(k, RUN) sum[k] += grad * own[k * S];
+    }
+    GP_EACH(k, RUN) to[(first + k) * S] += sum[k];
+  }
+
+  template <int RUN>
+  GP_INLINE void send_run(Size node, Size first, Value grad_src) const {
+    Value sum[RUN] = {};
+    const auto add = [&](Size target, Value coefficient) {
+      const Value* from = mixed + (target * a.width + first) * S;
+      const Value weight = kReadout ? coefficient * upstream(target) : coefficient;
+      GP_EACH(k, RUN) sum[k] += weight * (kReadout ? elu_slope(from[k * S]) : from[k * S]);
+    };
+    if (a.residual != 0) add(node, Value{} + a.residual);
+    for (Size slot = a.out_start[node], end = a.out_start[node + 1]; slot < end; ++slot) {
+      add(a.out_target[slot], outgoing[(slot * kOutgoing + kCoefficient) * S]);
+    }
     const Size own = (node * a.width + first) * S, unit = head * a.width + first;
     const Value grad_own = grad_dst[node * S];
-    Value sum[RUN];
     GP_EACH(k, RUN) {
-      sum[k] = mixed[own + k * S] * a.residual + grad_src * a.att_src[unit + k] +
-               grad_own * a.att_dst[unit + k];
-      partial[(first + k) * S] += grad_src * z[own + k * S];
-      partial[(a.width + first + k) * S] += grad_own * z[own + k * S];
+      if (kReadout) sum[k] *= a.readout[unit + k] * a.unit_scale;
+      grad_z[own + k * S] =
+          sum[k] + grad_src * a.att_src[unit + k] + grad_own * a.att_dst[unit + k];
     }
-    for (Size slot = a.out_start[node], end = a.out_start[node + 1]; slot < end; ++slot) {
-      const Value* from = mixed + (a.out_target[slot] * a.width + first) * S;
-      const Value weight = coefficients[a.out_edge[slot] * S];
-      GP_EACH(k, RUN) sum[k] += weight * from[k * S];
-    }
-    GP_EACH(k, RUN) grad_z[own + k * S] = sum[k];
   }
 
-  GP_INLINE Size readout_offset(Size node) const {
-    return (head * a.nodes + node) * a.patients + patient;
+  GP_INLINE Size offset(Size row, Size node) const {
+    return (row * a.nodes + node) * a.patients + patient;
   }
 
   GP_INLINE Size row_length() const { return a.nodes * a.heads * a.width; }
 
   GP_INLINE Size row_offset(Size node) const {
-    return patient * row_length() + (node * a.heads + head) * a.width;
+    return patient * row_length() + (a.node_id[node] * a.heads + head) * a.width;
   }
 
   GP_INLINE void load_rows(const Real* rows, Size node, Value* to) const {
@@ -252,7 +326,7 @@ class Head {
   const Attention<Real> a;
   const Size head, patient;
   Bits key;
-  Value *src_score, *dst_score, *grad_dst, *alphas, *coefficients, *grad_score, *mixed, *z;
+  Value *src_score, *dst_score, *grad_dst, *upstreams, *incoming, *outgoing, *mixed, *z;
   Value *grad_z = nullptr, *partial = nullptr;
 };
 

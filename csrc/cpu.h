@@ -5,10 +5,17 @@
 
 namespace graphpath {
 
-constexpr int kPanelVectors = 4;
+constexpr int kPanelFloats = 64;  // the most columns of a panel
+constexpr int kBagTerms = 64;
+constexpr int kBagStride = kBagTerms + 8;  // an odd number of cache lines
 
 struct Term {  // a sparse feature and the range of its entries
   Index feature, begin, end;
+};
+
+struct Item {  // an entry in its patient's bag, with the byte offset of its weights
+  std::uint32_t at;
+  float value;
 };
 
 struct Members {  // positions in Projection::member: dense from `begin`, sparse from `sparse`
@@ -18,14 +25,16 @@ struct Members {  // positions in Projection::member: dense from `begin`, sparse
 struct Workspace {
   float* panel;
   Term* terms;
+  Item *bags, **bag_ends;
 };
 
 struct Kernels {
-  int lanes;
-  void (*attend)(const Attention<float>&, Size task, Size worker);
+  Size panel;  // columns
+  void (*attend)(const Attention<float>&, Size group, Size next_group, Size worker);
   void (*pack_dense)(const Projection<float>&, Size feature, Size count);
   void (*project)(const Projection<float>&, Size node, Members, Workspace);
-  void (*weight_gradient)(const Projection<float>&, Size node, Members, Workspace);
+  void (*weight_gradient)(const Projection<float>&, Size node, Size next_node, Size column, Members,
+                          Workspace);
   void (*input_gradient)(const Projection<float>&, Size tile);
 };
 

@@ -17,8 +17,8 @@ void read(const py::dict& given, const char* name, Number& field) {
 
 template <class Item>
 void read(const py::dict& given, const char* name, Item*& field) {
-  field =
-      given.contains(name) ? reinterpret_cast<Item*>(given[name].cast<std::uintptr_t>()) : nullptr;
+  const bool absent = !given.contains(name) || given[name].is_none();
+  field = absent ? nullptr : reinterpret_cast<Item*>(given[name].cast<std::uintptr_t>());
 }
 
 #define READ(name) read(given, #name, a.name)
@@ -30,7 +30,9 @@ void fill(Shape& a, const py::dict& given) {
 template <class Real>
 void fill(Attention<Real>& a, const py::dict& given) {
   fill(static_cast<Shape&>(a), given);
-  READ(edges), READ(in_start), READ(in_source), READ(out_start), READ(out_edge), READ(out_target);
+  READ(senders), READ(edges), READ(merged), READ(node_id);
+  READ(edge_id), READ(in_start), READ(in_source), READ(silent), READ(out_start), READ(out_target);
+  READ(out_slot), READ(bias), READ(output_weight);
   READ(z), READ(att_src), READ(att_dst), READ(readout), READ(slope), READ(residual);
   READ(neighbour_gain), READ(edge_scale), READ(unit_scale), READ(edge_cut), READ(unit_cut);
   READ(seed), READ(out), READ(weights), READ(grad_out), READ(grad_z), READ(partials);
@@ -43,6 +45,7 @@ void fill(Projection<Real>& a, const py::dict& given) {
   READ(features), READ(dense_features), READ(member_start), READ(member), READ(owner_start);
   READ(owner), READ(dense), READ(packed_dense), READ(column_start), READ(column_patient);
   READ(column_value), READ(weight), READ(z), READ(grad_z), READ(grad_weight), READ(grad_dense);
+  READ(pairs), READ(grad_scale), READ(grad_rows), READ(column_tiles), READ(overflow), READ(piece);
 }
 
 struct Target {
@@ -91,7 +94,7 @@ PYBIND11_MODULE(_graphpath_native, module) {
   module.def("projection", run<Projection>);
   module.def("gather_columns", columns);
   module.attr("widest_lanes") = widest_lanes();
-  module.attr("interface") = 1;  // graphpath/ops/binary.py refuses any other
+  module.attr("interface") = 2;  // graphpath/ops/binary.py refuses any other
 #ifdef GP_CUDA
   module.attr("has_cuda") = true;
 #else

@@ -26,6 +26,20 @@
 #define GP_SHUFFLE(left, right, ...) __builtin_shuffle(left, right, Ints{__VA_ARGS__})
 #endif
 
+// Sets each of N values. The empty statement keeps the compiler from moving it past the next step.
+#ifdef __x86_64__
+#define GP_STEP(values, ...)            \
+  GP_EACH(k, N) {                       \
+    values[k] = __VA_ARGS__;            \
+    asm volatile("" : "+v"(values[k])); \
+  }
+#else
+#define GP_STEP(values, ...) GP_EACH(k, N) values[k] = __VA_ARGS__
+#endif
+
+// Kept out of line, so that the compiler gives its loops the registers.
+#define GP_SEPARATE __attribute__((noinline))
+
 namespace graphpath {
 namespace {
 
@@ -54,9 +68,14 @@ struct Simd {
   using Bits = Words;
   static constexpr Size kStride = 1, kTile = L;
   static constexpr bool kNodesInTurn = true;
+  static constexpr float kLargest = __FLT_MAX__;
 
   static GP_INLINE Vector* at(const float* base, Size index, Size) {
     return reinterpret_cast<Vector*>(const_cast<float*>(base)) + index;
+  }
+
+  static GP_INLINE void prefetch(const Vector* from, Size count) {
+    for (Size k = 0; k < count; k += 16 / L) __builtin_prefetch(from + k);
   }
 
   static GP_INLINE Words count_from(Size first) {
@@ -140,28 +159,42 @@ struct Simd {
 
   // These two hold for x <= 0, which is all that softmax and ELU ask.
   static GP_INLINE Vector exp(Vector x) {
-    Vector power;
-    const Vector rest = reduce(x, power);
-    return power * rest + power;
+    Vector rest[1] = {x}, power[1];
+    reduce(rest, power);
+    return power[0] * rest[0] + power[0];
   }
 
-  static GP_INLINE Vector expm1(Vector x) {
-    Vector power;
-    const Vector rest = reduce(x, power);
-    return power * rest + (power - 1);
+  template <int N>
+  static GP_INLINE void expm1(Vector (&x)[N]) {
+    Vector power[N];
+    reduce(x, power);
+    GP_EACH(k, N) x[k] = power[k] * x[k] + (power[k] - 1);
+  }
+
+  static GP_INLINE Vector tanh(Vector x) {
+    Vector rest[1] = {-2 * max(-x, x)};
+    expm1(rest);
+    const Vector size = -rest[0] / (2 + rest[0]);
+    return x < 0 ? -size : size;
   }
 
  private:
-  // exp(x) = power * (1 + result), where power is the nearest power of two.
-  static GP_INLINE Vector reduce(Vector x, Vector& power) {
+  // exp(x) = power * (1 + the new x), where power is the nearest power of two. The values go step
+  // by step together, because one alone is too long a chain for the processor to look past.
+  template <int N>
+  static GP_INLINE void reduce(Vector (&x)[N], Vector (&power)[N]) {
     // Adding 1.5 * 2^23 rounds to an integer in the low bits; 127 is the exponent's bias.
     constexpr float kRound = 12582912.f + 127;
-    x = max(Vector{} - 80.f, x);
-    const Vector shifted = x * 1.44269504f + kRound;
-    power = (Vector)((Words)shifted << 23);
-    const Vector r = x - (shifted - kRound) * 0.693147181f;
-    const Vector series = ((r * (1.f / 720) + 1.f / 120) * r + 1.f / 24) * r + 1.f / 6;
-    return (series * r + 0.5f) * (r * r) + r;
+    Vector series[N];
+    GP_STEP(x, max(Vector{} - 80.f, x[k]));
+    GP_STEP(power, x[k] * 1.44269504f + kRound);
+    GP_STEP(x, x[k] - (power[k] - kRound) * 0.693147181f);
+    // A minimax fit, with a relative error of 1e-7.
+    GP_STEP(series, x[k] * 0.00831252886f + 0.041890168f);
+    GP_STEP(series, series[k] * x[k] + 0.166671146f);
+    GP_STEP(series, series[k] * x[k] + 0.499992314f);
+    GP_STEP(x, series[k] * (x[k] * x[k]) + x[k]);
+    GP_EACH(k, N) power[k] = (Vector)((Words)power[k] << 23);
   }
 };
 

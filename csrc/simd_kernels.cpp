@@ -6,21 +6,65 @@
 namespace graphpath {
 namespace {
 
-template <bool kReadout>
-void run_head(const Attention<float>& a, Size task, Size worker) {
-  const Head<Simd, kReadout> head(a, task, worker, 0, 0);
-  const Size nodes = a.nodes;
+constexpr Size kTogether = 16;  // nodes whose values stay in L1 for several loops
+
+// With `output_weight`, the readouts of a group's heads add up in the scratch of its first.
+template <bool kReadout, bool kDerivatives>
+GP_SEPARATE void receive(const Attention<float>& a, Size task, Size scratch, Size next_task) {
+  const Head<Simd, kReadout> head(a, task, scratch, 0, 0);
+  const Size nodes = a.nodes, width = a.width, row = task % a.heads, position = task % a.merged;
+  Vector* sum = &Head<Simd, kReadout>(a, task, scratch - position, 0, 0).upstream(0);
+  const bool is_next = kReadout && next_task < a.tiles * a.heads;
+  const Vector* ahead = Simd::at(a.z, is_next ? next_task * a.senders * width : 0, 0);
   for (Size node = 0; node < nodes; ++node) head.prepare(node);
-  if (a.grad_out) {
-    for (Size node = 0; node < nodes; ++node) head.backward_in(node);
-    for (Size node = nodes; node-- > 0;) head.backward_out(node);  // the last are still cached
-  } else {
-    for (Size node = 0; node < nodes; ++node) head.forward(node);
+  for (Size node = 0; node < nodes; ++node) {
+    if (is_next && node < a.senders) Simd::prefetch(ahead + node * width, width);
+    const Vector readout = head.template receive<kDerivatives>(node);
+    if (a.output_weight) {
+      sum[node] = position ? sum[node] + readout : readout;
+    } else if (kReadout && !kDerivatives) {
+      head.store(row, node, readout);
+    }
   }
 }
 
-void attend(const Attention<float>& a, Size task, Size worker) {
-  (a.readout ? run_head<true> : run_head<false>)(a, task, worker);
+template <bool kReadout>
+GP_SEPARATE void send(const Attention<float>& a, Size task, Size scratch) {
+  const Head<Simd, kReadout> head(a, task, scratch, 0, 0);
+  for (Size low = 0; low < a.nodes; low += kTogether) {
+    head.collect(low, least(low + kTogether, a.nodes));
+  }
+  for (Size low = 0; low < a.senders; low += kTogether) {
+    head.send(low, least(low + kTogether, a.senders));
+  }
+}
+
+// The graph embedding from the summed readouts, and the score's gradient with respect to those.
+void embed(const Attention<float>& a, Size group, Size scratch) {
+  const Head<Simd, true> head(a, group * a.merged, scratch, 0, 0);
+  const Size row = group % (a.heads / a.merged);
+  for (Size node = 0; node < a.nodes; ++node) {
+    const Vector embedding = Simd::tanh(head.upstream(node) + *a.bias);
+    head.store(row, node, embedding);
+    const Vector gradient = (1 - embedding * embedding) * a.output_weight[row * a.nodes + node];
+    for (Size k = 0; k < a.merged; ++k) (&head.upstream(node))[k * a.scratch_size] = gradient;
+  }
+}
+
+template <bool kReadout>
+void attend_as(const Attention<float>& a, Size group, Size next_group, Size worker) {
+  const Size task = group * a.merged, scratch = worker * a.merged;
+  for (Size k = 0; k < a.merged; ++k) {
+    const Size next = k + 1 < a.merged ? task + k + 1 : next_group * a.merged;
+    (a.grad_z ? receive<kReadout, true> : receive<kReadout, false>)(a, task + k, scratch + k, next);
+  }
+  if (a.output_weight) embed(a, group, scratch);
+  if (!a.grad_z) return;
+  for (Size k = a.merged; k-- > 0;) send<kReadout>(a, task + k, scratch + k);
+}
+
+void attend(const Attention<float>& a, Size group, Size next_group, Size worker) {
+  (a.readout ? attend_as<true> : attend_as<false>)(a, group, next_group, worker);
 }
 
 void pack_dense(const Projection<float>& a, Size feature, Size count) {
@@ -28,20 +72,22 @@ void pack_dense(const Projection<float>& a, Size feature, Size count) {
 }
 
 void project(const Projection<float>& a, Size node, Members members, Workspace workspace) {
-  if (a.dense_features) {
+  if (members.begin < members.sparse) {
     for (Size tile = 0; tile < a.tiles; ++tile) {
       DenseTile<Simd>(a, tile, 0).project(node, members.sparse);
     }
     if (members.sparse == members.end) return;
   }
-  for_panels(a, node, workspace,
-             [&](const auto& panel) { panel.project(members.sparse, members.end); });
+  for (Size column = 0; column < a.heads * a.width; column += kWidestPanel * L) {
+    with_panel<kWidestPanel>(a, node, column, workspace,
+                             [&](const auto& panel) { panel.project(members); });
+  }
 }
 
-void weight_gradient(const Projection<float>& a, Size node, Members members, Workspace workspace) {
-  for_panels(a, node, workspace, [&](const auto& panel) {
-    panel.weight_gradient(members.begin, members.sparse, members.end);
-  });
+void weight_gradient(const Projection<float>& a, Size node, Size next_node, Size column,
+                     Members members, Workspace workspace) {
+  with_panel<kWidestPanel>(a, node, column, workspace,
+                           [&](const auto& panel) { panel.weight_gradient(members, next_node); });
 }
 
 void input_gradient(const Projection<float>& a, Size tile) {
@@ -53,7 +99,7 @@ void input_gradient(const Projection<float>& a, Size tile) {
 
 template <>
 Kernels kernels_with<GP_LANES>() {
-  return {L, attend, pack_dense, project, weight_gradient, input_gradient};
+  return {kWidestPanel * L, attend, pack_dense, project, weight_gradient, input_gradient};
 }
 
 }  // namespace graphpath

@@ -1,7 +1,8 @@
 // The sparse PAFE projection and the weight gradient on the CPU.
 //
 // Patients do not share their non-zeros, so here the lanes hold a panel of weight columns. One
-// node's panel for the whole batch, `rows`, stays in L1 and is transposed to or from packed form.
+// node's panel for the whole batch, `rows`, stays in cache and is transposed to or from packed
+// form.
 #pragma once
 
 #include "cpu.h"
@@ -10,6 +11,8 @@
 
 namespace graphpath {
 namespace {
+
+constexpr int kWidestPanel = kPanelFloats / L < 8 ? kPanelFloats / L : 8;
 
 template <int K>  // vectors in the panel
 class Panel {
@@ -20,28 +23,35 @@ class Panel {
         column(column),
         columns(a.heads * a.width),
         rows(reinterpret_cast<Vector*>(workspace.panel)),
-        terms(workspace.terms) {}
+        workspace(workspace) {}
 
-  // Adds the sparse members in [begin, end) to z, or overwrites z if no feature is dense.
-  GP_INLINE void project(Size begin, Size end) const {
-    for (Size k = 0; k < a.tiles * L * K; ++k) rows[k] = Vector{};
-    for_terms(begin, end, a.weight, [&](const Term& term) {
-      Vector weight[K];
-      GP_EACH(k, K) weight[k] = Simd::load_some(cell(a.weight, term.feature, k), left(k));
-      for (Size entry = term.begin, stop = term.end; entry < stop; ++entry) {
-        Vector* row = rows + Size(a.column_patient[entry]) * K;
-        const float value = a.column_value[entry];
-        GP_EACH(k, K) row[k] += weight[k] * value;
+  // Adds the sparse members to z, or overwrites z if the node has no dense one.
+  GP_SEPARATE void project(Members members) const {
+    const Size count = find_terms(members);
+    bool blank = true;
+    for (Size first = 0; first < count; first += kBagTerms) {
+      const Size last = least(first + kBagTerms, count);
+      Size entries = 0;
+      for (Size k = first; k < last; ++k) entries += term(k).end - term(k).begin;
+      // Both ways add in the same order, so a patient's result does not depend on the choice.
+      if (K > 2 && entries > 2 * a.patients) {
+        add_by_patient(first, last, count, blank);
+      } else {
+        if (blank) clear();
+        add_by_feature(first, last, count);
       }
-    });
+      blank = false;
+    }
+    if (blank) clear();
+    const bool adds = members.begin < members.sparse;
     const bool outgrows_cache = a.tiles * a.nodes * columns * sizeof(Vector) > (8 << 20);
-    for_blocks(a.z, [&](Vector* row, Vector* z, const Size* offset, Size count) {
+    for_blocks(a.z, [&](Size, Vector* row, Vector* z, const Size* offset, Size count) {
       Vector block[L];
       GP_EACH(i, L) block[i] = row[i * K];
       transpose(block);
       GP_EACH(i, L) {
         if (i >= count) break;
-        if (a.dense_features)
+        if (adds)
           z[offset[i]] += block[i];
         else if (outgrows_cache)
           Simd::stream(z + offset[i], block[i]);
@@ -51,30 +61,38 @@ class Panel {
     });
   }
 
-  // Adds to the gradient of the dense members in [begin, middle) and the sparse ones up to `end`.
-  GP_INLINE void weight_gradient(Size begin, Size middle, Size end) const {
-    for_blocks(a.grad_z, [&](Vector* row, const Vector* grad, const Size* offset, Size count) {
+  GP_SEPARATE void weight_gradient(Members members, Size next_node) const {
+    const Size count = find_terms(members);
+    if (!count && members.begin == members.sparse) return;
+    for_blocks(a.grad_z, [&](Size tile, Vector* row, Vector* grad, const Size* offset, Size count) {
+      const Vector scale = a.grad_scale
+                               ? Simd::load_some(a.grad_scale + tile * L, a.patients - tile * L)
+                               : Vector{} + 1;
       Vector block[L];
-      GP_EACH(i, L) block[i] = i < count ? grad[offset[i]] : Vector{};
+      GP_EACH(i, L) block[i] = i < count ? grad[offset[i]] * scale : Vector{};
       transpose(block);
       GP_EACH(i, L) row[i * K] = block[i];
     });
     constexpr int kTogether = (L == 16 ? 16 : 9) / K > 8 ? 8 : (L == 16 ? 16 : 9) / K;
-    for (; begin + kTogether <= middle; begin += kTogether) dense_gradient<kTogether>(begin);
-    for (; begin < middle; ++begin) dense_gradient<1>(begin);
+    Size slot = members.begin;
+    for (; slot + kTogether <= members.sparse; slot += kTogether) dense_gradient<kTogether>(slot);
+    for (; slot < members.sparse; ++slot) dense_gradient<1>(slot);
 
-    for_terms(middle, end, a.grad_weight, [&](const Term& term) {
-      // Two sums, because one would wait on the latency of each multiply-add.
-      Vector even[K] = {}, odd[K] = {};
-      Size entry = term.begin;
-      for (; entry + 1 < term.end; entry += 2) {
-        add_entry(entry, even);
-        add_entry(entry + 1, odd);
+    Size ahead[K * L], tile = 0;
+    find_offsets(next_node, ahead);
+    for (Size k = 0; k < count; ++k) {
+      if (tile < a.tiles) {
+        const Vector* base = Simd::at(a.grad_z, tile++ * a.nodes * columns, 0);
+        for (Size i = 0; i < least(K * L, columns - column); i += 16 / L) {
+          __builtin_prefetch(base + ahead[i], 0, 2);
+        }
       }
-      if (entry < term.end) add_entry(entry, even);
-      GP_EACH(k, K) even[k] += odd[k];
-      add_gradient(term.feature, even);
-    });
+      prefetch_term(least(k + 4, count - 1), a.grad_weight);
+      Vector sum[K] = {};
+      const Term own = term(k);
+      for (Size entry = own.begin; entry < own.end; ++entry) add_entry(entry, sum);
+      add_gradient(own.feature, sum);
+    }
   }
 
  private:
@@ -85,36 +103,89 @@ class Panel {
 
   GP_INLINE Size left(int k) const { return k + 1 < K ? L : columns - column - k * L; }
 
-  // Visits the members that have a non-zero in this batch, fetching their data ahead, and meanwhile
-  // the next node's gradient.
-  template <class Visit>
-  GP_INLINE void for_terms(Size begin, Size end, const float* table, Visit visit) const {
-    Size count = 0;
-    for (Size slot = begin; slot < end; ++slot) {
-      const Index* start = a.column_start + (a.member[slot] - a.dense_features);
-      terms[count] = {a.member[slot], start[0], start[1]};
-      count += start[1] > start[0];
+  GP_INLINE const Term& term(Size k) const { return workspace.terms[k]; }
+
+  GP_INLINE void clear() const {
+    for (Size k = 0; k < a.tiles * L * K; ++k) rows[k] = Vector{};
+  }
+
+  // Lists the sparse members that have a non-zero in this batch.
+  GP_INLINE Size find_terms(Members members) const {
+    const Index *member = a.member, *column_start = a.column_start;
+    const Size dense = a.dense_features;
+    Term* next = workspace.terms;
+    for (Size slot = members.sparse; slot < members.end; ++slot) {
+      const Index feature = member[slot], begin = column_start[feature - dense],
+                  end = column_start[feature - dense + 1];
+      *next = {feature, begin, end};
+      next += end > begin;
     }
-    const Size tasks = a.grad_z && !column ? a.tiles * a.heads : 0;
-    const Size next = least(node + 1, a.nodes - 1);
-    Size task = 0, unit = 0;
-    for (Size k = 0; k < count; ++k) {
-      if (task < tasks) {
-        const Vector* lines = Simd::at(a.grad_z, (task * a.nodes + next) * a.width, 0);
-        for (const Size stop = least(unit + 10, a.width); unit < stop; ++unit) {
-          __builtin_prefetch(lines + unit, 0, 2);
-        }
-        if (unit == a.width) ++task, unit = 0;
+    return next - workspace.terms;
+  }
+
+  GP_INLINE void prefetch_term(Size k, const float* table) const {
+    const Term& ahead = term(k);
+    const float* row = cell(table, ahead.feature, 0);
+    GP_EACH(i, (K * L + 15) / 16) __builtin_prefetch(row + 16 * i);
+    __builtin_prefetch(row + (K - 1) * L + least(left(K - 1), L) - 1);
+    GP_EACH(i, 4) {
+      const Size entry = least(ahead.begin + 16 * i, ahead.end - 1);
+      __builtin_prefetch(a.column_patient + entry);
+      __builtin_prefetch(a.column_value + entry);
+    }
+  }
+
+  GP_INLINE void add_by_feature(Size first, Size last, Size count) const {
+    const Index* patient = a.column_patient;
+    const float* values = a.column_value;
+    for (Size k = first; k < last; ++k) {
+      prefetch_term(least(k + 4, count - 1), a.weight);
+      const Term own = term(k);
+      Vector weight[K];
+      GP_EACH(i, K) weight[i] = Simd::load_some(cell(a.weight, own.feature, i), left(i));
+      for (Size entry = own.begin; entry < own.end; ++entry) {
+        Vector* row = rows + Size(patient[entry]) * K;
+        const float value = values[entry];
+        GP_EACH(i, K) row[i] += weight[i] * value;
       }
-      const Term& ahead = terms[least(k + 6, count - 1)];
-      GP_EACH(i, K) __builtin_prefetch(cell(table, ahead.feature, i));
-      __builtin_prefetch(cell(table, ahead.feature, K - 1) + least(left(K - 1), L) - 1);
-      GP_EACH(i, 3) {
-        const Size entry = least(ahead.begin + 16 * i, ahead.end - 1);
-        __builtin_prefetch(a.column_patient + entry);
-        __builtin_prefetch(a.column_value + entry);
+    }
+  }
+
+  // Sorts the entries into a bag for each patient, whose sum can then stay in registers. Adding to
+  // memory costs three times as much.
+  GP_INLINE void add_by_patient(Size first, Size last, Size count, bool blank) const {
+    Vector weights[kBagTerms * K];
+    const Size padded = a.tiles * L;
+    const Index* patient = a.column_patient;
+    const float* values = a.column_value;
+    Item *const bags = workspace.bags, **const ends = workspace.bag_ends;
+    for (Size k = 0; k < padded; ++k) ends[k] = bags + k * kBagStride;
+    for (Size k = first; k < last; ++k) {
+      prefetch_term(least(k + 4, count - 1), a.weight);
+      const Term own = term(k);
+      const std::uint32_t at = (k - first) * K;
+      GP_EACH(i, K) weights[at + i] = Simd::load_some(cell(a.weight, own.feature, i), left(i));
+      for (Size entry = own.begin; entry < own.end; ++entry) {
+        *ends[patient[entry]]++ = {static_cast<std::uint32_t>(at * sizeof(Vector)), values[entry]};
       }
-      visit(terms[k]);
+    }
+    for (Size k = 0; k < padded; ++k) {
+      Vector sum[K] = {}, *row = rows + k * K;
+      if (!blank) GP_EACH(i, K) sum[i] = row[i];
+      for (const Item *item = bags + k * kBagStride, *end = ends[k]; item < end; ++item) {
+        const Vector* weight =
+            reinterpret_cast<Vector*>(reinterpret_cast<char*>(weights) + item->at);
+        GP_EACH(i, K) sum[i] += weight[i] * item->value;
+      }
+      GP_EACH(i, K) row[i] = sum[i];
+    }
+  }
+
+  // Where each of the panel's columns lies in a packed tile.
+  GP_INLINE void find_offsets(Size of_node, Size (&offset)[K * L]) const {
+    for (Size k = 0, head = column / a.width, unit = column % a.width; k < K * L; ++k) {
+      offset[k] = (head * a.nodes + of_node) * a.width + unit;
+      if (++unit == a.width) ++head, unit = 0;
     }
   }
 
@@ -122,13 +193,12 @@ class Panel {
   template <class Visit>
   GP_INLINE void for_blocks(const float* packed, Visit visit) const {
     Size offset[K * L];
-    for (Size k = 0, head = column / a.width, unit = column % a.width; k < K * L; ++k) {
-      offset[k] = (head * a.nodes + node) * a.width + unit;
-      if (++unit == a.width) ++head, unit = 0;
-    }
+    find_offsets(node, offset);
     for (Size tile = 0; tile < a.tiles; ++tile) {
       Vector* base = Simd::at(packed, tile * a.nodes * columns, 0);
-      for (int k = 0; k < K; ++k) visit(rows + tile * L * K + k, base, offset + k * L, left(k));
+      for (int k = 0; k < K; ++k) {
+        visit(tile, rows + tile * L * K + k, base, offset + k * L, left(k));
+      }
     }
   }
 
@@ -156,30 +226,22 @@ class Panel {
     GP_EACH(m, M) add_gradient(a.member[slot + m], sum[m]);
   }
 
-  const Projection<float> a;
+  const Projection<float>& a;
   const Size node, column, columns;
   Vector* const rows;
-  Term* const terms;
+  const Workspace workspace;
 };
 
-template <class Visit>
-GP_INLINE void for_panels(const Projection<float>& a, Size node, Workspace workspace, Visit visit) {
-  static_assert(kPanelVectors == 4);
-  for (Size column = 0; column < a.heads * a.width; column += kPanelVectors * L) {
-    switch ((a.heads * a.width - column + L - 1) / L) {
-      case 1:
-        visit(Panel<1>(a, node, column, workspace));
-        break;
-      case 2:
-        visit(Panel<2>(a, node, column, workspace));
-        break;
-      case 3:
-        visit(Panel<3>(a, node, column, workspace));
-        break;
-      default:
-        visit(Panel<4>(a, node, column, workspace));
+// Visits the panel that starts at `column`: K vectors wide, or as many as are left.
+template <int K, class Visit>
+GP_INLINE void with_panel(const Projection<float>& a, Size node, Size column, Workspace workspace,
+                          Visit visit) {
+  if constexpr (K > 1) {
+    if (a.heads * a.width - column <= (K - 1) * L) {
+      return with_panel<K - 1>(a, node, column, workspace, visit);
     }
   }
+  visit(Panel<K>(a, node, column, workspace));
 }
 
 }  // namespace

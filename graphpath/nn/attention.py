@@ -1,12 +1,13 @@
 """Attention layers over a fixed graph."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from graphpath.ops import Batch, masked_gat, pathway_gat
+from graphpath.ops import Batch, masked_gat, pathway_gat, pathway_logits
 
 #: The paper's settings.
 XAVIER_GAIN, NEGATIVE_SLOPE = 1.414, 0.182
@@ -90,7 +91,14 @@ class PathwayGAT(_Attention):
 
     def forward(self, x: Tensor | Batch, **options: Any) -> Any:
         """``options`` are ``neighbour_gain`` and ``return_attention``."""
-        return pathway_gat(
+        return self._run(pathway_gat, x, **options)
+
+    def logits(self, x: Tensor | Batch, bias: Tensor, output_weight: Tensor) -> Tensor:
+        """`graphpath.ops.pathway_logits` with this output layer: (patients, outputs)."""
+        return self._run(pathway_logits, x, bias, output_weight)
+
+    def _run(self, operator: Callable, x: Tensor | Batch, *tail: Tensor, **options: Any) -> Any:
+        return operator(
             x,
             self.weight,
             self.membership,
@@ -99,6 +107,7 @@ class PathwayGAT(_Attention):
             self.att_src,
             self.att_dst,
             self.readout,
+            *tail,
             negative_slope=NEGATIVE_SLOPE,
             residual=self.residual,
             edge_dropout=self.dropout * self.training,

@@ -37,8 +37,11 @@ class GraphPath(nn.Module):
         return torch.tanh(merged + self.readout_bias).permute(2, 0, 1)
 
     def forward(self, x: Tensor | Batch, covariates: Tensor | None = None) -> Tensor:
-        embedding = self.embed(x).flatten(1)
-        logits = torch.addmm(self.output_bias, embedding, self.output_weight.flatten(0, 1))
+        if type(self.attention) is PathwayGAT:  # any other layer may have a forward of its own
+            logits = self.attention.logits(x, self.readout_bias, self.output_weight)
+        else:
+            logits = self.embed(x).flatten(1) @ self.output_weight.flatten(0, 1)
+        logits = logits + self.output_bias
         if covariates is not None and covariates.shape[1]:
             logits = logits + covariates @ self.covariate_weight
         return logits

@@ -2,6 +2,6 @@
 
 from graphpath.ops.backends import resolve_backend
 from graphpath.ops.batch import Batch, Samples
-from graphpath.ops.operators import masked_gat, pathway_gat
+from graphpath.ops.operators import masked_gat, pathway_gat, pathway_logits
 
-__all__ = ["Batch", "Samples", "masked_gat", "pathway_gat", "resolve_backend"]
+__all__ = ["Batch", "Samples", "masked_gat", "pathway_gat", "pathway_logits", "resolve_backend"]

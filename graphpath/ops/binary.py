@@ -5,7 +5,7 @@ from typing import Any
 
 import torch  # first, so that the extension shares torch's OpenMP runtime
 
-_INTERFACE = 1
+_INTERFACE = 2
 #: The lane count that selects the CUDA thread grid, on a device or on the host.
 GRID_LANES = 32
 
@@ -24,6 +24,6 @@ def _load() -> tuple[Any, str | None]:
 extension, missing_because = _load()
 
 
-def addresses(**tensors: torch.Tensor | None) -> dict[str, int]:
+def addresses(**tensors: torch.Tensor) -> dict[str, int]:
     """Pointers to contiguous tensors, which the caller keeps alive."""
-    return {name: tensor.data_ptr() for name, tensor in tensors.items() if tensor is not None}
+    return {name: tensor.data_ptr() for name, tensor in tensors.items()}

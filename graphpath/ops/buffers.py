@@ -20,13 +20,14 @@ _idle: deque[np.ndarray] = deque(maxlen=8)
 def empty(like: Tensor, *shape: int) -> Tensor:
     """An uninitialised tensor, aligned to a cache line, with the type and device of ``like``."""
     size = math.prod(shape) * like.element_size()
-    if not like.is_cpu or not _SMALLEST_BYTES <= size <= _LARGEST_BYTES:
+    if not like.is_cpu or size < _SMALLEST_BYTES:
         return like.new_empty(shape)
     block = _take(size + _ALIGNMENT)
     start = -block.ctypes.data % _ALIGNMENT
     lease = block[start : start + size].view(f"f{like.element_size()}").reshape(shape)
-    # The tensor's storage holds the lease, so this fires when no view of it is left.
-    weakref.finalize(lease, _idle.append, block)
+    if size <= _LARGEST_BYTES:
+        # The tensor's storage holds the lease, so this fires when no view of it is left.
+        weakref.finalize(lease, _idle.append, block)
     return torch.from_numpy(lease)
 
 

@@ -12,9 +12,13 @@ from graphpath.errors import InputError, suggestion
 from graphpath.ops import binary, buffers
 from graphpath.ops.batch import Batch
 from graphpath.ops.settings import Settings, dropout_cut
-from graphpath.ops.structure import Adjacency, Membership
+from graphpath.ops.structure import Graph, Membership
 
 _GRID_SLICES = 256
+#: The most members of a node, and nodes of a feature, that one thread of the grid walks.
+_MEMBERS_PER_THREAD, _OWNERS_PER_THREAD = 64, 16
+#: Threads share a wider weight's gradient by columns, and one this narrow by nodes.
+_PANEL_COLUMNS = 64
 
 
 def cpu_kernels() -> dict[str, int]:
@@ -40,11 +44,10 @@ def lanes_for(values: Tensor) -> int:
 
 @dataclass(frozen=True)
 class Launcher:
-    """One problem size, on the type and device of ``like``, which ends in (heads, width)."""
+    """One batch, on the type and device of ``like``, which ends in (heads, width)."""
 
     like: Tensor
     patients: int
-    nodes: int
     lanes: int
 
     @property
@@ -52,28 +55,32 @@ class Launcher:
         return (self.patients + self.lanes - 1) // self.lanes
 
     @property
-    def packed_shape(self) -> tuple[int, ...]:
-        heads, width = self.like.shape[-2:]
-        return self.tiles, heads, self.nodes, width, self.lanes
+    def on_grid(self) -> bool:
+        return self.lanes == binary.GRID_LANES
 
     def empty(self, *shape: int) -> Tensor:
         return buffers.empty(self.like, *shape)
 
-    def attention(self, graph: Adjacency, settings: Settings, **tensors: Tensor | None) -> Any:
-        """Run either pass. Backward returns the gradients of att_src, att_dst and readout."""
+    def attention(self, graph: Graph, settings: Settings, merged: int = 1, **given: Any) -> Any:
+        """With ``grad_z``, returns the gradients of att_src, att_dst and readout for each patient,
+        as (tiles, heads, 3, width, lanes).
+        """
         heads, width = self.like.shape[-2:]
-        on_grid = self.lanes == binary.GRID_LANES
-        edges, threads = len(graph.in_source), torch.get_num_threads()
-        slices = min(self.nodes, _GRID_SLICES) if on_grid else 1
-        copies = 1 if tensors.get("readout") is not None else 2
-        scratch_size = 3 * (self.nodes + edges) + copies * self.nodes * width
-        scratch = self.empty(self.tiles * heads if on_grid else threads, scratch_size, self.lanes)
+        nodes, edges, threads = len(graph.node_id), len(graph.in_source), torch.get_num_threads()
+        slices = min(nodes, _GRID_SLICES) if self.on_grid else 1
+        scratch_size = 4 * nodes + 5 * edges + (1 if "readout" in given else 2) * nodes * width
+        at_work = self.tiles * heads if self.on_grid else threads * merged
         partials = None
-        if "grad_out" in tensors:
+        if given.get("grad_z") is not None:
             partials = self.like.new_zeros(self.tiles, heads, slices, 3, width, self.lanes)
-        scalars = {
+        arguments = {
+            "nodes": nodes,
+            "senders": len(graph.out_start) - 1,
             "edges": edges,
+            "merged": merged,
             "slices": slices,
+            "partials": partials,
+            "scratch": self.empty(at_work, scratch_size, self.lanes),
             "scratch_size": scratch_size,
             "slope": settings.negative_slope,
             "residual": settings.residual,
@@ -84,26 +91,73 @@ class Launcher:
             "unit_cut": dropout_cut(settings.unit_dropout),
             "seed": settings.seed % 2**32,
         }
-        tensors |= graph._asdict() | {"scratch": scratch, "partials": partials}
-        self._call(binary.extension.attention, threads, scalars, tensors)
-        return None if partials is None else partials.sum((0, 2, 5)).transpose(0, 1).contiguous()
+        self._call(binary.extension.attention, threads, arguments | graph._asdict() | given)
+        if partials is None:
+            return None
+        return partials.sum(2) if slices > 1 else partials.squeeze(2)
 
-    def projection(self, x: Batch, membership: Membership, **tensors: Tensor | None) -> None:
-        dense = x.dense.shape[1]
-        tensors |= x._asdict() | membership._asdict()
-        tensors["weight"] = self.like
-        tensors["packed_dense"] = self.empty(dense, self.tiles, self.lanes)
-        scalars = {"features": x.features, "dense_features": dense}
-        self._call(binary.extension.projection, torch.get_num_threads(), scalars, tensors)
+    def project(self, x: Batch, membership: Membership) -> Tensor:
+        """z, packed."""
+        heads, width = self.like.shape[-2:]
+        z = self.empty(self.tiles, heads, len(membership.sizes), width, self.lanes)
+        given: dict[str, Any] = {"z": z}
+        if self.on_grid:
+            given |= self._pieces(membership, _MEMBERS_PER_THREAD, self.tiles * self.lanes)
+            given["column_tiles"] = x.column_start.new_empty(len(x.column_start), self.tiles, 2)
+        self._projection(x, membership, given)
+        return z
 
-    def _call(self, kernel: Any, threads: int, scalars: dict, tensors: dict) -> None:
+    def project_back(
+        self,
+        x: Batch,
+        membership: Membership,
+        grad_z: Tensor,
+        scale: Tensor | None,
+        for_dense: bool,
+        for_weight: bool,
+    ) -> tuple[Tensor | None, Tensor | None]:
+        """The gradients of ``x.dense`` and the weight. ``scale`` multiplies each patient's."""
+        given: dict[str, Any] = {"grad_z": grad_z, "grad_scale": scale}
+        grad_dense = grad_weight = None
+        if for_dense:
+            grad_dense = given["grad_dense"] = self.empty(x.dense.shape[1], self.patients)
+        if for_weight:
+            grad_weight = self.empty(*self.like.shape) if self.patients else self.like * 0
+            given["grad_weight"] = grad_weight
+            if self.on_grid:
+                given |= self._pieces(membership, _OWNERS_PER_THREAD, 1)
+                given["grad_rows"] = grad_z.permute(2, 0, 4, 1, 3)
+            elif self.like.shape[1] * self.like.shape[2] <= _PANEL_COLUMNS:
+                given["overflow"] = self.empty(*self.like.shape)
+        self._projection(x, membership, given)
+        if grad_dense is not None:
+            grad_dense = (grad_dense if scale is None else grad_dense.mul_(scale)).T
+        return grad_dense, grad_weight
+
+    def _pieces(self, membership: Membership, piece: int, copies: int) -> dict[str, Any]:
+        cuts = len(membership.member) // piece + 1
+        return {"piece": piece, "overflow": self.empty(cuts, copies, *self.like.shape[-2:])}
+
+    def _projection(self, x: Batch, membership: Membership, given: dict[str, Any]) -> None:
+        arguments = {
+            "nodes": len(membership.sizes),
+            "features": x.features,
+            "dense_features": x.dense.shape[1],
+            "pairs": len(membership.member),
+            "piece": 0,
+            "weight": self.like,
+            "packed_dense": self.empty(x.dense.shape[1], self.tiles, self.lanes),
+        }
+        arguments |= x._asdict() | membership._asdict() | given
+        self._call(binary.extension.projection, torch.get_num_threads(), arguments)
+
+    def _call(self, kernel: Any, threads: int, arguments: dict[str, Any]) -> None:
         if not self.patients:
             return
         heads, width = self.like.shape[-2:]
-        sizes = {"patients": self.patients, "tiles": self.tiles, "nodes": self.nodes}
-        sizes |= {"heads": heads, "width": width}
+        sizes = {"patients": self.patients, "tiles": self.tiles, "heads": heads, "width": width}
         # Outputs are contiguous already. The copies of inputs must live until the call returns.
-        held = {name: value.contiguous() for name, value in tensors.items() if value is not None}
+        held = {name: t.contiguous() for name, t in arguments.items() if isinstance(t, Tensor)}
         device, on_cuda = self.like.device, self.like.is_cuda
         stream = (
             (device.index, torch.cuda.current_stream(device).cuda_stream) if on_cuda else (-1, 0)
@@ -111,4 +165,4 @@ class Launcher:
         is_double = self.like.dtype == torch.float64
         target = binary.extension.Target(self.lanes, is_double, threads, *stream)
         with torch.cuda.device(device) if on_cuda else nullcontext():
-            kernel(target, sizes | scalars | binary.addresses(**held))
+            kernel(target, sizes | arguments | binary.addresses(**held))

@@ -1,5 +1,6 @@
 """``torch.ops.graphpath.masked_gat``: attention alone, on the caller's layout."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -7,19 +8,19 @@ from torch import Tensor
 
 from graphpath.ops.launch import Launcher, lanes_for
 from graphpath.ops.settings import Settings, check_masked
-from graphpath.ops.structure import Adjacency, adjacency_of
+from graphpath.ops.structure import Graph, adjacency_of
 
 
 def _prepare(
     z: Tensor, edge_index: Tensor, att_src: Tensor, att_dst: Tensor, settings: Settings
-) -> tuple[Launcher, Adjacency]:
+) -> tuple[Launcher, Graph]:
     check_masked(z, edge_index, att_src, att_dst)
     patients, nodes = z.shape[:2]
     settings.check()
-    graph = adjacency_of(edge_index, nodes)
-    if graph.edge_index.shape != edge_index.shape:
+    edges, graph = adjacency_of(edge_index, nodes)
+    if edges.shape != edge_index.shape:
         raise ValueError("The raw operator takes distinct edges with a self-loop on every node.")
-    return Launcher(z, patients, nodes, lanes_for(z)), graph
+    return Launcher(z, patients, lanes_for(z)), graph
 
 
 @torch.library.custom_op("graphpath::masked_gat", mutates_args=(), device_types=("cpu", "cuda"))
@@ -28,7 +29,7 @@ def masked_gat(
     edge_index: Tensor,
     att_src: Tensor,
     att_dst: Tensor,
-    rates: list[float],
+    rates: Sequence[float],
     seed: int,
     with_weights: bool,
 ) -> tuple[Tensor, Tensor]:
@@ -51,7 +52,7 @@ def masked_gat_backward(
     edge_index: Tensor,
     att_src: Tensor,
     att_dst: Tensor,
-    rates: list[float],
+    rates: Sequence[float],
     seed: int,
 ) -> tuple[Tensor, Tensor]:
     settings = Settings._make((*rates, seed))
@@ -60,7 +61,7 @@ def masked_gat_backward(
     vectors = launcher.attention(
         graph, settings, z=z, att_src=att_src, att_dst=att_dst, grad_out=grad_out, grad_z=grad_z
     )
-    return grad_z, vectors
+    return grad_z, vectors.sum((0, 4)).transpose(0, 1).contiguous()
 
 
 @masked_gat.register_fake

@@ -10,8 +10,8 @@ from torch import Tensor
 from graphpath.ops import native_masked, native_pathway, reference
 from graphpath.ops.backends import resolve_backend
 from graphpath.ops.batch import Batch
-from graphpath.ops.settings import Settings, check_masked, check_pathway
-from graphpath.ops.structure import adjacency_of, membership_of
+from graphpath.ops.settings import Settings, check_masked, check_output, check_pathway
+from graphpath.ops.structure import adjacency_of, membership_of, reach_of
 
 Arguments = ParamSpec("Arguments")
 
@@ -123,17 +123,82 @@ def pathway_gat(
     settings.check()
     x, vectors = Batch.of(x), (att_src, att_dst, readout)
     check_pathway(x, weight, membership, edge_index, nodes, *vectors)
-    graph, members = adjacency_of(edge_index, nodes), membership_of(membership, len(weight), nodes)
-    if _is_native(backend, weight):
-        problem = native_pathway.Problem(graph, members, settings, return_attention)
-        out, weights = native_pathway.PathwayGAT.apply(problem, *x, weight, *vectors)
-        out, weights = out.permute(2, 1, 0), weights.permute(2, 1, 0) if return_attention else None
+    native = _is_native(backend, weight)
+    if native and not return_attention:
+        graph, members, row = reach_of(membership, edge_index, len(weight), nodes)
+        problem = native_pathway.Problem(graph, members, settings)
+        out = native_pathway.readouts(problem, x, weight, *vectors)[0]
+        return out.index_select(1, row).permute(2, 1, 0)
+    edges, graph = adjacency_of(edge_index, nodes)
+    members = membership_of(membership, len(weight), nodes)
+    if native:
+        problem = native_pathway.Problem(graph, members, settings, with_weights=True)
+        parts: Any = native_pathway.readouts(problem, x, weight, *vectors)
+        out, weights = (part.permute(2, 1, 0) for part in parts)
     else:
         z = reference.project(x, weight, members)
-        mixed, weights = reference.attend(z, graph.edge_index, att_src, att_dst, settings)
+        mixed, weights = reference.attend(z, edges, att_src, att_dst, settings)
         out = reference.read_out(mixed, readout, settings).transpose(0, 1)
         weights = weights.transpose(0, 1)
-    return (out, (graph.edge_index.clone(), weights)) if return_attention else out
+    return (out, (edges.clone(), weights)) if return_attention else out
+
+
+@_untraced
+def pathway_logits(
+    x: Tensor | Batch,
+    weight: Tensor,
+    membership: Tensor,
+    edge_index: Tensor,
+    nodes: int,
+    att_src: Tensor,
+    att_dst: Tensor,
+    readout: Tensor,
+    bias: Tensor,
+    output_weight: Tensor,
+    *,
+    negative_slope: float = 0.2,
+    residual: float = 0.0,
+    edge_dropout: float = 0.0,
+    unit_dropout: float = 0.0,
+    seed: int | None = None,
+    backend: str = "auto",
+) -> Tensor:
+    """`pathway_gat`, the graph embedding ``p = tanh(out + bias)``, and ``output_weight . p``.
+
+    This is quicker than the three apart. Nodes that no input reaches are worked out once for all,
+    and with one output the CPU does the forward and backward passes of attention together.
+
+    Parameters
+    ----------
+    bias : a scalar tensor
+    output_weight : (1 or heads, nodes, outputs)
+        With 1, the heads' readouts are summed before the tanh.
+
+    The rest is as in `pathway_gat`. Returns (patients, outputs).
+    """
+    drawn = _seed(seed, edge_dropout or unit_dropout)
+    settings = Settings(negative_slope, residual, 1.0, edge_dropout, unit_dropout, drawn)
+    x, vectors = Batch.of(x), (att_src, att_dst, readout)
+    check_output(weight, nodes, bias, output_weight)
+    if _is_native(backend, weight):
+        settings.check()
+        check_pathway(x, weight, membership, edge_index, nodes, *vectors)
+        graph, members, row = reach_of(membership, edge_index, len(weight), nodes)
+        problem = native_pathway.Problem(graph, members, settings)
+        groups, _, outputs = output_weight.shape
+        listed = output_weight.new_zeros(groups, len(graph.node_id), outputs)
+        output_weight = listed.index_add_(1, row, output_weight)
+        if outputs == 1 and native_pathway.can_score(problem, x, weight):
+            tail = bias, output_weight.squeeze(2)
+            return native_pathway.scores(problem, x, weight, *vectors, *tail).unsqueeze(1)
+        out = native_pathway.readouts(problem, x, weight, *vectors)[0]
+    else:
+        indices, options = (membership, edge_index, nodes), settings._asdict()
+        out = pathway_gat(x, weight, *indices, *vectors, **options, backend="torch").permute(
+            2, 1, 0
+        )
+    merged = out.sum(0, keepdim=True) if len(output_weight) < len(out) else out
+    return (merged + bias).tanh_().flatten(0, 1).T @ output_weight.flatten(0, 1)
 
 
 def _is_native(backend: str, values: Tensor) -> bool:

@@ -3,18 +3,20 @@
 Tensors are node-major here, so that gathering over edges moves long contiguous rows.
 """
 
+from functools import cache
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from graphpath.ops.batch import Batch
-from graphpath.ops.settings import Settings, dropout_cut
+from graphpath.ops.settings import GOLDEN, Settings, dropout_cut
 from graphpath.ops.structure import Membership
 
 
 def project(x: Batch, weight: Tensor, membership: Membership) -> Tensor:
     """PAFE times W without building PAFE: (nodes, patients, heads, width)."""
-    sizes, member = membership.member_start.diff().tolist(), membership.member.long()
+    sizes, member = membership.sizes, membership.member.long()
     inputs = x.to_dense().T.index_select(0, member).split(sizes)
     weights = weight.flatten(1).index_select(0, member).split(sizes)
     z = torch.stack([own.T @ rows for own, rows in zip(inputs, weights, strict=True)])
@@ -49,8 +51,7 @@ def read_out(mixed: Tensor, readout: Tensor, settings: Settings) -> Tensor:
     """ELU, dropout and each head's dot product with ``readout``: (nodes, patients, heads)."""
     hidden = functional.elu(mixed)
     if settings.unit_dropout:
-        powers = [_int32(pow(0x915F77F5, unit, 2**32)) for unit in range(mixed.shape[3])]
-        steps = torch.tensor(powers, dtype=torch.int32, device=mixed.device)
+        steps = _unit_steps(mixed.shape[3], mixed.device)
         draws = (_draws(mixed, settings.seed, stream=1) | 1).unsqueeze(3) * steps
         hidden = torch.where(draws >= dropout_cut(settings.unit_dropout), hidden, 0)
     return (hidden * readout).sum(3) / (1 - settings.unit_dropout)
@@ -74,11 +75,17 @@ def _mix(z: Tensor, coefficients: Tensor, source: Tensor, target: Tensor) -> Ten
 def _draws(like: Tensor, seed: int, stream: int) -> Tensor:
     """The kernels' int32 draw for each (edge or node, patient, head); see csrc/attention.h."""
     items, patients, heads = like.shape[:3]
-    golden = _int32(0x9E3779B1)
+    golden = _int32(GOLDEN)
     patient = torch.arange(patients, dtype=torch.int32, device=like.device)
     site = torch.arange(items * heads, dtype=torch.int32, device=like.device) * 2 + stream
     key = _scramble(patient * golden + _int32(seed))
     return _scramble(key.view(1, patients, 1) ^ (site * golden).view(items, 1, heads))
+
+
+@cache
+def _unit_steps(width: int, device: torch.device) -> Tensor:
+    powers = [_int32(pow(0x915F77F5, unit, 2**32)) for unit in range(width)]
+    return torch.tensor(powers, dtype=torch.int32, device=device)
 
 
 def _scramble(bits: Tensor) -> Tensor:

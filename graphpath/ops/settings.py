@@ -7,6 +7,9 @@ from torch import Tensor
 
 from graphpath.ops.batch import Batch
 
+#: Spreads patients and sites over the dropout hash's keys, as in csrc/attention.h.
+GOLDEN = 0x9E3779B1
+
 
 class Settings(NamedTuple):
     negative_slope: float
@@ -20,6 +23,10 @@ class Settings(NamedTuple):
         for rate in (self.edge_dropout, self.unit_dropout):
             if not 0 <= rate < 1:
                 raise ValueError(f"A dropout rate must be at least 0 and below 1, not {rate}.")
+
+    def from_patient(self, first: int) -> "Settings":
+        """For a part of a batch that starts there, and must drop what the whole would."""
+        return self._replace(seed=(self.seed + first * GOLDEN) % 2**32)
 
 
 def dropout_cut(rate: float) -> int:
@@ -61,3 +68,13 @@ def check_pathway(
             f"x has {x.features} features of {x.dense.dtype} on {x.dense.device}, "
             f"but weight has {len(weight)} of {weight.dtype} on {weight.device}."
         )
+
+
+def check_output(weight: Tensor, nodes: int, bias: Tensor, output_weight: Tensor) -> None:
+    shape = tuple(output_weight.shape)
+    if len(shape) != 3 or shape[:1] not in ((1,), weight.shape[1:2]) or shape[1] != nodes:
+        raise ValueError(f"output_weight must be (1 or heads, {nodes}, outputs), not {shape}.")
+    if bias.ndim:
+        raise ValueError(f"The bias must be a scalar, not {tuple(bias.shape)}.")
+    if any((t.dtype, t.device) != (weight.dtype, weight.device) for t in (bias, output_weight)):
+        raise ValueError(f"The output layer must be {weight.dtype} on {weight.device} too.")

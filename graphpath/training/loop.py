@@ -30,30 +30,33 @@ def train(
     validation_loss: Callable[[], Tensor],
     schedule: Schedule,
     after_epoch: Callable[[], object] = lambda: None,
+    device: str | torch.device = "cpu",
 ) -> pd.DataFrame:
     """Train on shuffled batches of row numbers, and leave ``module`` at its best, in eval mode.
 
-    Randomness comes from torch's global generator. Returns ``epoch, train_loss, validation_loss``.
+    The row numbers come on ``device``, and nothing is sent there or read back within an epoch.
+    Randomness comes from torch's CPU generator. Returns ``epoch, train_loss, validation_loss``.
     """
     history = []
     # Equal batches near the asked size: a last batch of one patient would be a step of pure noise.
     batches = max(1, round(samples / schedule.batch_size))
     best_loss, best_epoch = math.inf, 0
     state = module.state_dict()
-    best_state = {name: value.clone() for name, value in state.items()}
+    best_state: dict[str, Tensor] = {}
     for epoch in range(1, (schedule.exact_epochs or schedule.max_epochs) + 1):
         module.train()
-        total = 0.0
-        for rows in torch.randperm(samples).tensor_split(batches):
+        losses = []
+        for rows in torch.randperm(samples).to(device).tensor_split(batches):
             optimiser.zero_grad()
             loss = batch_loss(rows)
             loss.backward()
             optimiser.step()
-            total += loss.item() * len(rows)
+            losses.append(loss.detach() * len(rows))
         after_epoch()
         module.eval()
         with torch.no_grad():
             held_out = float(validation_loss())
+        total = float(torch.stack(losses).sum())
         if not math.isfinite(total):
             raise InputError(f"Training diverged in epoch {epoch}. Lower the learning rate.")
         history.append((epoch, total / samples, held_out))
@@ -61,10 +64,9 @@ def train(
             continue
         if held_out < best_loss:
             best_loss, best_epoch = held_out, epoch
-            for name, value in state.items():
-                best_state[name].copy_(value)
+            best_state = {name: value.clone() for name, value in state.items()}
         elif epoch >= schedule.min_epochs and epoch - best_epoch >= schedule.patience:
             break
-    if best_epoch:
+    if 0 < best_epoch < len(history):
         module.load_state_dict(best_state)
     return pd.DataFrame(history, columns=["epoch", "train_loss", "validation_loss"])

@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from graphpath.ops import Batch, Samples, binary, pathway_gat
+from graphpath.ops import Batch, Samples, binary, pathway_gat, pathway_logits
 
 NODES = 7
 
@@ -67,7 +67,9 @@ def test_matches_the_dense_equations(
     agree(fused, oracle, [x[:, :dense], *parameters], target.device)
 
 
-def test_every_back_end_drops_the_same_units_and_edges(target, agree):
+def test_every_kernel_drops_the_units_and_edges_that_the_reference_does(target, agree):
+    if target.backend == "torch":
+        pytest.skip("this back end is the reference")
     x, membership, edge_index, parameters = problem(width=23)
     options = {"edge_dropout": 0.4, "unit_dropout": 0.4, "seed": 2**32 - 1}
     reference = type(target)(backend="torch", device="cpu")
@@ -116,19 +118,31 @@ def test_torchs_sparse_layouts(target):
         torch.testing.assert_close(run(layout, *parameters), run(x, *parameters))
 
 
-def test_results_do_not_depend_on_threads(native):
-    x, membership, edge_index, parameters = problem(patients=70, dense=20, calls=2500)
+@pytest.mark.parametrize("width", [20, 50])
+def test_results_do_not_depend_on_threads(native, width):
+    x, membership, edge_index, parameters = problem(patients=70, dense=20, calls=2500, width=width)
     samples = Samples(x[:, :20].numpy(), sparse.csr_array(x[:, 20:].numpy()))
     weight, *vectors = (parameter.requires_grad_() for parameter in parameters)
+    tail = torch.tensor(0.1), torch.randn(1, NODES, 1)
     before, results = torch.get_num_threads(), []
     for threads in (1, 2, 5):
         torch.set_num_threads(threads)
-        batch = samples.batch(torch.arange(70))
-        out = pathway_gat(batch, weight, membership, edge_index, NODES, *vectors)
-        results.append([out, *torch.autograd.grad(out, weight, torch.ones_like(out))])
+        given = samples.batch(torch.arange(70)), weight / 30, membership, edge_index, NODES
+        outs = pathway_gat(*given, *vectors), pathway_logits(*given, *vectors, *tail)
+        results.append([*outs, *torch.autograd.grad(sum(out.sum() for out in outs), weight)])
     torch.set_num_threads(before)
     for other in results[1:]:
         torch.testing.assert_close(other, results[0], rtol=0, atol=0)
+
+
+def test_a_patient_s_readouts_do_not_depend_on_the_batch(native):
+    x, membership, edge_index, (weight, *vectors) = problem(patients=70, calls=900, width=20)
+    samples = Samples(x[:, :4].numpy(), sparse.csr_array(x[:, 4:].numpy()))
+    together, alone = (
+        pathway_gat(samples.batch(rows), weight, membership, edge_index, NODES, *vectors)
+        for rows in (torch.arange(70), torch.tensor([41]))
+    )
+    assert torch.equal(together[41], alone[0])
 
 
 @pytest.mark.parametrize("compiled", [True, False])
@@ -139,6 +153,7 @@ def test_a_batch_holds_the_chosen_rows(monkeypatch, compiled):
     samples = Samples(x[:, :3].numpy(), sparse.csr_array(x[:, 3:].numpy()))
     rows = torch.tensor([39, 0, 7, 7, 21])
     assert torch.equal(samples.batch(rows).to_dense(), x[rows])
+    assert samples.batch(rows[:0]).to_dense().shape == (0, 2103)
     with pytest.raises(IndexError):
         samples.batch(torch.tensor([40]))
 
@@ -164,6 +179,7 @@ def columns(start, patient):
         ({"x": torch.zeros(19, 34).double()}, "float64"),
         ({"x": columns([0, 1], [19])}, "outside 0 to 18"),
         ({"x": columns([0, 1], [-1])}, "outside 0 to 18"),
+        ({"x": columns([0, 2], [3, 3])}, "must ascend"),
         ({"x": columns([0, 5], [1])}, "column_start"),
         ({"membership": torch.tensor([[34], [0]])}, "feature index 34"),
         ({"membership": torch.tensor([[0], [7]])}, "node index 7"),
