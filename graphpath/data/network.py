@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from graphpath.data.gene_sets import member_matrix, overlap_edges, set_columns
 from graphpath.data.matrices import picker
 from graphpath.errors import InputError, examples
 
@@ -92,6 +93,42 @@ class PathwayNetwork:
         """A copy with some of the constructor's tables replaced."""
         names = ("pathways", "membership", "edges", "gene_names")
         return PathwayNetwork(**{name: getattr(self, name) for name in names} | tables)
+
+    @classmethod
+    def from_gene_sets(
+        cls, table: pd.DataFrame, neighbours: int = 5, pathways: Table | None = None
+    ) -> "PathwayNetwork":
+        """The network of gene sets that come without edges.
+
+        Parameters
+        ----------
+        table
+            A row for each member, as decoupler has them: ``source`` is the set and ``target`` the
+            gene. ``pathway`` and ``gene`` serve too. A row whose ``weight`` is 0 is no member;
+            other weights are not used.
+        neighbours
+            Each set is joined to this many others: those with the greatest Jaccard index, among
+            the sets that share a gene with it. Ties go by id.
+        pathways : ``id, name``
+            By default, each set is named by its id.
+        """
+        if not (columns := set_columns(table)):
+            raise InputError(
+                "A table of gene sets needs the columns source (the set) and target (the gene). "
+                f"This one has {examples(table, 10)}."
+            )
+        if neighbours < 0:
+            raise InputError(f"neighbours cannot be {neighbours}. Give 0 or more.")
+        if "weight" in table:
+            table = table[pd.to_numeric(table["weight"], errors="coerce") != 0]
+        table = table[columns].dropna()
+        if table.empty:
+            raise InputError("The table of gene sets has no member. List each set's genes.")
+        members, ids, genes = member_matrix(*(cells for _, cells in table.items()))
+        rows, places = members.nonzero()
+        membership = pd.DataFrame({"pathway": ids[rows], "gene": genes[places]})
+        named = zip(ids, ids, strict=True) if pathways is None else pathways
+        return cls(named, membership, overlap_edges(members, ids, neighbours))
 
     def __repr__(self) -> str:
         sizes = len(self.ids), self.edge_index.shape[1], len(self.genes)

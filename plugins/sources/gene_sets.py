@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from pydantic import Field
-from scipy import sparse
 
 from graphpath.data import PathwayNetwork
 from graphpath.errors import InputError, examples
@@ -113,28 +112,13 @@ def _lack_descriptions(sets: list[GeneSet], path: Path) -> bool:
     )
 
 
-def _members(ids: list[str], sets: list[GeneSet]) -> tuple[sparse.csr_array, pd.Index, pd.Index]:
-    """A (sets, genes) matrix with 1 for a member, and its ids and genes, both sorted."""
-    cells = np.fromiter(chain.from_iterable(each.genes for each in sets), object)
-    codes, written = pd.factorize(cells)
-    cleaned = pd.Series(written, dtype=str).str.replace(_ENRICHR_WEIGHT, "", regex=True)
-    columns, genes = pd.factorize(
-        cleaned.mask(is_missing(cleaned) | (cleaned == _OLD_REACTOME_NOTE)), sort=True
-    )
-    owners, names = pd.factorize(pd.Index(ids), sort=True)
-    rows, columns = np.repeat(owners, [len(each.genes) for each in sets]), columns[codes]
-    where = rows[columns >= 0], columns[columns >= 0]
-    members = sparse.csr_array((np.ones(len(where[0]), bool), where), (len(names), len(genes)))
-    return members, names, genes
-
-
-def _as_table(members: sparse.csr_array, ids: pd.Index, genes: pd.Index) -> pd.DataFrame:
-    owners = ids.repeat(np.diff(members.indptr))
-    return pd.DataFrame({"pathway": owners, "gene": genes[members.indices]})
-
-
 def membership_of(ids: list[str], sets: list[GeneSet]) -> pd.DataFrame:
-    return _as_table(*_members(ids, sets))
+    """``pathway`` and ``gene`` as categories, since a large collection has millions of rows."""
+    codes, written = pd.factorize(np.fromiter(chain.from_iterable(s.genes for s in sets), object))
+    genes = pd.Series(written, dtype=str).str.replace(_ENRICHR_WEIGHT, "", regex=True)
+    genes = genes.mask(is_missing(genes) | (genes == _OLD_REACTOME_NOTE))
+    owners = pd.Categorical(ids).repeat([len(each.genes) for each in sets])
+    return pd.DataFrame({"pathway": owners, "gene": pd.Categorical(genes)[codes]}).dropna()
 
 
 def network_of(
@@ -144,44 +128,19 @@ def network_of(
     table = pd.DataFrame(pathways, columns=["id", "name"])
     if len(repeated := table["id"][table["id"].duplicated()].unique()):
         context.tell(f"Gene sets listed twice were merged: {examples(repeated)}.", warning=True)
-    members, ids, genes = _members(table["id"].tolist(), sets)
+    membership = membership_of(table["id"].tolist(), sets)
+    return joined(membership, table.sort_values("name").drop_duplicates("id"), options, context)
+
+
+def joined(
+    membership: pd.DataFrame, pathways: pd.DataFrame | None, options: EdgeOptions, context: Context
+) -> PathwayNetwork:
+    """The network of a long table of sets, with the edges that the options ask for."""
     if options.edges:
-        edges = read_edges(context.locate(options.edges), ids)
-    else:
-        context.tell(f"Edges join each gene set to the {options.neighbours} that it overlaps most.")
-        edges = overlap_edges(members, ids, options.neighbours)
-    table = table.sort_values("name").drop_duplicates("id")
-    return PathwayNetwork(table, _as_table(members, ids, genes), edges)
-
-
-def overlap_edges(members: sparse.csr_array, ids: pd.Index, neighbours: int) -> pd.DataFrame:
-    """Each set's nearest others by Jaccard index. They must share a gene; ties go by position."""
-    sizes = np.diff(members.indptr)
-    # Sets of like size are laid out in rows, so that a row's largest count bounds all its indices.
-    width = int(np.sqrt(len(ids))) + 1
-    owners = np.resize(np.argsort(sizes, kind="stable"), (-(-len(ids) // width), width))
-    places = np.argsort(owners.ravel()[: len(ids)])
-    laid = sizes[owners]
-    smallest, largest = laid.min(axis=1), laid.max(axis=1)
-    by_gene = members[owners.ravel()[: len(ids)]].tocsc()
-    holders = np.split(by_gene.indices.astype(np.min_scalar_type(len(ids))), by_gene.indptr[1:-1])
-    pairs = []
-    for source in np.flatnonzero(sizes) if neighbours else ():
-        genes = members.indices[members.indptr[source] : members.indptr[source + 1]]
-        sharing = np.concatenate([holders[gene] for gene in genes.tolist()], dtype=np.intp)
-        shared = np.bincount(sharing, minlength=owners.size)
-        shared[places[source]] = 0
-        shared, size = shared.reshape(owners.shape), sizes[source]
-        # Shared genes over the two sizes together ranks as Jaccard's index does.
-        most = shared.max(axis=1)
-        bar = np.sort(most / (largest + size))[-neighbours] if len(most) >= neighbours else 0
-        rows = np.flatnonzero(most / (smallest + size) >= bar)
-        scores = shared[rows] / (laid[rows] + size)
-        near = scores >= bar if bar else scores > 0
-        targets = owners[rows][near]
-        pairs += [(source, t) for t in targets[np.lexsort((targets, -scores[near]))[:neighbours]]]
-    sources, targets = np.array(pairs, int).reshape(-1, 2).T
-    return pd.DataFrame({"source": ids[sources], "target": ids[targets]})
+        network = PathwayNetwork.from_gene_sets(membership, 0, pathways)
+        return network.replace(edges=read_edges(context.locate(options.edges), network.ids))
+    context.tell(f"Edges join each gene set to the {options.neighbours} that it overlaps most.")
+    return PathwayNetwork.from_gene_sets(membership, options.neighbours, pathways)
 
 
 def _cells(line: str) -> list[str]:

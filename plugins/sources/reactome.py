@@ -108,7 +108,7 @@ def _read_sets(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
         raise _not_reactome(path)
     ids = [each.description for each in sets]
     titles = pd.DataFrame({"id": ids, "name": [each.name for each in sets]})
-    return titles, membership_of(ids, sets)
+    return titles, membership_of(ids, sets).astype(str)
 
 
 def _not_reactome(path: Path) -> InputError:

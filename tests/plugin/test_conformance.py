@@ -68,6 +68,13 @@ def samples(write, tmp_path):
     return {
         "matrix": write("cna.csv", "sample,TP53,AR\nS1,0,2\nS2,-1,0\n"),
         "maf": write("calls.maf", maf),
+        "segments": write("c.hg19.seg", "ID,chrom,start,end,seg.mean\nS1,17,1,9000000,0.5\n"),
+        "vcf": write(
+            "S1.vcf",
+            '##fileformat=VCFv4.2\n##INFO=<ID=CSQ,Number=.,Type=String,Description="Format: '
+            'Allele|Consequence|SYMBOL">\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n'
+            "17\t5\t.\tC\tT\t.\t.\tCSQ=T|stop_gained|TP53\n",
+        ),
         "anndata": tmp_path / "cells.h5ad",
         "mudata": tmp_path / "cells.h5ad",
         "cbioportal": tmp_path / "study",
@@ -96,7 +103,7 @@ def test_built_in_cohort_loaders(name, samples, write, monkeypatch):
     for file in p1000.HASHES:
         digest = hashlib.sha256(zipfile.Path(archive.filename, file).read_bytes()).hexdigest()
         monkeypatch.setitem(p1000.HASHES, file, digest)
-    settings = {"p1000.archive": archive.filename}
+    settings = {"p1000.archive": archive.filename, "p1000.prostate": str(write("ids", "M1\nM2"))}
     check_cohort_loader(name, samples.get(name, name), network=load_network(), settings=settings)
 
 

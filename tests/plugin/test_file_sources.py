@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from graphpath import InputError, PathwayNetwork
 from graphpath.plugin import Context, Download
-from graphpath_plugins.sources.gene_sets import overlap_edges
 from graphpath_plugins.sources.ppi import ppi_edges
 from graphpath_plugins.sources.reactome import read_release
 
@@ -102,6 +101,12 @@ def test_a_second_column_that_only_looks_like_genes(load, write):
         load("gmt", write("ids.gmt", "One\t7157\t472\nTwo\t1956\t3845\n"))
 
 
+def test_decouplers_long_table(load, write):
+    text = ",source,target,weight\n0,One,A,1.5\n1,One,B,-1\n2,Two,B,2\n3,Two,C,0\n4,Two,,1\n"
+    got = load("gmt", write("net.csv", text))
+    assert (got.sets, got.edges) == ({"One": {"A", "B"}, "Two": {"B"}}, {("One", "Two")})
+
+
 def test_an_edge_file_replaces_overlap(load, write):
     edges = write("edges.csv", "source,target\nThird,Alone\n")
     assert load("gmt", write("sets.gmt", GMT), edges=str(edges)).edges == {("Alone", "Third")}
@@ -114,9 +119,8 @@ def test_overlap_edges_follow_the_stated_rule(sets, count):
         others = [q for q in sets if q != p and genes & sets[q]]
         ranked = sorted((-len(genes & sets[q]) / len(genes | sets[q]), q) for q in others)
         expected |= {frozenset((p, q)) for _, q in ranked[:count]}
-    network = network_of(sets)
-    members = network.incidence(network.genes).T.tocsr()
-    assert undirected(overlap_edges(members, network.ids, count)) == expected
+    table = pd.DataFrame([(p, g) for p in sets for g in sets[p]], columns=["source", "target"])
+    assert undirected(PathwayNetwork.from_gene_sets(table, count).edges) == expected
 
 
 @pytest.mark.parametrize("zipped", [False, True])
