@@ -1,12 +1,13 @@
 """How a model's training samples were measured, which is how new samples are read."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import pandas as pd
 from pydantic import BaseModel
 
 from graphpath.data.cohort import Cohort, Layer
-from graphpath.data.kinds import Kind, could_be, guess_kind
+from graphpath.data.kinds import Kind, could_be, guess_kind, largest_value
 from graphpath.data.outcome import label_key
 from graphpath.errors import InputError, examples
 
@@ -15,12 +16,15 @@ class LayerAssay(BaseModel):
     """``looked`` is the kind that the values alone suggest, where ``kind`` may be declared.
 
     For calls, ``altered`` is the number of samples in which each of the ``genes`` is altered.
+    ``largest`` is the largest value, and ``targets`` are the layer's.
     """
 
     kind: Kind
     looked: Kind
     genes: list[str]
     altered: list[int] = []
+    largest: float = 0
+    targets: dict[str, Sequence[str]] = {}
 
     @classmethod
     def of(cls, layer: Layer) -> Self:
@@ -31,11 +35,16 @@ class LayerAssay(BaseModel):
             looked=guess_kind(layer.values, layer.assayed),
             genes=layer.genes.tolist(),
             altered=scaled.alterations().tolist() if scaled.kind == "calls" else [],
+            largest=largest_value(layer.values),
+            targets=dict(layer.targets),
         )
 
     def kind_of(self, layer: Layer) -> Kind:
         """The kind of new values: that of training, unless they speak against it."""
-        if any(could_be(kind, layer.values, layer.assayed) for kind in {self.kind, self.looked}):
+        kinds = {self.kind, self.looked}
+        if layer.kind:  # by its file's format
+            return self.kind if layer.kind in kinds else layer.kind
+        if any(could_be(kind, layer.values, layer.assayed, self.largest) for kind in kinds):
             return self.kind
         return guess_kind(layer.values, layer.assayed)
 

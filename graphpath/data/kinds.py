@@ -11,7 +11,7 @@ Kind = Literal["calls", "copies", "counts", "intensities", "continuous", "beta"]
 KINDS: dict[Kind, str] = {
     "calls": "alteration calls, used as they are",
     "copies": "absolute copy number (2 is normal), turned into calls",
-    "counts": "raw counts, normalised to log2(counts per million + 1), then scaled from the "
+    "counts": "raw counts or TPM, normalised to log2(counts per million + 1), then scaled from the "
     "training samples",
     "intensities": "linear intensities, taken as log2(value + 1), then scaled from the training "
     "samples",
@@ -26,6 +26,7 @@ _FEWEST_GENES_FOR_LIBRARY_SIZE = 50
 _FEWEST_TELLING_VALUES = 20
 #: The copies from which a call is -1, 0, 1 and 2.
 _COPIES_AT_CALLS = (0.5, 1.5, 2.5, 4.5)
+_LOWEST_FLOOR = 1000
 _LINEAR = {"counts", "intensities"}
 
 
@@ -36,12 +37,15 @@ def guess_kind(values: Matrix, assayed: np.ndarray) -> Kind:
     if not present.size:
         return "calls"
     low, middle, high = np.quantile(present, [0.02, 0.5, 0.99])
-    if high > _LARGEST_LOG_VALUE and low > -1:
+    is_percentage = present.max() <= 100 and middle > 10
+    # Subtracting a background leaves small negative values.
+    if high > _LARGEST_LOG_VALUE and low > -high / 50 and not is_percentage:
         if values.shape[1] < _FEWEST_GENES_FOR_LIBRARY_SIZE:
             return "intensities" if high > 20 * _LARGEST_LOG_VALUE else "continuous"
-        # Reads are whole, or reach down to nothing; a scanner or a spectrometer has a floor.
-        are_reads = low < 1 or (low < 1000 and _are_multiples(present, 1))
-        return "counts" if are_reads or (low < 100 and present.size < known.size) else "intensities"
+        # Reads are whole, or reach down to a few; a scanner or a spectrometer has a floor.
+        is_whole = np.mean(present == np.round(present)) > 0.99
+        are_reads = low > -1 and (low < _LOWEST_FLOOR if is_whole else low < 5)
+        return "counts" if are_reads else "intensities"
     filled = present.size / known.size
     # Halves count as calls because cBioPortal writes -1.5 for a partial deep deletion.
     if not _are_multiples(present, 0.5):
@@ -52,8 +56,11 @@ def guess_kind(values: Matrix, assayed: np.ndarray) -> Kind:
     return "copies" if is_ploidy and known.size >= _FEWEST_TELLING_VALUES else "continuous"
 
 
-def could_be(kind: Kind, values: Matrix, assayed: np.ndarray) -> bool:
-    """Whether nothing in the values speaks against ``kind``. One patient's may say very little."""
+def could_be(kind: Kind, values: Matrix, assayed: np.ndarray, seen: float = 0) -> bool:
+    """Whether nothing in the values speaks against ``kind``. One patient's may say very little.
+
+    ``seen`` is the largest value of that kind so far.
+    """
     guess, known = guess_kind(values, assayed), _inspected(values, assayed)
     is_telling = known.size >= _FEWEST_TELLING_VALUES
     if guess == kind or {guess, kind} <= _LINEAR or not known.any():
@@ -68,8 +75,16 @@ def could_be(kind: Kind, values: Matrix, assayed: np.ndarray) -> bool:
         case "beta":
             return known.min() >= 0 and largest <= 1
         case "continuous":
-            return guess not in _LINEAR and (guess == "beta" or not is_telling)
-    return np.quantile(known, 0.05) > -1 and (largest > _LARGEST_LOG_VALUE or not is_telling)
+            if guess in _LINEAR:
+                return largest < 3 * seen
+            return not (is_telling and _are_multiples(known, 0.5))
+    is_positive = np.quantile(known, 0.05) > -max(1, largest / 50)
+    return is_positive and (largest > _LARGEST_LOG_VALUE or not is_telling)
+
+
+def largest_value(values: Matrix) -> float:
+    stored = values if isinstance(values, np.ndarray) else values.data
+    return float(np.fmax.reduce(stored, axis=None, initial=0))
 
 
 def on_model_scale(values: Matrix, kind: Kind) -> tuple[Matrix, Kind]:
@@ -84,6 +99,10 @@ def on_model_scale(values: Matrix, kind: Kind) -> tuple[Matrix, Kind]:
     if kind == "counts":
         library = np.nansum(linear, axis=1, keepdims=True, dtype=np.float64)
         linear *= (1e6 / np.maximum(library, 1)).astype(np.float32)
+    else:
+        # A spectrometer's 0 means below its floor, which is thousands of times higher.
+        floor = np.min(linear, axis=1, keepdims=True, where=linear > 0, initial=np.inf)
+        linear = np.maximum(linear, np.where((floor >= _LOWEST_FLOOR) & (floor < np.inf), floor, 0))
     return np.log2(1 + linear), "continuous"
 
 

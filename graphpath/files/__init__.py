@@ -5,22 +5,28 @@ from graphpath.files.arrays import read_arrays, write_arrays
 from graphpath.files.frames import InMemory, Source
 from graphpath.files.limits import check_shape
 from graphpath.files.matrices import NumberTable, read_matrix
-from graphpath.files.mutations import MutationLayer
+from graphpath.files.mutations import AlterationList, MutationLayer, Panel
 from graphpath.files.numbers import is_missing, to_numbers
-from graphpath.files.tables import find_column, read_header, read_table, require_columns
-from graphpath.files.text import iter_lines, read_lines
+from graphpath.files.positions import gene_positions
+from graphpath.files.tables import find_column, read_head, read_header, read_table, require_columns
+from graphpath.files.text import files_in, iter_lines, read_lines
 
 __all__ = [
+    "AlterationList",
     "InMemory",
     "MutationLayer",
     "NumberTable",
+    "Panel",
     "Source",
     "check_shape",
+    "files_in",
     "find_column",
+    "gene_positions",
     "is_archive",
     "is_missing",
     "iter_lines",
     "read_arrays",
+    "read_head",
     "read_header",
     "read_lines",
     "read_matrix",

@@ -16,7 +16,7 @@ from typing import Any
 
 from graphpath.errors import InputError
 from graphpath.files import limits
-from graphpath.files.text import is_gzip
+from graphpath.files.text import is_gzip, signature
 
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 
@@ -46,6 +46,7 @@ def zip_names(path: Path) -> list[str]:
 def unpacked(path: Path | str, wanted: Callable[[str], bool] = lambda name: True) -> Iterator[Path]:
     """A temporary folder with the ``wanted`` files. Errors raised inside name the archive."""
     path = Path(path)
+    signature(path)  # refuses a pointer to the archive
     with TemporaryDirectory(prefix="graphpath-") as folder:
         try:
             _unpack(path, Path(folder), wanted)

@@ -68,6 +68,8 @@ def _read_parquet(path: Path, rows: bool) -> pd.DataFrame:
 
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
     """Cells as a CSV file would spell them, with rows numbered from 1."""
-    text = table.convert_dtypes().astype("string").fillna("").astype(str)
+    with np.errstate(invalid="ignore"):  # an infinity is no integer
+        text = table.set_axis(range(table.shape[1]), axis=1).convert_dtypes().astype("string")
     text = text.apply(lambda cells: cells.str.strip()) if text.size else text
+    text = text.fillna("").astype(str).set_axis(table.columns, axis=1)
     return text.set_axis(pd.RangeIndex(1, len(table) + 1))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from graphpath.files.positions import gene_positions
 from graphpath.files.tables import read_table, require_columns
 
 HGNC_URL = "https://storage.googleapis.com/public-download-files/hgnc/tsv/tsv/hgnc_complete_set.txt"
@@ -16,15 +17,53 @@ _NOT_A_GENE = re.compile(
     r"\W*|#?N/?A|NAN|NULL|NONE|UNKNOWN|TOTAL|__\w+|N_(UNMAPPED|MULTIMAPPING|NOFEATURE|AMBIGUOUS)|0"
     rf"|-\d+|\d\d?[-. ]+{_MONTH}(-\d+)?|{_MONTH}-\d\d?|\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}([ T].*)?"
 )
-_DECORATED_ID = re.compile(r"(ENSG\d+)\.\d+(?:_\d+)?|(\d+)\.0")
+_DECORATED_ID = re.compile(r"(ENS[A-Z]*G\d+)(?:\.\d+(?:_\d+)?)?(?:_AT)?|(\d+)\.0")
 _READING_FRAME = re.compile(r"^(C[\dXY]+)ORF(?=\d)")
+_ENSEMBL = r"ENS[A-Z]*G\d+(?:\.\d+)?"
+#: A symbol beside its id: ``TP53 (7157)``, what R makes of that, and ``ENSG00000141510_TP53``.
+_PAIRS = re.compile(
+    rf"(\S+) ?[(\[]([\w.@-]+)[)\]]|(.+)\.\.(\d+|{_ENSEMBL})\."
+    rf"|({_ENSEMBL})[ _:;/.-]+([A-Z].*)(?<!_AT)|(.+?)[ _:;/.-]+({_ENSEMBL})"
+)
+_BAND = re.compile(r"(\d+|[XY])[PQ]\d\d(\.\d+)?")
+_LISTED = re.compile(r"\s*(?:///?|[;,])\s*")
 
 
 def spellings(name: str) -> list[str]:
     """The parts of ``SYMBOL|ID`` that could name a gene, spelled as HGNC would, symbol first."""
-    parts = [part.strip() for part in name.upper().split("|")]
-    parts = [_fold(part) for part in parts if not _NOT_A_GENE.fullmatch(part)]
+    upper = name.upper()
+    if upper.isalnum():  # as nearly all are
+        return [] if _NOT_A_GENE.fullmatch(upper) else [_fold(upper)]
+    if "_PAR_Y" in upper:  # GENCODE's empty copy of a gene on X
+        return []
+    parts = [part.strip(" '\"=\t\xa0") for part in upper.split("|")]
+    parts = [piece for part in parts for piece in _undecorated(part)]
+    parts = list(dict.fromkeys(_fold(part) for part in parts if not _NOT_A_GENE.fullmatch(part)))
     return sorted(parts, key=lambda part: id_kind(part) != "symbols") if parts[1:] else parts
+
+
+def listed_genes(parts: list[str]) -> list[str]:
+    """The genes of a name such as ``DDR1 /// MIR4640`` or ``HBA1;HBA2``."""
+    if not parts or parts[0].isalnum():
+        return parts[:1]
+    return list(dict.fromkeys(filter(None, _LISTED.split(parts[0]))))
+
+
+def is_symbol(name: str) -> bool:
+    """Whether a name, as `spellings` gives it, is an approved human symbol."""
+    return name in gene_positions().index
+
+
+def _undecorated(part: str) -> list[str]:
+    if pair := _PAIRS.fullmatch(part):
+        return [piece for each in pair.groups() if each for piece in _undecorated(each)]
+    if "." not in part and "_" not in part:
+        return [part]
+    # R writes HLA-A as HLA.A, and TP53|7157 as TP53.7157.
+    if is_symbol(hyphenated := _fold(re.sub("[._]", "-", part))):
+        return [hyphenated]
+    symbol, _, number = hyphenated.rpartition("-")
+    return [symbol, number] if re.fullmatch(r"\d\d+", number) and is_symbol(symbol) else [part]
 
 
 def unlinked_kinds(
@@ -59,20 +98,28 @@ class GeneNames:
         for target in targets if self._approved else ():
             by_gene[self.gene(target)].append(target)
 
-        def find(name: str, parts: list[str]) -> str | None:
-            for spelling in ["|".join(parts), *parts, name] if parts else ():
-                if spelling in targets:
-                    return spelling
-            approved = [part for part in parts[:1] if part in self._approved]
-            # An id is surer than a symbol that is no longer approved.
-            meanings = [self.gene(part) for part in approved or parts[::-1]]
-            gene = next((meaning for meaning in meanings if meaning), "")
-            if gene in targets:
-                return gene
-            candidates = by_gene.get(gene, [])
+        def target_of(gene: str | None) -> str | None:
+            candidates = [gene] if gene in targets else by_gene.get(gene or "", [])
             return candidates[0] if len(candidates) == 1 else None
 
-        return {name: found for name, parts in spelled.items() if (found := find(name, parts))}
+        def find(name: str, parts: list[str]) -> str | None:
+            if not parts[1:] and parts[0] in targets:
+                return parts[0]
+            approved = parts[0] if parts[0] in self._approved else None
+            for spelling in ["|".join(parts), *parts, name]:
+                # An approved symbol wins over the id of another gene.
+                is_another = (
+                    approved and spelling in parts and self.gene(spelling) not in (None, approved)
+                )
+                if spelling in targets and not is_another:
+                    return spelling
+            # An id is surer than a symbol that is no longer approved.
+            others = [*parts[::-1], parts[0].replace(".", "-")]
+            return target_of(approved or next(filter(None, map(self.gene, others)), None))
+
+        return {
+            name: found for name, parts in spelled.items() if parts and (found := find(name, parts))
+        }
 
     def _learn(self, table: pd.DataFrame) -> None:
         rows = table.to_numpy().tolist()
@@ -85,6 +132,8 @@ class GeneNames:
 def _fold(upper: str) -> str:
     if found := _DECORATED_ID.fullmatch(upper):
         return found[1] or found[2]
+    if _BAND.fullmatch(upper):
+        return upper.lower().replace("x", "X").replace("y", "Y")
     return _READING_FRAME.sub(r"\1orf", upper) if "ORF" in upper else upper
 
 
@@ -96,9 +145,9 @@ def id_kind(name: str) -> str:
 
 def _usual_kinds(genes: Iterable[list[str]]) -> set[str]:
     """The kinds of id that at least half of these genes carry."""
-    kinds = [set(map(id_kind, parts)) for parts in genes if parts]
-    counts = Counter(kind for each in kinds for kind in each)
-    return {kind for kind, count in counts.items() if count >= len(kinds) / 2}
+    named = list(filter(None, genes))
+    counts = Counter(kind for parts in named for kind in {*map(id_kind, parts)})
+    return {kind for kind, count in counts.items() if count >= len(named) / 2}
 
 
 def read_hgnc(path: Path) -> pd.DataFrame:

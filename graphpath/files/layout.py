@@ -10,10 +10,11 @@ from statistics import median_high
 
 from graphpath.errors import InputError
 from graphpath.files import limits
+from graphpath.files.numbers import is_word
 from graphpath.files.text import iter_lines
 
 _DELIMITERS = "\t;,|"
-_LINES_INSPECTED, _CHARACTERS_INSPECTED = 40, 2**19
+_LINES_INSPECTED, _CHARACTERS_INSPECTED = 40, 2**17
 _LINES_SEARCHED = 100_000
 _QUOTED = re.compile(r'"[^"]*"')
 _FILLER = ' \t;,"\xa0'
@@ -24,7 +25,8 @@ _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 class Layout:
     """``header`` is on line ``line``, counting from 1; ``rows`` are the first few below it.
 
-    Lines end in up to ``padding`` empty cells.
+    Lines end in up to ``padding`` empty cells. A GCT file declares how many of its first
+    ``columns_of_names`` describe the rows, and how many ``rows_of_names`` describe the columns.
     """
 
     delimiter: str
@@ -32,6 +34,8 @@ class Layout:
     line: int
     header: list[str]
     rows: list[list[str]]
+    columns_of_names: int = 0
+    rows_of_names: int = 0
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -49,13 +53,15 @@ def is_blank(line: str) -> bool:
 
 
 def is_comment(line: str) -> bool:
-    return line.startswith(("#", '"#'))
+    """GEO starts its comments with an exclamation mark."""
+    return line.startswith(("#", '"#', "!", '"!'))
 
 
 def find_layout(path: Path, *, header: bool = True) -> Layout:
     comments, lines = _head(path)
     if not lines:
         raise InputError(f"{path} is empty. Give a table with a header and rows.")
+    declared = _declared_by_gct(comments, lines)
     delimiter = _delimiter(list(lines.values()))
     rows = {number: _cells(line, delimiter) for number, line in lines.items()}
     width = median_high(map(len, rows.values()))
@@ -65,9 +71,19 @@ def find_layout(path: Path, *, header: bool = True) -> Layout:
     if header and (marked := _marked_header(comments, rows[first], delimiter)):
         return Layout(delimiter, padding, max(comments), marked, list(rows.values()))
     names, below = rows[first], [row for number, row in rows.items() if number > first]
-    if header and below and all(len(row) == len(names) + 1 for row in below):
+    if header and len(names) + 1 == width == max(map(len, below), default=0):
         names = ["", *names]  # R leaves the column of row names out of the header
-    return Layout(delimiter, padding, first, names, below)
+    return Layout(delimiter, padding, first, names, below, *declared)
+
+
+def _declared_by_gct(comments: dict[int, str], lines: dict[int, str]) -> tuple[int, ...]:
+    """Takes the line of sizes out of ``lines``."""
+    sizes = re.findall(r"[^\s,;]+", lines.get(2, ""))
+    is_gct = re.fullmatch(r"#1\.[23]\W*", comments.get(1, "")) and all(map(str.isdecimal, sizes))
+    if not is_gct or len(sizes) not in (2, 4) or len(lines) == 1:
+        return ()
+    del lines[2]
+    return (1 + int(sizes[2]), int(sizes[3])) if sizes[2:] else (2, 0)
 
 
 def _head(path: Path) -> tuple[dict[int, str], dict[int, str]]:
@@ -100,7 +116,9 @@ def _delimiter(lines: list[str]) -> str:
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    cells = [cell.strip() for cell in split(line, delimiter)]
+    cells = split(line, delimiter)
+    if " " in line or not line.isascii() or (delimiter != "\t" and "\t" in line):
+        cells = list(map(str.strip, cells))
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -111,12 +129,18 @@ def _starts_table(rows: dict[int, list[str]], number: int, width: int) -> bool:
     row = rows[number]
     if len(row) >= width:
         return True
-    return len(row) == width - 1 > 1 and number + 1 in rows and not row[0].endswith(":")
+    if len(row) != width - 1 or number + 1 not in rows or row[0].endswith(":"):
+        return False
+    if width > 2:
+        return True
+    # One cell is a header only if the line below it is like the rest, and so is no header itself.
+    value, *others = (below[-1] for line, below in rows.items() if line > number)
+    return not is_word(value) or value in others
 
 
 def _marked_header(comments: dict[int, str], row: list[str], delimiter: str) -> list[str] | None:
     """A header written as ``#id<tab>name``, as STRING and BioGRID do."""
-    candidates = [_cells(line[1:], delimiter) for line in comments.values()]
+    candidates = [_cells(line[1:], delimiter) for line in comments.values() if line[0] != "!"]
     fitting = [cells for cells in candidates if len(cells) == len(row) > 1 and all(cells)]
     if len(fitting) != 1 or fitting[0] is not candidates[-1] or comments[max(comments)][1] == " ":
         return None

@@ -1,9 +1,8 @@
 """Tables of numbers with names down the side and across the top."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice, takewhile
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,46 +13,53 @@ from graphpath.data import Matrix, as_dense
 from graphpath.errors import InputError
 from graphpath.files import limits
 from graphpath.files.frames import Source, as_text, typed_table
+from graphpath.files.headers import GENE_ID, SYMBOL, UNNAMED, is_annotation, names_ids, says
 from graphpath.files.layout import Layout, find_layout, is_blank, is_comment, split
-from graphpath.files.numbers import NumberParser, is_missing, to_numbers
+from graphpath.files.numbers import NumberParser, is_word, to_numbers
 from graphpath.files.text import iter_lines
 
 _BLOCK_CELLS = 2**19
-#: Headers of columns that describe a row, though they may hold numbers.
-_ANNOTATION = re.compile(
-    r"|unnamed: 0|index|id|(entrez|locus|gene|ncbi|sample|patient|case)([ _.]?gene)?[ _.]?ids?"
-    r"|entrez|sample|chr|chrom|chromosome|start|end|strand|length|cytoband|description",
-    re.IGNORECASE,
-)
 #: A row as its line number, its labels, and its numbers with a newline after each.
 Row = tuple[int, list[str], str]
 
 
 @dataclass(frozen=True, eq=False)
 class NumberTable:
-    """Float32 ``values``, CSR if mostly zero, beside the leading text columns, ``labels``."""
+    """Float32 ``values``, CSR if mostly zero, beside the columns that describe rows, ``labels``.
+
+    ``skipped`` names the rows that describe the columns.
+    """
 
     labels: pd.DataFrame
     columns: pd.Index
     values: Matrix
+    skipped: tuple[str, ...] = ()
 
 
-def read_matrix(path: Source | str) -> NumberTable:
-    """Read in blocks, so that a sparse table is never held dense. An empty cell is NaN."""
+def read_matrix(path: Source | str, *, header: bool = True) -> NumberTable:
+    """Read in blocks, so that a sparse table is never held dense. An empty cell is NaN.
+
+    Without a ``header``, the first column has the names and the others are called ``value``.
+    """
     path = Path(path) if isinstance(path, str) else path
     typed = typed_table(path)
-    table = _from_text(Path(str(path))) if typed is None else _from_frame(typed, path)
+    table = _from_text(Path(str(path)), header) if typed is None else _from_frame(typed, path)
     if 0 in table.values.shape:
         raise InputError(f"{path} has no numbers. Give a table of samples by genes, with a header.")
     return table
 
 
-def _from_text(path: Path) -> NumberTable:
-    layout = find_layout(path)
-    leading = _count_labels(layout.header, layout.rows)
-    names = layout.header[leading:]
+def _from_text(path: Path, header: bool) -> NumberTable:
+    layout = find_layout(path, header=header)
+    if not header:
+        made_up = ["", *["value"] * (len(layout.header) - 1)]
+        layout = replace(layout, line=layout.line - 1, header=made_up)
+    skipped = layout.rows_of_names or _count_rows_of_names(layout.rows)
+    described = _label_positions(layout, layout.rows[skipped:])
+    names = np.delete(np.array(layout.header, object), described).tolist()
     parser = NumberParser(np.float32, comma_is_decimal=layout.delimiter == ";")
-    rows = _rows(path, layout, leading) if names else iter(())
+    rows = _rows(path, layout, described) if names else iter(())
+    about_columns = tuple(cells[0] for _, cells, _ in islice(rows, skipped))
     labels: dict[int, list[str]] = {}
     blocks = []
     while block := list(islice(rows, 1 + _BLOCK_CELLS // (len(names) + 1))):
@@ -62,39 +68,80 @@ def _from_text(path: Path) -> NumberTable:
         limits.check_shape(path, len(labels), len(names))
         blocks.append(_compact(_parse(path, block, names, parser)))
     parser.finish()
-    frame = pd.DataFrame(list(labels.values()), list(labels), layout.header[:leading], dtype=str)
-    return NumberTable(frame, pd.Index(names), _stack(blocks))
+    headers = [layout.header[position] for position in described]
+    frame = pd.DataFrame(list(labels.values()), list(labels), headers, dtype=str)
+    return NumberTable(frame, pd.Index(names), _stack(blocks), about_columns)
 
 
-def _count_labels(header: list[str], rows: list[list[str]]) -> int:
-    def describes_rows(column: int) -> bool:
-        if _ANNOTATION.fullmatch(header[column]):
-            return True
-        cells = pd.Series([row[column] for row in rows if column < len(row)], dtype=str)
-        present = cells[~is_missing(cells)].str.lower()
-        words = present.str.match("[a-z]") & ~present.isin(["true", "false"])
-        return len(words) > 2 and bool(words.mean() > 0.8)
+def _count_rows_of_names(rows: list[list[str]]) -> int:
+    """Rows of words between the header and the numbers, such as units or each sample's class."""
+    for count, row in enumerate(rows):
+        if not all(is_word(cell) or not cell for cell in row[1:]) or not any(row[1:]):
+            has_words_for_numbers = any(
+                above and not is_word(cell)
+                for above, cell in zip(rows[0][1:], row[1:], strict=False)
+            )
+            return count if count and has_words_for_numbers else 0
+    return 0
 
-    return 1 + len(list(takewhile(describes_rows, range(1, len(header)))))
+
+def _label_positions(layout: Layout, rows: list[list[str]]) -> list[int]:
+    """The columns, wherever they stand, that hold words or have an annotation's header."""
+    if layout.columns_of_names:
+        return list(range(min(layout.columns_of_names, len(layout.header))))
+    words = set(filter(is_word, {cell for row in rows for cell in row}))
+    wordy = {
+        i
+        for row in rows
+        if not words.isdisjoint(row[1:])
+        for i, cell in enumerate(row)
+        if cell in words
+    }
+
+    def holds_words(column: int) -> bool:
+        cells = [row[column] for row in rows if column < len(row)]
+        numbers = sum(cell not in words and any(map(str.isdecimal, cell)) for cell in cells)
+        return sum(cell in words for cell in cells) > 4 * numbers
+
+    first, *others = layout.header
+    found = [
+        column
+        for column, name in enumerate(others, 1)
+        if is_annotation(name)
+        or (column in wordy and holds_words(column))
+        or (first, name, column) == ("", "X", 1)
+    ]
+    names_come_later = any(
+        says(others[i - 1], SYMBOL, GENE_ID) or names_ids(others[i - 1]) for i in found
+    )
+    is_value = not (
+        holds_words(0) or is_annotation(first) or says(first, UNNAMED) or names_ids(first)
+    )
+    starts_with_values = is_value and names_come_later and (found[0] > 1 or len(others) == 1)
+    return found if starts_with_values else [0, *found]
 
 
-def _rows(path: Path, layout: Layout, leading: int) -> Iterator[Row]:
+def _rows(path: Path, layout: Layout, described: list[int]) -> Iterator[Row]:
     delimiter, width = layout.delimiter, len(layout.header)
+    leading = described[-1] + 1
     for number, line in islice(enumerate(iter_lines(path), 1), layout.line, None):
         if is_blank(line) or (is_comment(line) and line.count(delimiter) < width - 1):
             continue
-        if '"' in line or line.count(delimiter) != width - 1:
+        if '"' in line or line.count(delimiter) != width - 1 or leading > len(described):
             cells = split(line, delimiter)
             if len(cells) < width or any(cell.strip() for cell in cells[width:]):
                 raise InputError(
                     f"{path}, line {number}: {len(cells)} cells, but the header has {width}. "
                     "Complete or remove the line; if the file was cut off, copy it again."
                 )
-            labels, numbers = cells[:leading], "\n".join(cells[leading:width])
+            del cells[width:]
+            labels = [cells.pop(position) for position in reversed(described)][::-1]
+            numbers = "\n".join(cells)
         else:
             *labels, numbers = line.split(delimiter, leading)
             numbers = numbers.replace(delimiter, "\n")
-        yield number, [label.strip() for label in labels], numbers + "\n"
+        if not labels[0].startswith("!"):  # GEO's last line, padded by a spreadsheet
+            yield number, [label.strip() for label in labels], numbers + "\n"
 
 
 def _parse(path: Path, block: list[Row], names: list[str], parser: NumberParser) -> np.ndarray:
@@ -132,13 +179,13 @@ def _from_frame(table: pd.DataFrame, path: Source) -> NumberTable:
     if (~numeric).sum() > 1:  # transposing a frame that has a column of names leaves only objects
         table = table.infer_objects()
         numeric = np.array([pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes])
-    is_label = ~numeric | np.array([bool(_ANNOTATION.fullmatch(name)) for name in names])
-    # Unlike in a text file, the names may be in any column.
+    is_label = ~numeric | np.array([is_annotation(name) for name in names])
     if not is_label.any():
         raise InputError(f"{path} has no column of names. Save the sample or gene ids with it.")
     labels = as_text(table.loc[:, is_label])
     for name, cells in labels.iloc[:, 1:].items():
-        if not _ANNOTATION.fullmatch(name) and cells.str.fullmatch(r"-?[\d.]+").any():
+        is_named = is_annotation(name) or names_ids(name)
+        if not is_named and cells.str.fullmatch(r"-?[\d.]+").mean() > 0.2:
             to_numbers(cells, path, row="row")  # names the word that made the column text
             raise InputError(
                 f"{path}, column {name!r} holds numbers as text. Save them as numbers."

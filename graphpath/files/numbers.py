@@ -11,7 +11,15 @@ from pyarrow import csv
 from graphpath.errors import InputError
 
 _NO_NUMBER = ["", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "."]
-_NO_VALUE = r"|na|#?n/a|nan|<na>|null|\.|\?|'?--|unknown|not (available|reported)|\[[a-z ]+\]"
+_NO_NUMBER += ["NAN", "-nan", "<NA>", "#NA", "#NUM!", "#DIV/0!", "#VALUE!", "Filtered"]
+_NO_VALUE = (
+    r"|na|#?n/a|n\.a\.?|nan|<na>|null|\.|\?|'?---?|\[[a-z _]+\]|#(num|div/0|value|ref)!"
+    r"|unk(nown)?|missing|no[ _]data|un(available|determined|specified|reported)|pending"
+    r"|not[ _-]?(available|reported|applicable|evalua(ted|ble)|performed|done|assessed|tested"
+    r"|determined|known|specified|collected|recorded)"
+)
+_NUMBER = r"[-+\u2212]?([\d.,]*\d[\d.,]*(e[-+]?\d+)?%?|inf(inity)?)|true|false"
+_NOT_A_WORD = re.compile(f"{_NUMBER}|-|{_NO_VALUE}|none|filtered", re.IGNORECASE)
 _BOOLEAN = re.compile(r"\s*(true|false)\b", re.IGNORECASE)
 _ONLY_A_DECIMAL_COMMA = re.compile(r",(?!\d{3}(?!\d))|(?<!\d)0,|\d{4},")
 
@@ -19,6 +27,11 @@ _ONLY_A_DECIMAL_COMMA = re.compile(r",(?!\d{3}(?!\d))|(?<!\d)0,|\d{4},")
 def is_missing(cells: pd.Series) -> pd.Series:
     """Which cells of a clinical table say that there is no value."""
     return cells.isna() | cells.astype(str).str.fullmatch(f"(?:{_NO_VALUE})", case=False)
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell is neither a number, however badly written, nor a missing value."""
+    return not _NOT_A_WORD.fullmatch(cell)
 
 
 def to_numbers(cells: pd.Series, path: object, row: str = "line") -> np.ndarray:

@@ -13,6 +13,7 @@ from graphpath.files.frames import Source, as_text, typed_table
 from graphpath.files.layout import Layout, find_layout
 from graphpath.files.text import open_text
 
+_HEAD_ROWS, _HEAD_COLUMNS = 40, 100
 _DECIMAL_COMMA = r"^([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)$"
 
 
@@ -49,6 +50,16 @@ def read_header(path: Source | str) -> list[str]:
     path = Path(path) if isinstance(path, str) else path
     typed = typed_table(path, rows=False)
     return find_layout(Path(str(path))).header if typed is None else list(typed)
+
+
+def read_head(path: Source) -> pd.DataFrame:
+    """The first rows and columns as text, for telling layouts apart."""
+    if (typed := typed_table(path)) is not None:
+        return as_text(typed.iloc[:_HEAD_ROWS, :_HEAD_COLUMNS])
+    layout = find_layout(Path(str(path)))
+    names = layout.header[:_HEAD_COLUMNS]
+    rows = [(row + [""] * len(names))[: len(names)] for row in layout.rows]
+    return pd.DataFrame(rows, columns=names, dtype=str)
 
 
 def find_column(table: pd.DataFrame, name: str, path: Source | str) -> str:
@@ -116,6 +127,8 @@ def _tidy(path: Path, table: pd.DataFrame, width: int, delimiter: str) -> pd.Dat
     is_row = filled.any(axis=1)
     if 0 in table:
         is_row &= ~table[0].str.match(r"#(\s|$)")
+        if table.shape[1] > 1:  # as where files were concatenated
+            is_row &= ~(table[0].str.startswith(("#", "!")) & (filled.sum(axis=1) == 1))
     overflowing = is_row & filled.loc[:, table.columns >= width].any(axis=1)
     if overflowing.any():
         raise InputError(

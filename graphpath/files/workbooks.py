@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zipfile
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +22,17 @@ def workbook_text(path: Path) -> str:
     try:
         if zipfile.is_zipfile(path):
             _check_size(path)
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        sheets = [
-            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
-        ]
+        return _table_text(path, path.read_bytes())
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path} is not a readable Excel workbook ({error}). Save it again, or unzip it."
         ) from error
+
+
+@lru_cache(maxsize=1)  # each loader asks for the header, and then one for the rows
+def _table_text(path: Path, content: bytes) -> str:
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
     tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1]
     if len(tables) > 1:
         names = examples(sheet.name for sheet in tables)

@@ -9,6 +9,9 @@ from scipy import sparse
 from graphpath.data import Layer, Study
 from graphpath.errors import InputError, suggestion
 from graphpath.files import check_shape
+from graphpath.files.frames import as_text
+from graphpath.files.headers import SYMBOL, counts_up, says
+from graphpath.inputs.identifiers import gene_labels
 
 
 def is_annotated(data: object) -> bool:
@@ -35,15 +38,15 @@ def anndata_layer(data: Any, entry: str | None = None, source: object = "The Ann
     values = data.layers[entry] if entry else data.X
     if values is None:
         raise InputError(f"{source} has no matrix X. Name a layer with --set anndata.layer=NAME.")
-    check_shape(source, *values.shape)
     values = values.to_memory() if hasattr(values, "to_memory") else values  # backed by a file
+    check_shape(source, *((values.nnz, 1) if sparse.issparse(values) else values.shape))
     if sparse.issparse(values):
         values = sparse.csr_array(values, dtype=np.float32, copy=True)
         values.sum_duplicates()
         values.eliminate_zeros()
     else:
         values = np.array(values, np.float32)
-    layer = Layer.of(values, data.obs_names.astype(str).tolist(), data.var_names.astype(str))
+    layer = Layer.of(values, data.obs_names.astype(str).tolist(), _gene_names(data))
     if np.isinf(values.data if sparse.issparse(values) else values).any():
         rows, columns = (abs(layer.values) == np.inf).nonzero()
         raise InputError(
@@ -51,6 +54,16 @@ def anndata_layer(data: Any, entry: str | None = None, source: object = "The Ann
             "infinity. Correct it, or make it NaN if the value is unknown."
         )
     return layer
+
+
+def _gene_names(data: Any) -> list[str]:
+    """``var_names``, with the symbols in ``var`` if they are ids, as in CELLxGENE's files."""
+    names: list[str] = data.var_names.astype(str).tolist()
+    symbols = [name for name in data.var if says(name, SYMBOL)]
+    if not symbols or not all(name.isdecimal() or name.startswith("ENS") for name in names):
+        return names
+    table = as_text(data.var[symbols[:1]]).assign(**{"": names})
+    return gene_labels(table, list(table)[: 1 if counts_up(table[""]) else 2])
 
 
 def anndata_study(data: Any, entry: str | None = None, source: object = "The AnnData") -> Study:

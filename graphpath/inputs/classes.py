@@ -14,9 +14,13 @@ _FEWEST_PATIENTS = 3
 _MOST_CLASSES = 100
 _REST = "not {}"
 _AFFIRMATIVE = re.compile(
-    r"^(1|yes|y|true|case|high)\b|pos|\+$|metast|tumou?r|dead|deceased|mut|recur|relaps"
+    r"^(1|yes|y|true|case|high)\b|pos|\+$|metast|tumou?r|dead|deceased|died|mut|recur|relaps"
+    r"|cancer|carcinoma|malignan|progress|respon|amplif|altered"
 )
-_NEGATED = re.compile(r"^no[nt]?\b|^non")
+_NEGATED = re.compile(
+    r"^no[nt]?(\b|_)|^non|^un|free\b|neg|without|absent|wild|^(wt|nr|low)\b"
+    r"|\b(normal|control|healthy|benign|primary|stable|remission)"
+)
 
 
 def classify(
@@ -88,5 +92,5 @@ def require_enough(outcome: Outcome, groups: np.ndarray, place: str) -> None:
 
 
 def _likely_positive(keys: list[str]) -> str:
-    affirmed = [key for key in keys if _AFFIRMATIVE.search(key) and not _NEGATED.search(key)]
-    return affirmed[0] if len(affirmed) == 1 else keys[-1]
+    """The label that most says that something is there; of equals, the last."""
+    return max(keys[::-1], key=lambda k: bool(_AFFIRMATIVE.search(k)) - bool(_NEGATED.search(k)))

@@ -1,7 +1,7 @@
 """The table of labels: its columns, covariates and patients."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,10 +12,13 @@ from scipy.sparse.csgraph import connected_components
 from graphpath.data import Assay
 from graphpath.errors import InputError
 from graphpath.files import find_column, is_missing, to_numbers
-from graphpath.inputs.samples import patient_of
+from graphpath.files.headers import PATIENT, says
+from graphpath.inputs.samples import is_normal, patient_of
 from graphpath.plugin import Context
 
-_PATIENT_COLUMN = re.compile(r"patient([ _.]?(id|identifier))?", re.IGNORECASE)
+_DOUBTFUL = r"[-\u2013\u2014]|n[./]?d\.?|indeterminate|equivocal|inconclusive"
+_TISSUE = re.compile(r"(.* )?(sample|tissue|specimen) (type|class)|tissue|definition")
+_NORMAL = r"((solid|blood|adjacent|matched|tissue|derived)[ _-])*normal([ _-](tissue|adjacent))*"
 _NUMBER = "[-+\N{MINUS SIGN}]?[0-9.,]*[0-9]([eE][-+]?[0-9]+)?"
 _MOST_LEVELS = 50
 
@@ -36,16 +39,34 @@ class Clinical:
     def of(self, samples: pd.Index) -> "Clinical":
         return replace(self, table=self.table.reindex(samples, fill_value=""))
 
-    def column(self, name: str) -> pd.Series:
-        """The cells, with ``""`` for every spelling of a missing value."""
+    def column(self, name: str, kept: Iterable[str] = (), *, only: bool = False) -> pd.Series:
+        """The cells, with ``""`` for every spelling of a missing value that is not ``kept``.
+
+        Words such as ``ND`` and ``-`` can be classes too. They are missing if two other values
+        remain, or if ``only`` the ``kept`` ones are known to be classes.
+        """
         name = find_column(self.table, name, self.source)
         if name in self.conflicts:
             raise InputError(self.conflicts[name])
         cells = self.table[name]
-        return cells.mask(is_missing(cells), "")
+        is_kept = cells.str.lower().isin([each.lower() for each in kept])
+        cells = cells.mask(is_missing(cells) & ~is_kept, "")
+        is_doubtful = cells.str.fullmatch(_DOUBTFUL, case=False) & ~is_kept
+        others = set(cells[~is_doubtful]) - {""}
+        if "+" in others and not only:
+            is_doubtful &= cells != "-"
+        return cells.mask(is_doubtful, "") if only or len(others) > 1 else cells
 
     def numbers(self, name: str) -> np.ndarray:
-        return to_numbers(self.column(name), self.source, row="sample")
+        return to_numbers(self.column(name, only=True), self.source, row="sample")
+
+    def normals(self) -> np.ndarray:
+        """Which samples are normal tissue, by TCGA barcode or by a column such as sample_type."""
+        found = np.array([is_normal(sample) for sample in self.table.index], bool)
+        for name, cells in self.table.items():
+            if says(name, _TISSUE):
+                found |= cells.str.fullmatch(_NORMAL, case=False).to_numpy(bool)
+        return found
 
     def is_numeric(self, name: str) -> bool:
         """Whether most values are numbers, so that a word among them is a mistake."""
@@ -58,7 +79,8 @@ class Clinical:
         """Numbers or categories: as in the ``assay`` of training, or else as the cells suggest."""
         frame = pd.DataFrame(index=self.table.index)
         for name in names:
-            cells = self.column(name).str.lower()
+            levels = assay.covariates[name] if assay else None
+            cells = self.column(name, levels or (), only=bool(assay)).str.lower()
             is_numeric = assay.covariates[name] is None if assay else self.is_numeric(name)
             frame[name] = self.numbers(name) if is_numeric else cells.mask(cells == "")
             if not is_numeric and cells.nunique() > _MOST_LEVELS:
@@ -73,10 +95,17 @@ class Clinical:
             )
         return frame
 
+    def _names_patients(self, name: str) -> bool:
+        """A column called ``patient`` may instead tell patients from controls."""
+        if not says(name, PATIENT):
+            return False
+        cells = self.column(name)[lambda cells: cells != ""]
+        return cells.nunique() > 2 or len(cells) < 6
+
     def groups(self, named: list[str | None], context: Context) -> np.ndarray:
         """Samples linked by a ``named`` or patient column, or by TCGA barcode, are one group."""
         samples = self.table.index
-        columns = [*filter(None, named), *filter(_PATIENT_COLUMN.fullmatch, self.table.columns)]
+        columns = [*filter(None, named), *filter(self._names_patients, self.table.columns)]
         keys = {name: self.column(name).str.lower() for name in columns}
         keys["TCGA barcode"] = pd.Series([patient_of(sample) for sample in samples])
         links, used = sparse.eye_array(len(samples), format="csr"), []

@@ -7,15 +7,16 @@ import pandas as pd
 
 from graphpath.data import Assay, Layer, PathwayNetwork
 from graphpath.errors import InputError, counted, examples
-from graphpath.files import MutationLayer
-from graphpath.files.gene_names import spellings
-from graphpath.inputs.layers import describe, with_gene_names, with_samples
+from graphpath.files.mutations import AlterationList
+from graphpath.inputs.features import as_genes, as_trained, spelled_targets, with_targets
+from graphpath.inputs.layers import describe, with_samples
 from graphpath.inputs.merging import gather
+from graphpath.inputs.naming import spelled_genes, with_gene_names
 from graphpath.inputs.reading import Files
 from graphpath.inputs.samples import Joiner, is_normal
 from graphpath.plugin import Context
 
-_MOST_WITHOUT_MUTATIONS = 0.2
+_MOST_WITHOUT_MUTATIONS, _MOST_WITHOUT_CALLS = 0.2, 0.5
 
 
 class Join:
@@ -59,11 +60,11 @@ class Join:
             pairs = self._joiner.pairs(samples, layer.samples)
             ours, theirs = samples[pairs[0]], layer.samples[pairs[1]]
             if len(differing := np.flatnonzero(ours != theirs)):
-                self._context.tell(
-                    f"{name}: joined {len(differing):,} TCGA barcodes of another length at the "
-                    f"sample level ({theirs[differing[0]]} to {ours[differing[0]]}); "
-                    "a normal never joins a tumour."
-                )
+                example = f"({theirs[differing[0]]} to {ours[differing[0]]})"
+                how = f"ids that are spelled otherwise {example}"
+                if example.upper().startswith("(TCGA"):
+                    how = f"TCGA barcodes at the sample level {example}; a normal joins no tumour"
+                self._context.tell(f"{name}: joined {len(differing):,} {how}.")
             if len(unused := layer.samples.delete(pairs[1])):
                 self._context.tell(f"{name}: left out samples with no outcome: {counted(unused)}.")
             joined[name] = with_samples(name, layer, samples, pairs, self._context)
@@ -78,20 +79,24 @@ class Join:
             )
 
     def _add_samples_without_mutations(self) -> None:
-        """A lone MAF cannot show a sample with no mutation, so a few absent ones are kept."""
+        """A lone list cannot show a sample with no alteration, so a few absent ones are kept."""
         (name, layer), *others = self._layers.items()
-        if others or not isinstance(layer, MutationLayer) or layer.lists_sequenced:
+        if others or not isinstance(layer, AlterationList) or layer.lists_sequenced:
             return
         tumours = self._listed[[not is_normal(sample) for sample in self._listed]]
         absent = tumours.delete(self._joiner.pairs(tumours, layer.samples)[0])
-        if not 0 < len(absent) <= _MOST_WITHOUT_MUTATIONS * len(tumours):
+        most = _MOST_WITHOUT_MUTATIONS if layer.are_counts else _MOST_WITHOUT_CALLS
+        if not 0 < len(absent) <= most * len(tumours):
             return
-        self._context.tell(
-            f"{name}: labelled samples with no row in the MAF, kept as sequenced with no mutation: "
-            f"{counted(absent)}. If they were never sequenced, and so are unmeasured, list those "
-            "that were with --set maf.sequenced=FILE.",
-            warning=True,
+        text = (
+            f"in the MAF, kept as sequenced with no mutation: {counted(absent)}. If they were "
+            "never sequenced, and so are unmeasured, list those that were with --set "
+            "maf.sequenced=FILE"
+            if layer.are_counts
+            else f"in the list, kept as having no alteration: {counted(absent)}. If they were "
+            "never measured, remove their labels"
         )
+        self._context.tell(f"{name}: labelled samples with no row {text}.", warning=True)
         samples = layer.samples.append(absent)
         same = np.tile(np.arange(len(layer.samples)), (2, 1))
         values = gather(layer.values, same, len(samples), "sum", axis=0)
@@ -108,21 +113,35 @@ def match_genes(
 ) -> dict[str, Layer]:
     """The layers under the network's gene names, or failing that a saved model's."""
     members, trained = set(network.genes.tolist()), assay.layers if assay else {}
-    spelled = {n: {g: spellings(g) for g in layer.genes.tolist()} for n, layer in layers.items()}
+    known = {name: set(trained[name].genes if name in trained else ()) for name in layers}
+    spelled = {
+        name: spelled_targets(layer)
+        if layer.targets
+        else spelled_genes(layer.genes.tolist(), members | known[name])
+        for name, layer in layers.items()
+        if not (name in trained and trained[name].targets)
+    }
     gene_names = context.gene_names([genes.values() for genes in spelled.values()], members)
     renamed, unmatched, measured = {}, [], set()
     for name, layer in layers.items():
-        known = set(trained[name].genes if name in trained else ())
-        found = with_gene_names(name, layer, spelled[name], [members, known], gene_names, context)
-        matched = members.intersection(found.genes.tolist())
-        describe(name, found, len(matched), context)
+        if name not in spelled:
+            found = as_trained(layer, trained[name].targets)
+        elif layer.targets:
+            found = with_targets(name, layer, spelled[name], members, gene_names, context)
+            found = as_genes(name, found, context) if name in trained else found
+        else:
+            vocabularies = [members, known[name]]
+            found = with_gene_names(name, layer, spelled[name], vocabularies, gene_names, context)
+        reached = [members.intersection(found.targets.get(g, [g])) for g in found.genes.tolist()]
+        describe(name, found, np.array([bool(genes) for genes in reached], bool), context)
         renamed[name] = found
-        measured |= matched
-        if not matched:
+        measured.update(*reached)
+        if not any(reached):
             unmatched.append(
-                f"No gene in {sources[name]} ({examples(layer.genes)}) is in any pathway "
-                f"({examples(network.genes)}). Use pathways of the same species and kind of id, "
-                "or match other names with --set genes.hgnc=FILE."
+                f"No gene in {sources[name]} ({examples(spelled.get(name, layer.genes))}) is in "
+                f"any pathway ({examples(network.genes)}). Use pathways of the same species and "
+                "kind of id, match other names with --set genes.hgnc=FILE, or map probes and the "
+                f"like to genes with --set features.{name}=FILE."
             )
     if not measured:
         raise InputError(unmatched[0])

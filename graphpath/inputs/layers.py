@@ -1,6 +1,5 @@
-"""Putting one layer's rows in a cohort's order and its genes under a network's names."""
+"""Putting one layer's rows in a cohort's order, and accounting for it."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +7,23 @@ import pandas as pd
 
 from graphpath.data import Layer
 from graphpath.data.kinds import KINDS
-from graphpath.errors import InputError, counted
-from graphpath.files import MutationLayer
-from graphpath.files.gene_names import GeneNames, id_kind
+from graphpath.errors import InputError, counted, examples
+from graphpath.files.gene_names import is_symbol, spellings
+from graphpath.files.mutations import AlterationList
 from graphpath.inputs.merging import Rule, gather
-from graphpath.inputs.unlisted import completed
+from graphpath.inputs.samples import loosely
 from graphpath.plugin import Context
+
+_CLINICAL_WORDS = {
+    "RESPONSE",
+    "RESPONDER",
+    "LABEL",
+    "TARGET",
+    "CLASS",
+    "OUTCOME",
+    "STATUS",
+    "EVENT",
+}
 
 
 def without_repeats(layer: Layer, source: str) -> Layer:
@@ -28,12 +38,29 @@ def without_repeats(layer: Layer, source: str) -> Layer:
                 f"{source}: sample {sample!r} appears {len(rows)} times with different values. "
                 "Keep one, or give each its own id."
             )
-    kept = ~twice & layer.assayed
-    if not isinstance(layer, MutationLayer):  # a list may have no alteration at all
-        kept &= _unmeasured(layer) < len(layer.genes)
+    is_list = isinstance(layer, AlterationList)  # which may have no gene at all
+    kept = ~twice & layer.assayed & (is_list | (_unmeasured(layer) < len(layer.genes)))
     if not kept.any():
         raise InputError(f"{source} has no measured value. Check that the file is complete.")
     return layer if kept.all() else layer.take(np.flatnonzero(kept))
+
+
+def without_labels(name: str, layer: Layer, columns: pd.Index, context: Context) -> Layer:
+    """A clinical column left inside a matrix would hand models the answer.
+
+    This comes before genes are renamed, or a label called HER2 would pass for ERBB2.
+    """
+    clinical = {loosely(column.upper()) for column in columns} | _CLINICAL_WORDS
+    members = context.network.genes if context.network else ()
+    leaked = np.array([loosely(gene.upper()) in clinical for gene in layer.genes.tolist()], bool)
+    for position in np.flatnonzero(leaked):
+        parts = spellings(layer.genes[position])
+        leaked[position] = not any(part in members or is_symbol(part) for part in parts)
+    if not leaked.any() or isinstance(layer, AlterationList):
+        return layer
+    context.tell(f"{name}: left out columns that are labels too: {examples(layer.genes[leaked])}.")
+    kept = np.flatnonzero(~leaked)
+    return replace(layer, values=layer.values[:, kept], genes=layer.genes[kept])
 
 
 def with_samples(
@@ -41,7 +68,7 @@ def with_samples(
 ) -> Layer:
     """A row for each of ``samples``; ``pairs`` matches them to the layer's own rows."""
     sources = np.bincount(pairs[0], minlength=len(samples))
-    rule = _rule(layer)
+    rule = merging_rule(layer)
     if (sources > 1).any():
         context.tell(
             f"{name}: samples with several aliquots, merged by the {rule}: "
@@ -51,45 +78,13 @@ def with_samples(
     return replace(layer, values=values, samples=samples, assayed=sources > 0)
 
 
-def with_gene_names(
-    name: str,
-    layer: Layer,
-    spelled: dict[str, list[str]],
-    vocabularies: list[set[str]],
-    gene_names: GeneNames,
-    context: Context,
-) -> Layer:
-    """Unique genes, each named as in the first of the ``vocabularies`` that has it."""
-    if junk := [gene for gene, parts in spelled.items() if not parts]:
-        context.tell(
-            f"{name}: left out names that are not genes (missing values or spreadsheet dates): "
-            f"{counted(junk)}."
-        )
-    is_list = isinstance(layer, MutationLayer) and layer.are_counts
-    names = _new_names(spelled, vocabularies, gene_names, merge_aliases=is_list)
-    others = {old: new for old, new in names.items() if new not in (old, "|".join(spelled[old]))}
-    if renamed := [f"{old} as {new}" for old, new in others.items() if new not in spelled[old]]:
-        context.tell(f"{name}: genes matched through another of their names: {counted(renamed)}.")
-    codes, genes = pd.factorize(np.array([names.get(g) for g in layer.genes.tolist()], object))
-    pairs = np.array([codes[codes >= 0], np.flatnonzero(codes >= 0)])
-    rule: Rule = "sum" if is_list else _rule(layer)
-    if len(twice := genes[np.bincount(pairs[0], minlength=len(genes)) > 1]):
-        context.tell(f"{name}: genes given twice or more, merged by the {rule}: {counted(twice)}.")
-    values = gather(layer.values, pairs, len(genes), rule, axis=1)
-    symbols = {
-        new: spelled[old][0]
-        for old, new in others.items()
-        if id_kind(spelled[old][0]) == "symbols" != id_kind(new)
-    }
-    layer = replace(layer, values=values, genes=pd.Index(genes, dtype=str), symbols=symbols)
-    return completed(name, layer, names, context)
-
-
-def describe(name: str, layer: Layer, in_pathways: int, context: Context) -> None:
+def describe(name: str, layer: Layer, in_pathways: np.ndarray, context: Context) -> None:
     assert layer.kind
+    others = "" if in_pathways.all() else f" (not {examples(layer.genes[~in_pathways])})"
     context.tell(
-        f"{name}: {layer.assayed.sum():,} samples; {in_pathways:,} of {len(layer.genes):,} genes "
-        f"matched to a pathway; {KINDS[layer.kind]} (kind.{name}={layer.kind})."
+        f"{name}: {layer.assayed.sum():,} samples; {in_pathways.sum():,} of {len(layer.genes):,} "
+        f"{'features' if layer.targets else 'genes'} matched to a pathway{others}; "
+        f"{KINDS[layer.kind]} (kind.{name}={layer.kind})."
     )
     stand_in = "0 (no alteration)" if layer.kind in ("calls", "copies") else "the training mean"
     if not layer.assayed.all():
@@ -104,31 +99,11 @@ def describe(name: str, layer: Layer, in_pathways: int, context: Context) -> Non
         )
 
 
-def _new_names(
-    spelled: dict[str, list[str]],
-    vocabularies: list[set[str]],
-    gene_names: GeneNames,
-    merge_aliases: bool,
-) -> dict[str, str]:
-    names: dict[str, str] = {}
-    left = {gene: parts for gene, parts in spelled.items() if parts}
-    for targets in vocabularies:
-        found = gene_names.match(left, targets)
-        # A column under an alias gives way to one under the gene's own name.
-        taken = {*names.values(), *(new for old, new in found.items() if new in left[old])}
-        for old, new in found.items():
-            if merge_aliases or new in left[old] or new not in taken:
-                names[old] = new
-                del left[old]
-    # Distinct loci may share a symbol, as the many U6|ENSG... do; those keep their id.
-    loci = Counter(parts[0] for parts in {tuple(parts) for parts in left.values()})
-    return names | {old: p[0] if loci[p[0]] == 1 else "|".join(p) for old, p in left.items()}
-
-
-def _rule(layer: Layer) -> Rule:
+def merging_rule(layer: Layer) -> Rule:
     return "strongest call" if layer.kind == "calls" else "mean"
 
 
 def _unmeasured(layer: Layer) -> np.ndarray:
     """Each sample's number of unmeasured values."""
-    return layer.gaps().sum(axis=1)
+    measured = layer.measured(pd.Series(1, layer.genes.unique()))
+    return (len(layer.genes) * layer.assayed - measured).round().astype(int)

@@ -23,9 +23,24 @@ if TYPE_CHECKING:
 
 
 def load_network(
-    source: str = "simulated", location: str | Path | None = None, context: Context | None = None
+    source: str | pd.DataFrame = "simulated",
+    location: str | Path | None = None,
+    context: Context | None = None,
 ) -> PathwayNetwork:
-    """The network of a pathway source, from ``location`` in place of its public address."""
+    """Load pathways and the edges between them.
+
+    Parameters
+    ----------
+    source
+        The name of a pathway source, as for ``--plugin``, or a frame with a row for each gene
+        (``target``) of each pathway (``source``), as decoupler has.
+    location
+        A file, folder or URL to read in place of the source's public address.
+    context
+        Holds the ``--set`` values, and collects the account of what was read.
+    """
+    if isinstance(source, pd.DataFrame):
+        return PathwayNetwork.from_gene_sets(source)
     context = context or Context()
     spec = context.registry.source(source)
     where = None if location is None else str(location)
@@ -131,7 +146,7 @@ def read_labelled(network: PathwayNetwork, context: Context, fields: dict[str, A
     clinical = files.clinical.of(join.listed_samples())
     clinical = _with_outcome(clinical, target, context)
     layers = match_genes(join.layers(clinical.table.index), files.sources, network, None, context)
-    layers = {n: _without_labels(n, each, clinical, network, context) for n, each in layers.items()}
+    layers = {n: _without_outcome(n, each, clinical, target, context) for n, each in layers.items()}
     grouping = [request.group, files.study.group]
     return Labelled(layers, clinical, target, grouping, request.covariates, files.study.title)
 
@@ -183,11 +198,10 @@ def load_labelled(
         target = Target.find(request.model_copy(update={"task": task}), files.study, files.clinical)
     if target is None:
         return cohort, np.zeros(0, np.intp), None
-    clinical = files.clinical.of(cohort.samples)
-    rows = np.flatnonzero(target.known(clinical, context))
-    if not len(rows):
-        return cohort, rows, None
-    return cohort, rows, target.read(clinical.of(cohort.samples[rows]), context, tuple(classes))
+    target = replace(target, classes=tuple(classes))
+    clinical = _usable(files.clinical.of(cohort.samples), target, context)
+    rows = cohort.samples.get_indexer(clinical.table.index)
+    return cohort, rows, target.read(clinical, context) if len(rows) else None
 
 
 def load_external(
@@ -202,8 +216,9 @@ def load_external(
     request, files, context = _read(network, context, fields | {"task": task}, assay)
     target = _require_target(Target.find(request, files.study, files.clinical), files.clinical)
     cohort = _whole_cohort(request, files, network, assay, context)
+    target = replace(target, classes=tuple(classes))
     clinical = _with_outcome(files.clinical.of(cohort.samples), target, context)
-    outcome = target.read(clinical, context, tuple(classes))
+    outcome = target.read(clinical, context)
     context.tell(f"External outcome: {len(outcome):,} samples; {summary(outcome)}.")
     groups = clinical.groups([request.group, files.study.group], context)
     labelled = cohort.take(cohort.samples.get_indexer(clinical.table.index))
@@ -248,19 +263,29 @@ def _require_target(target: Target | None, clinical: Clinical) -> Target:
 
 
 def _with_outcome(clinical: Clinical, target: Target, context: Context) -> Clinical:
-    known = target.known(clinical, context)
-    if not known.any():
+    clinical = _usable(clinical, target, context)
+    if clinical.table.empty:
         raise InputError(f"{target.place(clinical)}: no sample has a value. Choose another column.")
-    return clinical.of(clinical.table.index[known])
+    return clinical
 
 
-def _without_labels(
-    name: str, layer: Layer, clinical: Clinical, network: PathwayNetwork, context: Context
+def _usable(clinical: Clinical, target: Target, context: Context) -> Clinical:
+    clinical = target.completed(clinical, context)
+    clinical = clinical.of(clinical.table.index[target.known(clinical, context)])
+    return clinical.of(clinical.table.index[~target.stray_normals(clinical, context)])
+
+
+def _without_outcome(
+    name: str, layer: Layer, clinical: Clinical, target: Target, context: Context
 ) -> Layer:
-    """A clinical column left inside a matrix would hand models the answer."""
-    headers = pd.Index(clinical.table.columns).str.upper().difference(network.genes)
-    if not (leaked := layer.genes.isin(headers)).any():
+    """An outcome named for a gene, such as TP53's status, may be that gene's very column."""
+    column = target.columns[-1]
+    if (gene := column.upper()) not in layer.genes:
         return layer
-    context.tell(f"{name}: left out columns that are labels too: {examples(layer.genes[leaked])}.")
-    kept = np.flatnonzero(~leaked)
-    return replace(layer, values=layer.values[:, kept], genes=layer.genes[kept])
+    values = layer.with_genes(pd.Index([gene])).dense()[layer.assayed, 0]
+    labels = clinical.column(column)[layer.assayed]
+    pairs = pd.DataFrame({"value": values, "label": labels}).dropna().drop_duplicates()
+    if not (pairs["value"].is_unique and pairs["label"].is_unique):
+        return layer
+    context.tell(f"{name}: left out {gene!r}, which is the outcome itself.", warning=True)
+    return layer.with_genes(layer.genes.drop(gene))

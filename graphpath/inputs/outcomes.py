@@ -9,27 +9,25 @@ from graphpath.data import Outcome, Study, Task
 from graphpath.data.outcome import label_key
 from graphpath.errors import InputError, counted, examples
 from graphpath.files import to_numbers
+from graphpath.files.headers import names_ids
 from graphpath.inputs.classes import classify, in_classes
 from graphpath.inputs.clinical import Clinical
 from graphpath.inputs.request import CohortRequest
+from graphpath.inputs.survival import read_events, with_both_times
 from graphpath.plugin import Context
 
 _USUAL_TARGETS = ("response", "label", "target", "class", "outcome")
 _USUAL_SURVIVAL = (("OS_MONTHS", "OS_STATUS"), ("time", "event"))
-_EVENTS = {
-    **dict.fromkeys(["1", "true", "yes", "dead", "deceased", "died", "event"], True),
-    **dict.fromkeys(["recurred", "progressed", "recurred/progressed"], True),
-    **dict.fromkeys(["0", "false", "no", "alive", "living", "censored", "diseasefree"], False),
-}
 
 
 @dataclass(frozen=True)
 class Target:
-    """The outcome's ``columns``: one, or a time and an event."""
+    """The outcome's ``columns``: one, or a time and an event. ``classes`` are a fitted model's."""
 
     columns: tuple[str, ...]
     task: Task | None
     positive: str | None
+    classes: tuple[str, ...] = ()
 
     @classmethod
     def find(cls, request: CohortRequest, study: Study, clinical: Clinical) -> "Target | None":
@@ -39,6 +37,7 @@ class Target:
             return cls(_survival_columns(request, clinical), "survival", request.positive)
         offered = clinical.table.columns[: clinical.own]
         spare = [name for name in offered if name not in (request.group, *request.covariates)]
+        spare = [name for name in spare if name and not names_ids(name)] or spare
         usual = [name for wanted in _USUAL_TARGETS for name in spare if name.lower() == wanted]
         name = request.target or next(iter(spare if len(spare) == 1 else usual), None)
         return None if name is None else cls((name,), request.task, request.positive)
@@ -46,32 +45,79 @@ class Target:
     def place(self, clinical: Clinical) -> str:
         return f"{clinical.source}, column {' and '.join(map(repr, self.columns))}"
 
+    def completed(self, clinical: Clinical, context: Context) -> Clinical:
+        """The table with any survival times that stand in a second column."""
+        if self.task != "survival":
+            return clinical
+        time, event = self.columns
+        return with_both_times(clinical, time, event, self.positive, context)
+
+    def cells(self, clinical: Clinical, name: str) -> pd.Series:
+        kept = [*self.classes, *filter(None, [self.positive])]
+        if self.task == "multiclass" and not self.classes:
+            kept += ["indeterminate", "equivocal"]
+        is_closed = bool(self.classes) or self.task in ("regression", "survival")
+        return clinical.column(name, kept, only=is_closed)
+
     def known(self, clinical: Clinical, context: Context) -> np.ndarray:
         """Which samples have a usable outcome."""
-        known = np.all([clinical.column(name) != "" for name in self.columns], axis=0)
+        columns = [self.cells(clinical, name) for name in self.columns]
+        known = np.all([cells != "" for cells in columns], axis=0)
         samples, place = clinical.table.index, f"No usable outcome in {self.place(clinical)}"
         if not known.all():
-            context.tell(f"{place}: missing values: {counted(samples[~known])}.")
+            said = {cell for each in columns for cell in clinical.table[each.name][each == ""]}
+            spelled = f", written {examples(sorted(said - {''}), 12)}" if said - {""} else ""
+            context.tell(f"{place}: missing values: {counted(samples[~known])}{spelled}.")
         if self.task == "survival":
             # R writes -Inf for the latest of no follow-up dates.
-            times = clinical.column(self.columns[0]).replace("-Inf", "-1")
+            times = columns[0].replace("-Inf", "-1")
             early = known & (to_numbers(times, clinical.source, row="sample") <= 0)
             if early.any():
                 context.tell(f"{place}: times that are not positive: {counted(samples[early])}.")
             known &= ~early
         return known
 
-    def read(self, clinical: Clinical, context: Context, classes: tuple[str, ...] = ()) -> Outcome:
-        """The outcome of samples that all have one, in a fitted model's ``classes`` if given."""
+    def stray_normals(self, clinical: Clinical, context: Context) -> np.ndarray:
+        """Normal tissue that only carries its patient's outcome, unlike a class of normals."""
+        normal = clinical.normals()
+        if not normal.any() or normal.mean() > 0.6:
+            return np.zeros_like(normal)
+        if self.task not in ("survival", "regression"):
+            labels = self.cells(clinical, self.columns[0]).map(label_key)
+            is_usual = labels == labels[normal].mode()[0]
+            patients = pd.Series(clinical.groups([], context.given(notes=[], show=lambda _: None)))
+            pairs = pd.Series(list(zip(patients, labels, strict=True)))
+            copied = pairs[normal].isin(set(pairs[~normal])).mean() > 0.5
+            if is_usual[normal].mean() >= 0.9 and is_usual[~normal].mean() < 0.5 and not copied:
+                return np.zeros_like(normal)
+        context.tell(
+            f"{clinical.source}: left out normal tissue, which has its patient's outcome but is no "
+            f"tumour: {counted(clinical.table.index[normal])}."
+        )
+        return normal
+
+    def read(self, clinical: Clinical, context: Context) -> Outcome:
+        """The outcome of samples that all have one."""
+        outcome = self._read(clinical, context)
+        if outcome.task == "binary":
+            negatives = self.cells(clinical, self.columns[0])[outcome.values == 0]
+            if negatives.map(label_key).nunique() > 1:
+                pooled = ", ".join(
+                    f"{n:,} {label!r}" for label, n in negatives.value_counts().items()
+                )
+                context.tell(f"{self.place(clinical)}: {outcome.classes[0]!r} pools {pooled}.")
+        return outcome
+
+    def _read(self, clinical: Clinical, context: Context) -> Outcome:
         name, place = self.columns[0], self.place(clinical)
         if self.task == "survival":
-            events = self._events(clinical.column(self.columns[1]), clinical.source)
+            events = read_events(clinical.column(self.columns[1]), self.positive, clinical.source)
             return Outcome("survival", clinical.numbers(name), events=events)
         if self.task == "regression":
             return Outcome("regression", clinical.numbers(name))
-        labels = clinical.column(name)
-        if self.task and classes:
-            return in_classes(labels, self.task, classes, self.positive, place)
+        labels = self.cells(clinical, name)
+        if self.task and self.classes:
+            return in_classes(labels, self.task, self.classes, self.positive, place)
         if clinical.is_numeric(name) and labels.map(label_key).nunique() > 2:
             if self.task != "multiclass" and self.positive is None:
                 clinical.numbers(name)  # names a stray word, which is the likelier mistake
@@ -86,19 +132,6 @@ class Target:
                     "Say which you mean: --task multiclass or --task regression."
                 )
         return classify(labels, self.task, self.positive, place, context)
-
-    def _events(self, cells: pd.Series, source: str) -> np.ndarray:
-        keys = cells.map(label_key)
-        if self.positive is not None:
-            return (keys == label_key(self.positive)).to_numpy(bool)
-        events = keys.str.replace(r"^([01]):.*", r"\1", regex=True).map(_EVENTS)
-        if events.isna().any():
-            sample = events.isna().idxmax()
-            raise InputError(
-                f"{source}, sample {sample}, column {cells.name!r}: {cells[sample]!r} is neither "
-                "an event (1) nor censored (0). Recode it, or name the event with --positive."
-            )
-        return events.to_numpy(bool)
 
 
 def summary(outcome: Outcome) -> str:

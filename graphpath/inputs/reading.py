@@ -16,10 +16,11 @@ from graphpath.files import InMemory, Source
 from graphpath.files.frames import as_text
 from graphpath.inputs.annotated import anndata_layer, anndata_study, is_annotated
 from graphpath.inputs.clinical import Clinical
+from graphpath.inputs.features import FeatureMap
 from graphpath.inputs.labels import Labels
-from graphpath.inputs.layers import without_repeats
+from graphpath.inputs.layers import without_labels, without_repeats
 from graphpath.inputs.request import CohortRequest
-from graphpath.inputs.settling import settle_kinds
+from graphpath.inputs.settling import require_layers, settle_kinds
 from graphpath.inputs.tabular import MatrixOptions, load_matrix
 from graphpath.plugin import Context, OmicsLoader
 
@@ -101,9 +102,12 @@ def read_files(request: Request, context: Context, assay: Assay | None) -> Files
     study = _read_study(request.cohort, context) if request.cohort else Study({})
     listed = labels.possible_ids() if labels else frozenset(map(str, study.clinical.index))
     context = context.given(samples=listed)
-    layers = {**study.layers, **{n: read_layer(at, context) for n, at in request.omics.items()}}
-    sources = {
-        n: str(request.omics.get(n, f"{request.cohort} (layer {n})")) for n in sorted(layers)
+    sources = {name: f"{request.cohort} (layer {name})" for name in study.layers}
+    sources = dict(sorted((sources | {n: str(at) for n, at in request.omics.items()}).items()))
+    require_layers("features", context.section("features"), sources, assay)
+    layers = {
+        n: _layer(n, request.omics.get(n) or study.layers[n], at, context)
+        for n, at in sources.items()
     }
     if not layers:
         raise InputError(f"{request.cohort} has no omics data. Add --omics LAYER=FILE.")
@@ -114,15 +118,30 @@ def read_files(request: Request, context: Context, assay: Assay | None) -> Files
     clinical = _clinical(study, request.cohort, labels.of(samples, context) if labels else None)
     if labels:  # the study's default outcome gives way to the user's own labels
         study = Study({}, group=study.group, title=study.title)
-    layers = {name: without_repeats(layers[name], source) for name, source in sources.items()}
+    for name, source in sources.items():
+        layer = without_labels(name, layers[name], clinical.table.columns, context)
+        layers[name] = without_repeats(layer, source)
     layers = settle_kinds(layers, context.section("kind"), assay)
     return Files(layers, sources, clinical, replace(study, layers={}))
 
 
-def read_layer(location: str | InMemory, context: Context) -> Layer:
+def _layer(name: str, given: str | InMemory | Layer, source: str, context: Context) -> Layer:
+    """The layer, with its features' genes if a table gives them and no model knows them."""
+    trained = context.assay.layers.get(name) if context.assay else None
+    features, table = trained.targets if trained else (), None
+    if not features and (location := context.section("features").get(name)):
+        table = FeatureMap(context.locate(location, local=f"--set features.{name}=FILE"), context)
+    if not isinstance(given, Layer):
+        known = table.possible_features() if table else features
+        given = _read_layer(given, context.given(layer=name, features=known))
+    return table.applied(given, source) if table else given
+
+
+def _read_layer(location: str | InMemory, context: Context) -> Layer:
     if isinstance(location, InMemory):
         return _layer_in_memory(location, context)
-    path = context.locate(location, local="--omics LAYER=FILE")
+    if not (location and (path := Path(location).expanduser()).is_dir()):
+        path = context.locate(location, local="--omics LAYER=FILE")
     loader = _loader_of(path, context)
     return loader.load(path, context.options(loader.name, loader.options), context)
 

@@ -1,7 +1,7 @@
 """Matching sample ids across files."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,12 +9,20 @@ import pandas as pd
 
 _BARCODE = re.compile(r"(TCGA[-._]\w\w[-._]\w{4})(?:[-._](\d\d)[A-Z]?(?:[-._].*)?)?", re.IGNORECASE)
 _FIRST_NORMAL_CODE = "10"
+_R_PREFIX, _R_REWRITES = re.compile(r"^X(?=[\d._])"), re.compile(r"\W")
 
 
 def _barcode(sample: str) -> tuple[str, str] | None:
     """A TCGA barcode's patient and its sample type code, which may be empty."""
     found = _BARCODE.fullmatch(sample)
     return (re.sub("[._]", "-", found[1].upper()), found[2] or "") if found else None
+
+
+def loosely(name: str) -> str:
+    """What a name shares with R's rewriting of it (``X1.A`` for ``1-A``), and 7 with 7.0."""
+    if name.endswith(".0") and name[:-2].isdecimal():
+        return name[:-2]
+    return _R_REWRITES.sub(".", _R_PREFIX.sub("", name))
 
 
 def patient_of(sample: str) -> str:
@@ -34,6 +42,8 @@ def sample_key(sample: str) -> str:
 class Joiner:
     """Equal ids match, and so do TCGA barcodes of the same patient and sample type.
 
+    So does an id that R has rewritten, if only one fits.
+
     A patient's bare barcode stands for their tumour with the lowest type code in any of the
     files, which is the primary if there is one, and never for a normal.
     """
@@ -45,16 +55,19 @@ class Joiner:
 
     def key(self, sample: str) -> str:
         if not (barcode := _barcode(sample)):
-            return sample
+            return loosely(sample)
         patient, code = barcode
         return f"{patient}-{code or self._first_tumour.get(patient, '01')}"
 
     def pairs(self, wanted: pd.Index, offered: pd.Index) -> np.ndarray:
         """Positions in ``wanted`` above the positions in ``offered`` that they match."""
         exact, alike = defaultdict(list), defaultdict(list)
+        spelled = Counter(map(self.key, {*wanted, *offered}))
         for position, sample in enumerate(offered):
             exact[sample].append(position)
-            alike[self.key(sample)].append(position)
+            # Other ids than barcodes join only one to one.
+            if _barcode(sample) or (spelled[self.key(sample)] == 2 and sample not in wanted):
+                alike[self.key(sample)].append(position)
         found = [
             (row, position)
             for row, sample in enumerate(wanted)

@@ -1,125 +1,231 @@
-"""Matrices of samples and genes, either way round, and cBioPortal's long copy-number tables."""
+"""A layer from a table of numbers: a matrix either way round, a long table, or a file a sample."""
 
 import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from graphpath.data import Layer
-from graphpath.errors import InputError, examples
+from graphpath.errors import InputError, counted, examples
 from graphpath.files import (
     NumberTable,
     Source,
     check_shape,
-    read_header,
+    files_in,
+    headers,
+    read_head,
     read_matrix,
-    read_table,
-    require_columns,
     to_numbers,
 )
+from graphpath.files.headers import says
+from graphpath.files.numbers import is_word
+from graphpath.inputs.identifiers import (
+    count_genes,
+    gene_columns,
+    gene_labels,
+    inspected,
+    placed,
+    sample_column,
+    with_unique_headers,
+)
+from graphpath.inputs.long import long_columns, read_long, value_column
+from graphpath.inputs.samples import loosely
 from graphpath.plugin import Context, Options
 
-_SYMBOL_HEADER = re.compile(r"(hugo|hgnc|gene)?[ _.]?symbols?|gene[ _.]?names?|genes?", re.I)
-_ID_HEADER = re.compile(r"(entrez|locus|ensembl|gene)([ _.]?gene)?([ _.]?ids?)?", re.I)
-_SAMPLE_HEADER = re.compile(r"sample|patient|barcode|case", re.I)
-_GENE_ID = re.compile(r"ENSG\d+.*|.+\|(\d+|ENSG.+)")
+Side = Literal["rows", "columns"]
 
 
 class MatrixOptions(Options):
     genes_in: Literal["auto", "rows", "columns"] = "auto"
     """Where the genes are, for a matrix whose names do not show it."""
+    values: str | None = None
+    """The column to read, where a long table or one sample's file has several."""
 
 
 def load_matrix(path: Source, options: MatrixOptions, context: Context) -> Layer:
-    if {"sample_id", "value"} <= {name.lower() for name in read_header(path)}:
-        return _load_long(path)
-    table = read_matrix(path)
-    genes, samples = gene_names(table.labels), _sample_ids(table.labels)
-    where = options.genes_in
-    if where == "auto":
-        where = _find_genes(path, table, genes, samples, context)
-    if where == "rows":
-        return Layer.of(table.values.T, table.columns, genes)
-    if others := [name for name in table.labels if name and name != samples.name]:
-        context.tell(f"{path}: left out columns that describe samples: {examples(others)}.")
-    return Layer.of(table.values, samples.tolist(), table.columns)
+    """Read a matrix, a long table, one sample's file or a folder of those."""
+    if isinstance(path, Path) and path.is_dir():
+        return _read_folder(path, options, context)
+    known, head = _known_names(context), read_head(path)
+    if columns := long_columns(head, known, context):
+        return read_long(path, columns, options.values, known, context)
+    table = _read(path, head, known)
+    genes, bands = _row_names(table.labels, known, context)
+    side = options.genes_in
+    if side == "auto":
+        side = _find_genes(path, table, genes, known, context)
+    _require_numbers(path, table, context.samples if side == "rows" else known)
+    if table.skipped:
+        context.tell(f"{path}: left out rows that describe columns: {counted(table.skipped)}.")
+    if side == "columns":
+        samples = sample_column(table.labels, context.samples)
+        if others := [name for name in table.labels if name.strip() and name != samples]:
+            context.tell(f"{path}: left out columns that describe samples: {examples(others)}.")
+        return Layer.of(table.values, table.labels[samples].tolist(), table.columns)
+    if options.genes_in == "auto" and not context.features:
+        _require_names(path, table.labels, genes)
+    layer = replace(Layer.of(table.values.T, table.columns, genes), bands=bands)
+    if _are_measures(layer.samples, context):
+        name = _file_names([Path(str(path))], [], context.samples)
+        return replace(_one_measure(path, layer, options, context), samples=pd.Index(name))
+    return layer
 
 
-def gene_names(labels: pd.DataFrame) -> list[str]:
-    """Each row's gene, as ``SYMBOL|ID`` where the table gives both."""
-    symbols = [name for name in labels if _SYMBOL_HEADER.fullmatch(name)][-1:]
-    ids = [name for name in labels if _ID_HEADER.fullmatch(name) and name not in symbols][:1]
-    first = labels.iloc[:, 0]
-    if not ids and first.str.startswith("ENSG").any():  # as in a GCT file
-        parts = [*(labels[name] for name in symbols), first]
-    else:
-        parts = [labels[name] for name in symbols + ids] or [first]
-    rows = zip(*(part.tolist() for part in parts), strict=True)
-    return ["|".join(dict.fromkeys(filter(None, row))) for row in rows]
+def _known_names(context: Context) -> set[str]:
+    """What the layer's genes may be called: as in its map of features, training or the network."""
+    if context.features:
+        return set(context.features)
+    trained = context.assay.layers.get(context.layer) if context.assay else None
+    members = context.network.genes.tolist() if context.network else []
+    return {*members, *(trained.genes if trained else ())}
 
 
-def _sample_ids(labels: pd.DataFrame) -> pd.Series:
-    """The first column, unless it only numbers the rows or names the patient."""
-    named = [name for name in labels if "sample" in name.lower() and labels[name].is_unique]
-    first = labels.iloc[:, 0]
-    is_aside = first.name == "" and first.str.isdecimal().all()
-    return labels[named[0]] if named and (is_aside or "patient" in first.name.lower()) else first
+def _read(path: Source, head: pd.DataFrame, known: set[str]) -> NumberTable:
+    """HTSeq and STAR write a sample's counts with no header."""
+    first, *others = head.columns
+    is_row = len(others) == 1 and not is_word(others[0]) and count_genes([first], known)
+    has_header = not (is_row or first == "N_unmapped")
+    table = read_matrix(path, header=has_header)
+    return replace(table, labels=with_unique_headers(table.labels))
+
+
+def _row_names(
+    labels: pd.DataFrame, known: set[str], context: Context
+) -> tuple[list[str], dict[str, str]]:
+    """The rows' names and cytobands, should the rows be genes."""
+    if context.features:
+        return labels[labels.isin(known).sum().idxmax()].tolist(), {}
+    return placed(gene_labels(labels, gene_columns(labels, known)), labels)
 
 
 def _find_genes(
-    path: Source, table: NumberTable, genes: list[str], samples: pd.Series, context: Context
-) -> Literal["rows", "columns"]:
+    path: Source, table: NumberTable, genes: list[str], known: set[str], context: Context
+) -> Side:
     """The first kind of evidence that points clearly one way decides."""
-    members = set(context.network.genes.tolist()) if context.network else set()
-    columns = table.columns.tolist()
+    columns, listed = table.columns.tolist(), set(map(loosely, context.samples))
 
-    def like_genes(names: list[str]) -> int:
-        names = [name.upper() for name in names if not name.isdecimal()]
-        return sum(name in members or bool(_GENE_ID.fullmatch(name)) for name in names)
+    def like_genes(names: list[str]) -> float:
+        return count_genes(inspected(names), known) * len(names) / len(inspected(names))
 
     def like_samples(names: list[str]) -> int:
-        return sum(name in context.samples or name.startswith("TCGA") for name in names)
+        return sum(loosely(name) in listed or name.startswith("TCGA") for name in names)
 
-    headers = list(table.labels)
-    evidence = [
-        (like_genes(genes), like_genes(columns)),
-        (like_samples(columns), like_samples(samples.tolist())),
-        (
-            any(_SYMBOL_HEADER.fullmatch(name) or _ID_HEADER.fullmatch(name) for name in headers),
-            any(map(_SAMPLE_HEADER.search, headers)),
-        ),
-        (len(members.intersection(genes)), len(members.intersection(columns))),
-    ]
-    for in_rows, in_columns in evidence:
+    def sides() -> Iterator[tuple[float, ...]]:
+        yield tuple(
+            sum(n in known and not n.isdecimal() for n in names) for names in (genes, columns)
+        )
+        yield like_genes(genes), like_genes(columns)
+        yield like_samples(columns), max(like_samples(c.tolist()) for _, c in table.labels.items())
+        yield (
+            any(
+                says(name, headers.SYMBOL, headers.GENE_ID, headers.PROBE) for name in table.labels
+            ),
+            any(re.search("(?i)sample|patient|barcode|case", name) for name in table.labels),
+        )
+        keys = set(map(loosely, known))
+        yield tuple(len(keys.intersection(map(loosely, names))) for names in (genes, columns))
+
+    for in_rows, in_columns in sides():
         if max(in_rows, in_columns) > 4 * min(in_rows, in_columns):
             return "rows" if in_rows > in_columns else "columns"
     raise InputError(
         f"{path}: cannot tell whether the genes are its rows ({examples(genes)}) or its columns "
-        f"({examples(columns)}); the pathways have genes like {examples(sorted(members))}. "
+        f"({examples(columns)}); the pathways have genes like {examples(sorted(known))}. "
         "Add --set matrix.genes_in=rows or =columns."
     )
 
 
-def _load_long(path: Source) -> Layer:
-    """A pair that is not listed is 0 in a table of alterations only, and otherwise unmeasured."""
-    table = read_table(path)
-    require_columns(table, ["Sample_Id", "Value"], path)
-    values = to_numbers(table["Value"], path)
-    rows, samples = pd.factorize(table["Sample_Id"])
-    columns, genes = pd.factorize(pd.Index(gene_names(table.drop(columns=["Sample_Id", "Value"]))))
-    check_shape(path, len(samples), len(genes))
-    cells = pd.DataFrame({"row": rows, "column": columns, "value": values}, table.index)
-    cells = cells.drop_duplicates()
-    if (clashes := cells.duplicated(["row", "column"])).any():
+def _require_numbers(path: Source, table: NumberTable, measured: Collection[str]) -> None:
+    """Words in the column of a gene or a sample are a mistake, and not annotation."""
+    for name, cells in table.labels.iloc[:, 1:].items():
+        if name in measured and not headers.is_annotation(str(name)):
+            to_numbers(cells, path)
+
+
+def _require_names(path: Source, labels: pd.DataFrame, genes: list[str]) -> None:
+    """Numbers that are not Entrez ids would match the wrong genes."""
+    if not all(map(str.isdecimal, genes)) or any(says(n, headers.GENE_ID) for n in labels):
+        return
+    numbers = np.array(genes, float)
+    # Entrez ids are spread over millions. Row numbers stay close together even after filtering.
+    are_dense = len(genes) > 2 and numbers.max() <= 2 * len(genes) and len(set(genes)) == len(genes)
+    if are_dense or any(says(name, headers.PROBE) for name in labels):
         raise InputError(
-            f"{path}, line {clashes.idxmax()}: a second, different value for the same sample and "
-            "gene. Keep one."
+            f"{path} has no column of gene names: its rows are only numbered ({examples(genes)}). "
+            "Add the names, or map probes to genes with --set features.LAYER=FILE. If these are "
+            "Entrez ids, add --set matrix.genes_in=rows."
         )
-    where, shape = (cells["row"], cells["column"]), (len(samples), len(genes))
-    if (values != 0).all():
-        return Layer.of(sparse.coo_array((cells["value"], where), shape), samples, genes)
-    matrix = np.full(shape, np.nan, np.float32)
-    matrix[where] = cells["value"]
-    return Layer.of(matrix, samples, genes)
+
+
+def _are_measures(columns: pd.Index, context: Context) -> bool:
+    """Whether columns are called ``TPM`` and the like, so that they are all of one sample."""
+    return all(name not in context.samples and says(name, *headers.MEASURES) for name in columns)
+
+
+def _one_measure(path: Source, layer: Layer, options: MatrixOptions, context: Context) -> Layer:
+    column = value_column(path, layer.samples.tolist(), options.values, context)
+    return layer.take(np.flatnonzero(layer.samples == column)[:1])
+
+
+def _read_folder(folder: Path, options: MatrixOptions, context: Context) -> Layer:
+    """Each file is a sample. A gene that only some files have is unmeasured in the others."""
+    paths, known, rows, titles = files_in(folder), _known_names(context), [], []
+    labels, quiet = pd.DataFrame(), context.given(notes=[], show=lambda note: None)
+    for path in context.progress(paths, f"Reading {folder.name}"):
+        table = _read(context.record(path), read_head(path), known)
+        if not table.labels.equals(labels):
+            labels = table.labels
+            genes, bands = _row_names(labels, known, context)
+            if options.genes_in == "auto" and not context.features:
+                _require_names(path, labels, genes)
+            repeats = pd.Series(genes).groupby(genes).cumcount()
+            index = pd.MultiIndex.from_arrays([genes, repeats])
+        layer = _one_measure(path, Layer.of(table.values.T, table.columns, genes), options, quiet)
+        rows.append(pd.Series(layer.dense()[0], index))
+        titles.append(layer.samples[0])
+        check_shape(folder, len(rows), len(genes))
+    _require_one_measure(paths, titles, context)
+    if quiet.notes:  # the same for every file
+        context.tell(quiet.notes[0].text)
+    values = pd.concat(rows, axis=1)
+    samples = _file_names(paths, titles, context.samples)
+    context.tell(f"{folder}: each file is a sample: {counted(samples)}.")
+    layer = Layer.of(values.to_numpy().T, samples, values.index.get_level_values(0).tolist())
+    return replace(layer, bands=bands)
+
+
+def _require_one_measure(paths: list[Path], titles: list[str], context: Context) -> None:
+    kinds = {
+        headers.words(title): path
+        for path, title in zip(paths, titles, strict=True)
+        if _are_measures(pd.Index([title]), context)
+    }
+    if len(kinds) > 1:
+        raise InputError(
+            f"The files {examples(kinds.values())} hold different measures ({examples(kinds)}). "
+            "Keep one kind in the folder, or name a column with --set matrix.values=COLUMN."
+        )
+
+
+def _file_names(paths: list[Path], titles: list[str], listed: Collection[str]) -> list[str]:
+    """Each file's sample: what the labels list, or else the first name that tells all apart."""
+    stems = [re.sub(r"(\.[A-Za-z]\w*)+$", "", path.name) for path in paths]
+    folders = [path.absolute().parent.name for path in paths]
+    titled = [titles] if titles and not any(says(t, *headers.MEASURES) for t in titles) else []
+    if titled and any(re.search(r"[/\\]|\.[bs]am$", title) for title in titles):
+        titled = []  # featureCounts heads its column with the path of the alignment
+    ways = [*titled, stems, folders]
+    usual = next((names for names in ways if max(Counter(names).values()) == 1), stems)
+
+    def listed_name(row: int) -> str | None:
+        name = paths[row].name
+        starts = [name[: found.start()] for found in re.finditer(r"[._ -]", name)][::-1]
+        offered = [*(names[row] for names in ways), *starts, *re.split(r"[._ ]", name)]
+        return next((each for each in offered if each in listed), None)
+
+    return [listed_name(row) or name for row, name in enumerate(usual)]

@@ -8,7 +8,5 @@ from graphpath.plugin import OmicsLoader, Register, hookimpl
 
 @hookimpl
 def register_loaders(register: Register) -> None:
-    summary = "A matrix in either orientation (CSV, TSV, gzip, Parquet, Excel), GISTIC, long CNA"
-    register(
-        OmicsLoader("matrix", summary, Path.is_file, load_matrix, MatrixOptions, fallback=True)
-    )
+    summary = "A matrix either way round (CSV, TSV, Parquet, Excel, GCT), a long table, a folder"
+    register(OmicsLoader("matrix", summary, Path.exists, load_matrix, MatrixOptions, fallback=True))

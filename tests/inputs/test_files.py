@@ -32,6 +32,9 @@ SPELLINGS = {
     "blank rows": CLEAN.replace("\n", "\n\n,,\n"),
     "trailing delimiters": CLEAN.replace("\n", ",,\n"),
     "quoted": '"' + CLEAN.strip().replace(",", '","').replace("\n", '"\n"') + '"',
+    "utf-16": CLEAN.encode("utf-16"),
+    "windows-1252": ("# Zürich\n" + CLEAN).encode("cp1252"),
+    "a comment between rows": CLEAN.replace("\n9", "\n#version 2\n9"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -90,8 +93,7 @@ def test_a_sparse_table_stays_sparse(write):
         ("id\tAR\ns1\t1,234\ns2\t12\n", "line 2.*decimal comma or a thousands separator"),
         ("id;AR\ns1;1,5\ns2;1.234\n", "decimal comma or a thousands separator"),
         (gzip.compress(CLEAN.encode())[:-12], "cut-off or damaged gzip"),
-        (CLEAN.encode("utf-16"), "Save it as UTF-8"),
-        (CLEAN.replace("NA", "é").encode("latin-1"), "Save it as UTF-8"),
+        (bytes(range(256)), "is not text"),
         (b"PK\x03\x04 and no more", "not a readable Excel workbook"),
         (b"PAR1 and no more", "damaged Parquet"),
         ("id,AR\n", "has no numbers"),
