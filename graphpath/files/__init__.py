@@ -5,7 +5,7 @@ from graphpath.files.arrays import read_arrays, write_arrays
 from graphpath.files.frames import InMemory, Source
 from graphpath.files.limits import check_shape
 from graphpath.files.matrices import NumberTable, read_matrix
-from graphpath.files.mutations import AlterationList, MutationLayer, Panel
+from graphpath.files.mutations import AlterationList, Panel
 from graphpath.files.numbers import is_missing, to_numbers
 from graphpath.files.positions import gene_positions
 from graphpath.files.tables import find_column, read_head, read_header, read_table, require_columns
@@ -14,7 +14,6 @@ from graphpath.files.text import files_in, iter_lines, read_lines
 __all__ = [
     "AlterationList",
     "InMemory",
-    "MutationLayer",
     "NumberTable",
     "Panel",
     "Source",

@@ -37,6 +37,3 @@ class AlterationList(Layer):
     lists_sequenced: bool = False
     are_counts: bool = False
     panels: tuple[Panel, ...] = ()
-
-
-MutationLayer = AlterationList

@@ -74,7 +74,7 @@ def _refuse_a_panel(
     seen = layer.take(rows).alterations().loc[lambda counts: counts > 0]
     if not 0 < len(seen) <= _LARGEST_PANEL or not any(trained.altered):
         return
-    if layer.are_counts:
+    if layer.are_counts or "mut" in name.lower():
         is_suspect, is_shown = panel_evidence(seen, pd.Series(trained.altered, trained.genes))
     else:
         is_suspect, is_shown = len(rows) >= _FEWEST_SAMPLES_OF_CALLS, False

@@ -15,6 +15,8 @@ from scipy import sparse
 from graphpath.data import Layer, Study
 from graphpath.errors import InputError, examples, suggestion
 from graphpath.files import (
+    AlterationList,
+    Panel,
     is_archive,
     is_missing,
     read_header,
@@ -24,7 +26,6 @@ from graphpath.files import (
     unpacked,
     zip_names,
 )
-from graphpath.files.mutations import AlterationList, Panel
 from graphpath.inputs import MatrixOptions, load_matrix
 from graphpath.plugin import CohortLoader, Context, Options, Register, hookimpl, is_url
 from graphpath_plugins.loaders.gene_panels import on_declared_panel, read_list, with_panels
@@ -209,6 +210,7 @@ class _Folder:
 
     def _layer(self, name: str, meta: Meta) -> Layer:
         path, context, datatype = self._data(meta), self._context, meta["datatype"].upper()
+        context = context.given(layer=name)
         used = self._panel_matrix(meta)
         on_a_panel = used.index.intersection(self._clinical.index).tolist()
         layer: Layer

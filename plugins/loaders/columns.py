@@ -4,21 +4,24 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from graphpath.errors import InputError
-from graphpath.files import read_header
+from graphpath.errors import InputError, counted
+from graphpath.files import files_in, headers, read_header
 from graphpath.plugin import Context
 
-#: Patterns for headers in lower case with only their letters and digits, the surest first.
-SAMPLE = (
+#: Text is a pattern for a header's letters and digits in lower case. The rest are the core's.
+Patterns = Iterable[str | re.Pattern[str]]
+
+SAMPLE: Patterns = (
     "tumou?rsamplebarcode",
-    "(tumou?r)?sample(id|name|barcode)?s?",
-    "(tumou?r|specimen|gdcaliquot|aliquot|model|depmap|cellline)(id|name|barcode)|gdcaliquot",
-    "(icgc|submitted)?(patient|case|donor|subject|participant|individual)(id|name|barcode)?",
-    "barcode|cellline|ind|tumou?r",
+    "(tumou?r)?sample(id|name|barcode)?",
+    headers.SAMPLE,
+    headers.PATIENT,
+    "gdcaliquot|icgcdonorid|case|ind|tumou?r",
 )
-CHROMOSOME = ("chr|chrom|chromosome|seqnames|contig",)
+CHROMOSOME = (headers.CHROMOSOME, "contig")
 START = ("(loc|seg|chromosome|chrom|genome)?start(pos|position|bp)?", "pos|position")
-_ASIDE = re.compile("manifest|readme|annotations|licen[cs]e|label|clinical|sheet", re.IGNORECASE)
+_WIDEST_LIST = 1000
+_INDEXES = (".tbi", ".csi", ".idx", ".stats", ".html")
 _STEPS = re.compile(
     r"([._-](gz|bgz|txt|[tc]sv|xlsx|maf|[vb]cf|seg|cns|call|vep|ann|annotated|snpeff|somatic|"
     r"filtered|pass|snvs?|snps?|indels?|mutect2?|strelka2?|varscan2?|hg\d\d|grch\d\d|multianno))+$",
@@ -26,53 +29,49 @@ _STEPS = re.compile(
 )
 
 
-def matching(header: Iterable[str], patterns: Iterable[str]) -> list[str]:
-    """The headers that fit, in the order of the patterns."""
+def matching(header: Iterable[str], patterns: Patterns) -> list[str]:
+    """The headers that fit, in the order of the patterns. A matched normal's never do."""
     keys = {name: re.sub(r"[\W_]", "", name.lower()) for name in header}
-    found = (name for pattern in patterns for name in keys if re.fullmatch(pattern, keys[name]))
-    return list(dict.fromkeys(found))
+    found = (
+        name
+        for pattern in patterns
+        for name, key in keys.items()
+        if (re.fullmatch(pattern, key) if isinstance(pattern, str) else headers.says(name, pattern))
+    )
+    return [name for name in dict.fromkeys(found) if "norm" not in keys[name]]
 
 
-def find_columns(header: Iterable[str], roles: Mapping[str, Iterable[str]]) -> dict[str, str]:
+def find_columns(header: Iterable[str], roles: Mapping[str, Patterns]) -> dict[str, str]:
     """The best header for each role that has one."""
     header = list(header)
     return {role: found[0] for role in roles if (found := matching(header, roles[role]))}
 
 
 def header_of(path: Path) -> list[str]:
-    """No names for what is not a table, since another loader may know it."""
+    """No names for a matrix or for what is not a table, since another loader may know it."""
     try:
-        return read_header(path)
+        header = read_header(path)
     except InputError:
         return []
+    return header if len(header) <= _WIDEST_LIST else []
 
 
-def files_in(path: Path) -> list[Path]:
-    """A file itself, or those in a folder and its subfolders, as GDC's downloads have them."""
-    if not path.is_dir():
-        return [path]
-    found = (file for depth in ("[!.]*", "[!.]*/[!.]*") for file in path.glob(depth))
-    return sorted(file for file in found if file.is_file())
-
-
-def holds(path: Path, fits: Callable[[Path], bool]) -> bool:
-    """Whether a file fits, or one of a folder's first few does."""
-    return any(map(fits, files_in(path)[:5]))
+def holds(path: Path, fits: Callable[[Path], bool], first: int | None = 3) -> bool:
+    """Whether a file fits, or one of a folder's ``first`` few does."""
+    try:
+        return any(map(fits, files_in(path)[:first] if path.is_dir() else [path]))
+    except InputError:  # the general reader then names the fault
+        return False
 
 
 def fitting_files(path: Path, fits: Callable[[Path], bool], context: Context) -> list[Path]:
-    """The files to read. One that is named like them but does not fit is read too, and refused."""
+    """The file itself, or those of a folder that fit."""
     if not path.is_dir():
         return [path]
-    files = files_in(path)
-    fitting = set(filter(fits, files))
-    endings = {tuple(file.suffixes[-2:]) for file in fitting}
-    return [
-        context.record(file)
-        for file in files
-        if file in fitting
-        or (tuple(file.suffixes[-2:]) in endings and not _ASIDE.search(file.name))
-    ]
+    files = {file: fits(file) for file in files_in(path)}
+    if others := [f.name for f, fit in files.items() if not fit and f.suffix not in _INDEXES]:
+        context.tell(f"{path}: left out files of another kind: {counted(others)}.", warning=True)
+    return [context.record(file) for file, fit in files.items() if fit]
 
 
 def sample_of(file: Path, context: Context) -> str:

@@ -11,8 +11,7 @@ from scipy import sparse
 from graphpath.data import Layer
 from graphpath.data.panels import on_panels
 from graphpath.errors import InputError
-from graphpath.files import read_lines
-from graphpath.files.mutations import AlterationList, Panel
+from graphpath.files import AlterationList, Panel, read_lines
 from graphpath.plugin import Context
 
 _HEADER = re.compile(
@@ -58,9 +57,10 @@ def with_panels(layer: Layer, panels: Iterable[Panel]) -> Layer:
     return replace(layer, values=values, genes=genes, panels=(*layer.panels, *panels))
 
 
-def on_declared_panel(layer: AlterationList, context: Context) -> Layer:
-    """Apply ``maf.panel`` to the samples whose genes nothing else lists."""
-    if not (declared := context.section("maf").get("panel")):
+def on_declared_panel(layer: Layer, context: Context) -> Layer:
+    """Apply ``maf.panel`` to a list's samples whose genes nothing else lists."""
+    declared = context.section("maf").get("panel")
+    if not declared or not isinstance(layer, AlterationList):
         return layer
     known = tuple(panel for panel in layer.panels if panel.genes is not None)
     layer = replace(layer, panels=known)

@@ -9,8 +9,14 @@ import pandas as pd
 
 from graphpath.data import Layer
 from graphpath.errors import InputError, examples
-from graphpath.files import find_column, iter_lines, read_header, read_table
-from graphpath.files.mutations import AlterationList
+from graphpath.files import (
+    AlterationList,
+    find_column,
+    headers,
+    iter_lines,
+    read_header,
+    read_table,
+)
 from graphpath.plugin import Context, OmicsLoader, Register, hookimpl
 from graphpath_plugins.loaders import columns
 from graphpath_plugins.loaders.columns import find_columns, matching
@@ -19,7 +25,7 @@ from graphpath_plugins.loaders.gene_panels import on_declared_panel
 from graphpath_plugins.loaders.variants import MafOptions, count_variants
 
 _ANNOVAR = "(ref|ens|known|wgencode).*"
-ROLES = {
+ROLES: dict[str, columns.Patterns] = {
     "sample": columns.SAMPLE,
     "gene": (
         "hugo(gene)?symbol",
@@ -50,7 +56,6 @@ CONSEQUENCES = (
     "(variant|alteration)?(type|class)",
 )
 _ANNOVAR_CONSEQUENCES = (f"exonicfunc({_ANNOVAR})?", f"func({_ANNOVAR})?")
-_VALUE = ("value|cna?|cnv|call|copynumber|alteration|log2.*|tpm|fpkm|counts?|expression",)
 _TABLES = {".csv", ".tsv", ".txt", ".xlsx", ".parquet"}
 
 
@@ -63,12 +68,14 @@ def is_list(path: Path) -> bool:
         return False
     if {"ref", "alt"} <= found.keys() or "change" in found:
         return True
+    if not found.keys() & {"sample", "alt"}:
+        return False
     candidates = matching(header, (*CONSEQUENCES, *_ANNOVAR_CONSEQUENCES))
     if candidates and _telling_columns(read_table(path, columns=candidates)):
         return True
-    if "sample" not in found or candidates or matching(header, _VALUE):
+    if "sample" not in found or candidates or matching(header, headers.MEASURES):
         return False
-    is_maf = bool(matching(header, ROLES["sample"][:1]) and matching(header, ROLES["gene"][:1]))
+    is_maf = len(matching(header, ["hugosymbol", "tumorsamplebarcode"])) == 2
     return is_maf or (len(header) == 2 and bool(_TABLES.intersection(path.suffixes)))
 
 

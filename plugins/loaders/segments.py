@@ -11,8 +11,14 @@ import pandas as pd
 
 from graphpath.data import Layer
 from graphpath.errors import InputError, examples
-from graphpath.files import check_shape, iter_lines, read_header, read_table, to_numbers
-from graphpath.files.positions import gene_positions
+from graphpath.files import (
+    check_shape,
+    gene_positions,
+    iter_lines,
+    read_header,
+    read_table,
+    to_numbers,
+)
 from graphpath.plugin import Context, OmicsLoader, Options, Register, hookimpl
 from graphpath_plugins.loaders import columns
 
@@ -20,14 +26,17 @@ Build = Literal["GRCh37", "GRCh38"]
 
 _RATIO = "(seg|segment)(mean|cn|value)|log2(ratio|copyratio)?|meanlog2copyratio|cnlrmedian|logr"
 _COPIES = "(total|modaltotal)?(copynumber|cn)|tcn(em)?|cnt|ntotal"
-_ROLES = {
+_ROLES: dict[str, columns.Patterns] = {
     "sample": (*columns.SAMPLE, "id"),
     "chromosome": columns.CHROMOSOME,
     "start": columns.START,
     "end": ("(loc|seg|chromosome|chrom)?(end|stop)(pos|position|bp)?",),
     "value": (_RATIO, _COPIES, "value|mean"),
 }
-_ALLELES = {"major": ("nmajor|major(cn|copynumber)",), "minor": ("nminor|minor(cn|copynumber)",)}
+_ALLELES: dict[str, columns.Patterns] = {
+    "major": ("nmajor|major(cn|copynumber)",),
+    "minor": ("nminor|minor(cn|copynumber)",),
+}
 _CHROMOSOMES = [*map(str, range(1, 23)), "X", "Y"]
 #: Each chromosome's length, rounded up to thousands of bases.
 _LENGTHS: dict[Build, str] = {

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from graphpath.errors import InputError, counted, examples
-from graphpath.files.mutations import AlterationList
+from graphpath.files import AlterationList
 from graphpath.plugin import Context, Options
 from graphpath_plugins.loaders.consequences import class_of
 from graphpath_plugins.loaders.gene_panels import read_list

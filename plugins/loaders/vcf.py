@@ -17,7 +17,7 @@ from graphpath_plugins.loaders.maf import CONSEQUENCES, ROLES
 from graphpath_plugins.loaders.variants import MafOptions, count_variants
 
 _COLUMNS = ["sample", "gene", "id", "consequence", "chromosome", "position", "ref", "alt"]
-_FIELDS = {
+_FIELDS: dict[str, columns.Patterns] = {
     "gene": ROLES["gene"],
     "id": ROLES["id"],
     "consequence": CONSEQUENCES,
@@ -161,7 +161,7 @@ def _effects(record: Any, key: str, fields: dict[str, int]) -> dict[int, set[tup
 @hookimpl
 def register_loaders(register: Register) -> None:
     def recognises(path: Path) -> bool:
-        return any(map(is_vcf, columns.files_in(path)))
+        return columns.holds(path, is_vcf, first=None)
 
     summary = "VCFs annotated by VEP or SnpEff, a file or a folder; the maf settings apply"
     register(OmicsLoader("vcf", summary, recognises, load_vcf))

@@ -13,8 +13,7 @@ from pydantic import Field
 
 from graphpath.data import PathwayNetwork
 from graphpath.errors import InputError, examples
-from graphpath.files import is_missing, iter_lines
-from graphpath.files.positions import gene_positions
+from graphpath.files import gene_positions, is_missing, iter_lines
 from graphpath.plugin import Context, Options
 from graphpath_plugins.sources.table import read_edges
 

@@ -155,7 +155,6 @@ def test_an_unknown_class_is_named_and_a_filter_that_leaves_nothing_is_refused(l
 
 
 @pytest.mark.parametrize("name", ["{}.hg38_multianno.txt", "uuid{0}/{0}.maf"])
-@pytest.mark.xfail(reason="folders as layers")
 def test_a_folder_has_a_file_for_each_sample(network, frame, write, tmp_path, name):
     header = "Chr,Start,Ref,Alt,Func.refGene,Gene.refGene,ExonicFunc.refGene\n"
     write("calls/" + name.format("a"), header + "17,5,C,T,exonic,TP53,stopgain\n")

@@ -10,7 +10,10 @@ SEG = "ID,chrom,loc.start,loc.end,num.mark,seg.mean"
 
 
 @pytest.fixture
-def read(network, write):
+def read(network, write, monkeypatch):
+    few = gene_positions().loc[["BRAF", "MYC", "PTEN", "TP53", "AR", "EGFR"]]  # for speed
+    monkeypatch.setattr("graphpath_plugins.loaders.segments.gene_positions", lambda: few)
+
     def run(lines, header=SEG, name="c.csv", **settings):
         path = write(name, "\n".join([header, *lines]))
         context = Context({f"segments.{key}": value for key, value in settings.items()})
@@ -51,7 +54,6 @@ def test_a_build_that_matters_and_cannot_be_told_is_asked_for(read, frame):
     assert frame(read(lines, build="GRCh37")).loc["a", "MYC"] == 0
 
 
-@pytest.mark.xfail(reason="folders as layers")
 def test_whole_copies_and_a_file_for_each_sample(read, frame, network, tmp_path):
     cohort = read(["a,8,1,140000000,3,2"], "sample,chr,startpos,endpos,nMajor,nMinor")
     assert (cohort.layers["x"].kind, frame(cohort).loc["a", "MYC"]) == ("copies", 5)

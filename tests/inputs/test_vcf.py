@@ -48,7 +48,6 @@ def test_each_sample_has_its_own_alleles_once(read, write):
     assert read(write("all.vcf.gz", gzip.compress(text.replace("\n", "\r\n").encode()))) == expected
 
 
-@pytest.mark.xfail(reason="folders as layers")
 def test_a_folder_of_callers_outputs(read, write):
     hit, other = "C T PASS T|missense_variant|TP53|", "G T PASS T|missense_variant|AR|"
     depth = '##FORMAT=<ID=DP,Number=1,Type=Integer,Description="Depth">\n'
