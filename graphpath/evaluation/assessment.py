@@ -1,12 +1,13 @@
 """From held-out predictions to the tables of estimates and comparisons."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Dataset
+from graphpath.data import Dataset, Outcome
 from graphpath.evaluation.comparison import COLUMNS, plain_p_value
 from graphpath.evaluation.influence import Measured
 from graphpath.evaluation.intervals import HeldOut, Interval
@@ -16,12 +17,36 @@ from graphpath.evaluation.splits import Split
 from graphpath.evaluation.verdicts import judge_controls, judge_models
 
 
-class Tested(NamedTuple):
-    """One model's scores, in the order of `HeldOut.rows`, and its metrics: in all, and by split."""
+@dataclass(frozen=True, eq=False)
+class Tested:
+    """One model's scores and chosen classes, with their outcomes, in the order of ``held.rows``."""
 
+    held: HeldOut
+    outcome: Outcome
     scores: np.ndarray
-    overall: dict[str, Measured]
-    by_split: pd.DataFrame
+    chosen: np.ndarray
+
+    @cached_property
+    def overall(self) -> dict[str, Measured]:
+        if self.held.pooled:
+            return measure(self.outcome, self.scores, self.chosen, self.held.fits)
+        splits = self._splits
+        return {
+            name: Measured(
+                float(np.mean([each[name].value for each in splits])),
+                np.concatenate([each[name].influence for each in splits]) / len(splits),
+            )
+            for name in splits[0]
+        }
+
+    @cached_property
+    def by_split(self) -> pd.DataFrame:
+        return pd.DataFrame({name: m.value for name, m in each.items()} for each in self._splits)
+
+    @cached_property
+    def _splits(self) -> list[dict[str, Measured]]:
+        parts = self.held.parts
+        return [measure(self.outcome.take(p), self.scores[p], self.chosen[p]) for p in parts]
 
 
 def assess(
@@ -71,20 +96,7 @@ def tested(held: HeldOut, predictions: pd.DataFrame) -> Tested:
     chosen = pd.Index(outcome.classes).get_indexer(table["prediction"])
     if "label" in table:
         outcome = outcome_of(table, outcome)
-    by_split = [measure(outcome.take(part), scores[part], chosen[part]) for part in held.parts]
-    overall = measure(outcome, scores, chosen, held.fits) if held.pooled else _mean(by_split)
-    values = pd.DataFrame({name: each.value for name, each in one.items()} for one in by_split)
-    return Tested(scores, overall, values)
-
-
-def _mean(by_split: Sequence[Mapping[str, Measured]]) -> dict[str, Measured]:
-    return {
-        name: Measured(
-            float(np.mean([each[name].value for each in by_split])),
-            np.concatenate([each[name].influence for each in by_split]) / len(by_split),
-        )
-        for name in by_split[0]
-    }
+    return Tested(held, outcome, scores, chosen)
 
 
 def estimates(held: HeldOut, models: Mapping[str, Tested]) -> pd.DataFrame:

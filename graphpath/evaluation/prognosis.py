@@ -19,19 +19,17 @@ Row = dict[str, Any]
 
 def survival_tables(held: HeldOut, risks: Mapping[str, np.ndarray]) -> dict[str, pd.DataFrame]:
     """``risk_groups``, ``survival_curves`` and ``time_auc``, from each model's centred risks."""
-    cases = _cases(held)
-    first = held.rows[np.unique(cases, return_index=True)[1]]
-    outcome = held.dataset.outcome.take(first)
-    times, events = outcome.values, outcome.strata.astype(bool)
     groups, curves, areas = [], {}, []
     for model, scores in risks.items():
-        is_high = np.bincount(cases, scores) >= 0
+        rows, is_high = _risk_groups(held, scores)
+        outcome = held.dataset.outcome.take(rows)
+        times, events = outcome.values, outcome.strata.astype(bool)
         counts = {}
         for name, among in (("low", ~is_high), ("high", is_high)):
             counts |= {f"patients_{name}": among.sum(), f"events_{name}": events[among].sum()}
             if among.any():
                 curves[model, name] = kaplan_meier(times[among], events[among])
-        groups += [{"model": model, **row, **counts} for row in _ratios(held, first, is_high)]
+        groups += [{"model": model, **row, **counts} for row in risk_group_ratios(held, scores)]
         areas += [{"model": model, **row} for row in _areas(held, scores, times, events)]
     return {
         "risk_groups": pd.DataFrame(groups),
@@ -42,20 +40,23 @@ def survival_tables(held: HeldOut, risks: Mapping[str, np.ndarray]) -> dict[str,
     }
 
 
-def _cases(held: HeldOut) -> np.ndarray:
-    """Numbers the predictions so that a patient counts once, whatever her samples and repeats."""
+def _risk_groups(held: HeldOut, risks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A row of the dataset for each patient, and whether her mean held-out risk is high."""
     keys = [held.dataset.groups[held.rows], held.outcome.values, held.outcome.strata]
-    return pd.Series(held.rows).groupby(keys, sort=False).ngroup().to_numpy()
+    patients = pd.Series(held.rows).groupby(keys, sort=False).ngroup().to_numpy()
+    return held.rows[np.unique(patients, return_index=True)[1]], np.bincount(patients, risks) >= 0
 
 
-def _ratios(held: HeldOut, rows: np.ndarray, is_high: np.ndarray) -> Iterator[Row]:
-    """The hazard ratio of the high-risk group: alone, and beside the covariates."""
+def risk_group_ratios(held: HeldOut, risks: np.ndarray) -> list[Row]:
+    """The hazard ratio of the high-risk group, and its test: alone, and beside the covariates."""
+    rows, is_high = _risk_groups(held, risks)
     outcome, covariates = held.dataset.outcome.take(rows), held.dataset.cohort.covariates
     times, events = outcome.values, outcome.strata.astype(bool)
     patients = pd.factorize(held.dataset.groups[rows])[0]
     adjustments = {"": np.zeros((len(rows), 0))}
     if len(covariates.columns):
         adjustments[", ".join(map(str, covariates))] = _numbers(covariates.iloc[rows])
+    ratios = []
     for names, others in adjustments.items():
         row: Row = {"adjusted_for": names} | dict.fromkeys(("hazard_ratio", "low", "high"), np.nan)
         statistic = np.nan if names else log_rank(times, events, is_high)
@@ -72,7 +73,8 @@ def _ratios(held: HeldOut, rows: np.ndarray, is_high: np.ndarray) -> Iterator[Ro
                 ends = np.exp([effect, effect - margin, effect + margin])
                 row |= dict(zip(("hazard_ratio", "low", "high"), ends, strict=True))
                 statistic = effect**2 / variance if names else statistic
-        yield row | {"p_value": chdtrc(1, statistic / widening)}
+        ratios.append(row | {"p_value": chdtrc(1, statistic / widening)})
+    return ratios
 
 
 def _numbers(covariates: pd.DataFrame) -> np.ndarray:

@@ -4,13 +4,13 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 from graphpath.data import Outcome, PathwayNetwork
 from graphpath.errors import InputError
 from graphpath.evaluation.batches import batch_warning
-from graphpath.evaluation.comparison import corrected_test
 from graphpath.evaluation.controls import CONTROLS, control_variant, shuffled_rows
+from graphpath.evaluation.intervals import HeldOut
+from graphpath.evaluation.metrics import measure
 from graphpath.evaluation.verdicts import judge_controls
 
 
@@ -82,42 +82,32 @@ def test_a_patients_samples_get_one_other_patients_labels():
     assert (groups[rows] != groups).mean() > 0.8
 
 
-def test_the_correction_widens_the_paired_t_test_by_the_published_factor():
-    differences = np.random.default_rng(0).normal(0.01, 0.02, 30)
-    paired = stats.ttest_1samp(differences, 0)
-    plain, corrected = corrected_test(differences, 0), corrected_test(differences, 1 / 8)
-    assert plain[1:] == pytest.approx((*paired.confidence_interval(), paired.pvalue))
-    factor = np.sqrt(1 + 30 / 8)
-    assert corrected.high - corrected.low == pytest.approx(factor * (plain.high - plain.low))
-    assert corrected.p_value == pytest.approx(2 * stats.t.sf(paired.statistic / factor, 29))
+def verdicts_of(dataset, **strengths):
+    """For models that score the labels, times their strength, plus the same noise."""
+    held, outcome = HeldOut(dataset), dataset.outcome
+    noise = np.random.default_rng(0).normal(size=len(dataset))
+    areas = {
+        name.replace("_", "-"): measure(outcome, strength * outcome.values + noise, 0 * noise)[
+            "auc"
+        ]
+        for name, strength in strengths.items()
+    }
+    return judge_controls(held, areas["real"], areas, "auc")
 
 
-def verdicts_of(rivals, repeats):
-    rows = [
-        {"model": name, "control": name, "repeat": repeat, "auc": auc + wobble * (-1) ** repeat}
-        for name, (auc, wobble) in {"graphpath": (0.9, 0), **rivals}.items()
-        for repeat in range(repeats)
-    ]
-    table = pd.DataFrame(rows)
-    is_control = table["model"].isin(CONTROLS)
-    return judge_controls(table[~is_control], table[is_control], "graphpath", "binary", 1 / 8)
-
-
-def test_verdicts_follow_the_corrected_interval():
-    # The plain t-test would call the lead over rewired edges significant (t = 2.7).
-    rivals = {"self-loops": (0.95, 0.01), "rewired-edges": (0.89, 0.02), "burden": (0.7, 0.02)}
-    verdicts = verdicts_of(rivals, 30)
-    answers = verdicts.set_index("control")["answer"].to_dict()
-    assert answers == {
+def test_verdicts_follow_the_interval(make_dataset):
+    verdicts = verdicts_of(make_dataset(), real=1, self_loops=2, rewired_edges=1.0001, burden=0)
+    assert verdicts.set_index("control")["answer"].to_dict() == {
         "self-loops": "No, the control does better",
         "rewired-edges": "No clear difference",
         "burden": "Yes",
     }
-    assert verdicts["evidence"][2].startswith("AUC 0.900, against 0.700")
+    assert verdicts["evidence"][2].startswith(f"AUC {verdicts['model_score'][2]:.3f}, against 0.")
 
 
-def test_one_repeat_gives_no_verdict():
-    verdicts = verdicts_of({"self-loops": (0.5, 0)}, 1)
+def test_patients_of_one_class_give_no_verdict(make_dataset):
+    dataset = make_dataset()
+    verdicts = verdicts_of(dataset.take(np.flatnonzero(dataset.outcome.values)), real=1, burden=0)
     assert verdicts["answer"].tolist() == ["Cannot tell"]
 
 
