@@ -19,6 +19,7 @@ _NOTABLE_SHARE = 0.01
 _SIGNIFICANT = 0.01
 _PERMUTATIONS = 999
 _FEWEST_WITH_GAPS = 4
+_MOST_HIDDEN = 0.5
 _KEEP = "--set missing=keep lets the models use it"
 
 
@@ -30,7 +31,7 @@ def screen_missing(dataset: Dataset, policy: Policy, warn: Callable[[str], None]
     if policy == "drop":
         dataset = with_every_layer(dataset, warn)
     for name, layer in dataset.cohort.layers.items():
-        if (share := _share_explained(dataset, ~layer.assayed)) is not None:
+        if share := _share_explained(dataset, np.arange(len(dataset)), ~layer.assayed):
             text = (
                 f"Lacking the layer {name!r} predicts the outcome: "
                 f"{_who(dataset, ~layer.assayed)}, which alone explains {share:.0%} of its "
@@ -88,16 +89,13 @@ def _screen_gaps(
     dataset: Dataset, name: str, layer: Layer, policy: Policy, warn: Callable[[str], None]
 ) -> None:
     telling = _telling_genes(dataset, layer)
-    others = layer.gaps() @ (~telling).astype(float)
-    others[~layer.assayed] = others[layer.assayed].mean() if layer.assayed.any() else 0
-    is_diffuse = telling.all() or _share_explained(dataset, others) is not None
     text = f"Which values of the layer {name!r} are missing predicts the outcome"
     if policy == "keep":
-        if is_diffuse or telling.any():
+        if telling.any():
             warn(f"{text}. A model would learn that as biology.")
-    elif is_diffuse:
+    elif telling.any() and telling.all():
         raise InputError(
-            f"{text}, and the gaps are too scattered to hide. A model would learn them as biology. "
+            f"{text}, and too many genes have gaps to hide them. A model would learn them as biology. "
             "Keep only the genes that all samples have, fill the gaps, or leave the layer out. "
             f"({_KEEP}.)"
         )
@@ -110,11 +108,21 @@ def _screen_gaps(
 
 
 def _telling_genes(dataset: Dataset, layer: Layer) -> np.ndarray:
-    """Whether each gene's gaps predict the outcome, by a score test corrected for their number."""
+    """The genes to leave out so that gaps say nothing of the outcome; all, if most must go."""
     rows = np.flatnonzero(layer.assayed)
     gaps = layer.gaps()[rows].astype(np.float32)
     if not gaps.nnz:
         return np.zeros(len(layer.genes), bool)
+    telling = _each_predicts(dataset, rows, gaps)
+    if _share_explained(dataset, rows, gaps @ ~telling) is None:
+        return telling
+    # No one of the other genes gives the outcome away, but the number of their gaps does.
+    incomplete = gaps.sum(axis=0) > 0
+    return incomplete | (incomplete[~telling].mean() > _MOST_HIDDEN)
+
+
+def _each_predicts(dataset: Dataset, rows: np.ndarray, gaps: sparse.csr_array) -> np.ndarray:
+    """Whether each gene's gaps predict the outcome, by a score test corrected for their number."""
     means, outcome = _by_patient(dataset, rows)
     gaps, patients = means @ gaps, len(outcome)
     spread = (gaps**2).sum(axis=0) - gaps.sum(axis=0) ** 2 / patients
@@ -129,11 +137,11 @@ def _telling_genes(dataset: Dataset, layer: Layer) -> np.ndarray:
     return is_significant & is_common & (moved.sum(axis=1) >= _NOTABLE_SHARE * variances.sum())
 
 
-def _share_explained(dataset: Dataset, missing: np.ndarray) -> float | None:
+def _share_explained(dataset: Dataset, rows: np.ndarray, missing: np.ndarray) -> float | None:
     """The share of the outcome's variance that ``missing`` explains, if it is more than luck."""
     if not np.ptp(missing.astype(float)):
         return None
-    means, outcome = _by_patient(dataset, np.arange(len(dataset)))
+    means, outcome = _by_patient(dataset, rows)
     amounts = means @ missing.astype(float)
     amounts -= amounts.mean()
     total, moved = (

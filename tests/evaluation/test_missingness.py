@@ -75,7 +75,11 @@ def test_a_panels_gaps_are_hidden_on_the_evidence_of_training_alone(dataset_of):
     assert len(without_telling_gaps([shuffled, validation, test])[0].cohort.layers["a"].genes) == 40
 
 
-def test_scattered_gaps_that_predict_the_outcome_stop_the_run(dataset_of):
+def test_scattered_gaps_that_predict_the_outcome_stop_the_run_unless_few_genes_have_them(
+    dataset_of,
+):
     gaps = np.random.default_rng(0).random((300, 40)) < 0.05 + 0.05 * LABELS[:, None]
-    with pytest.raises(InputError, match="too scattered"):
+    with pytest.raises(InputError, match="too many genes have gaps"):
         screen(dataset_of(LABELS, layers={"a": layer(gaps)}))
+    in_a_few = layer(gaps & (np.arange(40) < 15))
+    assert "15 of 40 genes" in screen(dataset_of(LABELS, layers={"a": in_a_few}))[1]

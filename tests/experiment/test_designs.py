@@ -23,7 +23,7 @@ class Offset:
 
 @hookimpl
 def register_models(register):
-    register(Model("offset", "A risk with an offset", lambda training: Offset(), tasks=("survival",)))
+    register(Model("offset", "A shifted risk", lambda training: Offset(), tasks=("survival",)))
 """
 
 
