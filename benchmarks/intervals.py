@@ -1,6 +1,6 @@
 """How often the intervals cover, and how often noise passes the tests, in simulated cohorts.
 
-    python benchmarks/intervals.py [--cohorts 400] [--patients 100] [--features 30]
+    python benchmarks/intervals.py [--cohorts 300] [--patients 100] [--features 30]
 
 Two ridge models each see their own features. With no signal both are at chance; with signal, the
 truth is how their fits do on new patients.
@@ -133,7 +133,7 @@ def simulate(design, task, cohorts, patients=100, features=30, seed=0):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name, default in {"cohorts": 400, "patients": 100, "features": 30}.items():
+    for name, default in {"cohorts": 300, "patients": 100, "features": 30}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--design", action="append", choices=DESIGNS)
     parser.add_argument("--task", action="append", choices=TASKS)
@@ -141,7 +141,9 @@ def main():
     cases = product(given.design or DESIGNS, given.task or TASKS)
     sizes = given.cohorts, given.patients, given.features
     shares = {case: simulate(*case, *sizes, seed) for seed, case in enumerate(cases)}
-    print((100 * pd.DataFrame(shares).T).round(1).to_string(na_rep=""))
+    table = 100 * pd.DataFrame(shares).T
+    for shown in (table, *(table.groupby(level=level, sort=False).mean() for level in (0, 1))):
+        print(shown.round(1).to_string(na_rep=""), end="\n\n")
 
 
 if __name__ == "__main__":

@@ -104,17 +104,20 @@ class HeldOut:
         p_value = 2 * float(stdtr(freedom, -abs(gap.value) / error))
         return Difference(gap.value, gap.value - margin, gap.value + margin, p_value)
 
-    def widening(self, influence: np.ndarray) -> float:
-        """What the variance over patients is multiplied by: from 1 to 1 + ``reciprocity``.
+    def _widening(self, influence: np.ndarray) -> float:
+        """What the variance over patients is multiplied by, for fits that learn from each other.
 
         Only the part of a sample's result that depends on the training samples can be correlated
-        with theirs. It is judged by how much the result changes from one of her fits to another.
+        with theirs, and that at most doubles it. The part is judged by how much the result changes
+        from one of her fits to another. Nor does that change average out over rounds, since each
+        round reuses the same patients.
         """
         total = influence @ influence
         if self._shared > _MOST_SHARED or not total:
             return 1 + self.reciprocity
-        lasting = np.sum(np.bincount(self.rows, influence) ** 2 / self._times_tested) / total
-        return 1 + self.reciprocity * min(1, (1 - lasting) / (1 - self._shared))
+        changing = 1 - np.sum(np.bincount(self.rows, influence) ** 2 / self._times_tested) / total
+        unstable = min(1, changing / (1 - self._shared))
+        return (1 + self.reciprocity * unstable) / max(1 - self.reciprocity * changing, 1e-9)
 
     def _error(self, measured: Measured) -> tuple[float, float]:
         """The standard error, and its degrees of freedom: fewer if it rests on a few patients."""
@@ -124,7 +127,7 @@ class HeldOut:
         variance = squares.sum()
         unevenness = self.patients * squares.var()
         freedom = min(self.patients - 1, 2 * variance**2 / unevenness if unevenness else np.inf)
-        return float(np.sqrt(variance * self.widening(measured.influence))), freedom
+        return float(np.sqrt(variance * self._widening(measured.influence))), freedom
 
     def _patients_by_stratum(self, block: np.ndarray) -> np.ndarray:
         kinds = self._strata.max() + 1

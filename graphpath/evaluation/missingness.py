@@ -95,7 +95,7 @@ def _screen_gaps(
             warn(f"{text}. A model would learn that as biology.")
     elif telling.any() and telling.all():
         raise InputError(
-            f"{text}, and too many genes have gaps to hide them. A model would learn them as biology. "
+            f"{text}, and too many genes have gaps to hide. A model would learn them as biology. "
             "Keep only the genes that all samples have, fill the gaps, or leave the layer out. "
             f"({_KEEP}.)"
         )

@@ -129,13 +129,14 @@ def _manifest(
     plan: Plan, results: Results, explained: str | None, identity: Identity, context: Context
 ) -> dict[str, Any]:
     network, dataset = plan.network, plan.dataset
-    layers = dataset.cohort.layers.values()
+    members, layers = set(network.genes), dataset.cohort.layers.values()
+    genes_by_feature = (each.targets.get(name, [name]) for each in layers for name in each.genes)
     lead = explained or plan.config.models[0]
     backends = {results[key].record["backend"] for key in results if key.model == lead}
     return {
         "backend": "native" if backends == {"native"} else "torch",
         "samples": len(dataset),
-        "features": sum(int(layer.genes.isin(network.genes).sum()) for layer in layers),
+        "features": sum(not members.isdisjoint(genes) for genes in genes_by_feature),
         "pathways": len(network.ids),
         "edges": network.edge_index.shape[1],
         "task": dataset.outcome.task,
