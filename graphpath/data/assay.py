@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from graphpath.data.cohort import Cohort, Layer
-from graphpath.data.kinds import Kind, could_be, guess_kind, largest_value
+from graphpath.data.kinds import Kind, are_whole, could_be, guess_kind, largest_value
 from graphpath.data.outcome import label_key
 from graphpath.errors import InputError, examples
 
@@ -16,7 +16,7 @@ class LayerAssay(BaseModel):
     """``looked`` is the kind that the values alone suggest, where ``kind`` may be declared.
 
     For calls, ``altered`` is the number of samples in which each of the ``genes`` is altered.
-    ``largest`` is the largest value, and ``targets`` are the layer's.
+    ``largest`` and ``whole`` describe the values, and ``targets`` is the layer's.
     """
 
     kind: Kind
@@ -24,6 +24,7 @@ class LayerAssay(BaseModel):
     genes: list[str]
     altered: list[int] = []
     largest: float = 0
+    whole: bool = False
     targets: dict[str, Sequence[str]] = {}
 
     @classmethod
@@ -36,6 +37,7 @@ class LayerAssay(BaseModel):
             genes=layer.genes.tolist(),
             altered=scaled.alterations().tolist() if scaled.kind == "calls" else [],
             largest=largest_value(layer.values),
+            whole=are_whole(layer.values, layer.assayed),
             targets=dict(layer.targets),
         )
 
@@ -44,7 +46,8 @@ class LayerAssay(BaseModel):
         kinds = {self.kind, self.looked}
         if layer.kind:  # by its file's format
             return self.kind if layer.kind in kinds else layer.kind
-        if any(could_be(kind, layer.values, layer.assayed, self.largest) for kind in kinds):
+        seen = self.largest, self.whole and self.looked == "continuous"
+        if any(could_be(kind, layer.values, layer.assayed, *seen) for kind in kinds):
             return self.kind
         return guess_kind(layer.values, layer.assayed)
 

@@ -52,14 +52,14 @@ def guess_kind(values: Matrix, assayed: np.ndarray) -> Kind:
         return "calls" if filled < 0.1 else "beta" if _are_betas(known) else "continuous"
     if filled < 0.8 or (low < 0 and np.abs(present).max() <= 2):
         return "calls"
-    is_ploidy = low > 0 and 2 <= middle <= 4 and np.mean(known == middle) > 0.3
+    is_ploidy = low > 0 and 2 <= middle <= 4 and np.mean(known == middle) > 0.15
     return "copies" if is_ploidy and known.size >= _FEWEST_TELLING_VALUES else "continuous"
 
 
-def could_be(kind: Kind, values: Matrix, assayed: np.ndarray, seen: float = 0) -> bool:
+def could_be(kind: Kind, values: Matrix, assayed: np.ndarray, seen: float, was_whole: bool) -> bool:
     """Whether nothing in the values speaks against ``kind``. One patient's may say very little.
 
-    ``seen`` is the largest value of that kind so far.
+    ``seen`` is the largest value of that kind so far, and ``was_whole`` whether all were whole.
     """
     guess, known = guess_kind(values, assayed), _inspected(values, assayed)
     is_telling = known.size >= _FEWEST_TELLING_VALUES
@@ -77,9 +77,14 @@ def could_be(kind: Kind, values: Matrix, assayed: np.ndarray, seen: float = 0) -
         case "continuous":
             if guess in _LINEAR:
                 return largest < 3 * seen
-            return not (is_telling and _are_multiples(known, 0.5))
+            # Rounded values, such as staining scores, look like calls or copies in some patients.
+            return was_whole or not (is_telling and _are_multiples(known, 0.5))
     is_positive = np.quantile(known, 0.05) > -max(1, largest / 50)
     return is_positive and (largest > _LARGEST_LOG_VALUE or not is_telling)
+
+
+def are_whole(values: Matrix, assayed: np.ndarray) -> bool:
+    return _are_multiples(_inspected(values, assayed), 0.5)
 
 
 def largest_value(values: Matrix) -> float:
