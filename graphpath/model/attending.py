@@ -14,7 +14,7 @@ from graphpath.data import Outcome
 from graphpath.model.options import DefaultOptions
 from graphpath.nn import GraphPath
 from graphpath.nn.attention import NEGATIVE_SLOPE
-from graphpath.ops import pathway_gat
+from graphpath.ops import pathway_logits
 from graphpath.plugin import Training
 from graphpath.training import Objective, Schedule, train
 
@@ -61,16 +61,14 @@ class SharedHeads(nn.Module):
         def tensor(array: np.ndarray, kind: torch.dtype = torch.float32) -> Tensor:
             return torch.tensor(array, dtype=kind, device=training.device)
 
-        self.edges, self.own = (
-            tensor(edges, torch.long),
-            tensor(np.indices((nodes,))[[0, 0]], torch.long),
-        )
+        fed = np.flatnonzero(spreads)  # the kernel skips the other nodes
+        self.edges, self.own = tensor(edges, torch.long), tensor(np.stack([fed, fed]), torch.long)
         self.inputs = tensor(left_out.scores * self.gains)
         self.sums, self.logits = tensor(left_out.scores.sum(axis=2)), tensor(left_out.logits)
         self.targets = objective.targets(left_out.outcome).to(training.device)
-        rows = torch.randperm(len(self.sums))
-        self.checked = rows[::_CHECKED]
-        self.taught = rows[torch.arange(len(rows)) % _CHECKED > 0] if len(rows) > 1 else rows
+        rows = torch.randperm(len(self.sums)).to(training.device)
+        cut = max(1, len(rows) // _CHECKED)
+        self.checked, self.taught = rows[:cut], rows[min(cut, len(rows) - 1) :]
 
     def fit(self, epochs: int) -> None:
         rate = self.options.learning_rate
@@ -88,6 +86,7 @@ class SharedHeads(nn.Module):
             self.validation_loss,
             Schedule(self.options.batch_size, epochs, exact_epochs=epochs),
             cooling.step,
+            self.edges.device,
         )
 
     def validation_loss(self) -> Tensor:
@@ -109,22 +108,22 @@ class SharedHeads(nn.Module):
         return source, target, self.readout / self.options.width
 
     def _loss(self, rows: Tensor) -> Tensor:
-        nodes, dropout = self.inputs.shape[2], self.options.dropout * self.training
-        heads = pathway_gat(
+        nodes, heads = self.inputs.shape[2], self.options.heads
+        dropout = self.options.dropout * self.training
+        total = pathway_logits(
             self.inputs[rows].flatten(0, 1),
             self.units.expand(nodes, -1, -1).contiguous(),
             self.own,
             self.edges,
             nodes,
             *self._vectors(),
+            self.sums.new_zeros(()),
+            self.sums.new_full((heads, nodes, 1), self.output_weight / heads),
             negative_slope=NEGATIVE_SLOPE,
             residual=self.options.residual,
             edge_dropout=dropout,
             unit_dropout=dropout,
             backend=self.backend,
-        )
-        total = heads.permute(2, 1, 0).tanh().sum((0, 1)) * (
-            self.output_weight / self.options.heads
         )
         change = total.view(len(rows), -1) - self.sums[rows]
         # The output's bias will undo any shift that all patients share.

@@ -105,7 +105,9 @@ class _Start:
     def design(self, gains: np.ndarray) -> Design:
         mixing, outputs = self._mixing(self.weights), len(self.weights)
         mixing.data *= np.tile(gains, outputs)[mixing.indices]
-        feeds = picker(np.tile(np.arange(len(gains)), outputs), len(gains)).T.tocsr()
+        is_fed = np.bincount(mixing.indices % len(gains), minlength=len(gains)) > 0
+        nodes = np.where(is_fed, np.arange(len(gains)), -1)
+        feeds = picker(np.tile(nodes, outputs), len(gains)).T.tocsr()
         return Design(mixing, self._means @ mixing, feeds)
 
     def _mixing(self, weights: np.ndarray) -> sparse.csr_array:

@@ -29,7 +29,7 @@ class Patients(NamedTuple):
         return self.samples.batch(rows), self.covariates[rows]
 
     def chunks(self, size: int = _PATIENTS_AT_ONCE) -> tuple[Tensor, ...]:
-        return torch.arange(len(self.samples)).split(size)
+        return torch.arange(len(self.samples), device=self.covariates.device).split(size)
 
 
 @dataclass(frozen=True, eq=False)

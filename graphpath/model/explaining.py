@@ -71,7 +71,7 @@ def explain(model: GraphPathModel, cohort: Cohort, genes: bool) -> Explanation:
             with torch.no_grad():
                 _, (edges, weights) = module.attention(batch, return_attention=True)
             attention = attention + _array(weights.sum(0)) / len(cohort)
-            attributing.fill(at, piece.take(rows.numpy()), batch)
+            attributing.fill(at, piece.take(_array(rows)), batch)
     nodes = _nodes(model)
     edge, head = np.indices(np.shape(attention)).reshape(2, -1)
     source, target = nodes["pathway"].to_numpy()[_array(edges)[:, edge]]

@@ -37,6 +37,7 @@ class Trainer:
             self.validation_loss,
             schedule,
             after_epoch,
+            self.model.device,
         )
 
     def batch_loss(self, rows: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """The loss of each kind of outcome, and the scores that its logits stand for."""
 
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -56,7 +57,7 @@ class Objective(BaseModel):
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         """The mean loss of (samples, outputs) logits."""
-        weights = logits.new_tensor(self.class_weights) if self.class_weights else None
+        weights = _kept_on(logits.device, logits.dtype, self.class_weights)
         match self.task:
             case "binary":
                 each = None if weights is None else weights[targets]
@@ -77,6 +78,13 @@ class Objective(BaseModel):
         if self.task == "binary":
             return logits[:, 0].sigmoid().numpy()
         return logits[:, 0].numpy() * self.scale + self.centre
+
+
+@lru_cache(maxsize=8)
+@torch.inference_mode(False)
+def _kept_on(device: torch.device, kind: torch.dtype, weights: tuple[float, ...]) -> Tensor | None:
+    """Sent once, since a GPU would stall for them in every step."""
+    return torch.tensor(weights, dtype=kind, device=device) if weights else None
 
 
 def _cox_loss(risks: Tensor, times: Tensor, events: Tensor) -> Tensor:

@@ -98,3 +98,10 @@ def test_losing_one_rare_gene_hardly_moves_the_inputs():
     whole, less = (features.transform(one_layer(c, "calls")) for c in (calls[2:], calls[2:, :-1]))
     assert len(features.ramps) > 4
     assert 0 < np.abs(whole.dense - less.dense).max() < 0.03
+
+
+def test_a_call_counts_for_less_in_a_sample_with_many():
+    calls = np.tri(9, 9)  # burdens of 1 to 9
+    features = Features.fit(one_layer(np.vstack([calls, calls]), "calls"))
+    found = features.transform(one_layer(calls, "calls")).calls.toarray()[:, :9]
+    np.testing.assert_allclose(found, calls * np.sqrt(12 / (6 + calls.sum(1)))[:, None], rtol=1e-6)

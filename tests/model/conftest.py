@@ -16,8 +16,8 @@ OUTCOMES = {
 
 @pytest.fixture(scope="session")
 def simulate():
-    def load(task="binary", **request):
-        context = Context({"simulated.pathways": 30, "simulated.samples": 300})
+    def load(task="binary", samples=300, **request):
+        context = Context({"simulated.pathways": 30, "simulated.samples": samples})
         network = load_network("simulated", context=context)
         return network, load_dataset(
             network, context, cohort="simulated", **OUTCOMES[task] | request

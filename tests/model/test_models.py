@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
-from sklearn.metrics import brier_score_loss
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 
 from graphpath.experiment import evaluate
 from graphpath.model import SPECIFICATIONS, load
 from graphpath.plugin import Saved
+from graphpath.training import Candidates, blend_priors
+from graphpath_plugins.loaders.simulated import planted_pathways
 
 GRAPHPATH_MODELS = [spec.name for spec in SPECIFICATIONS]
 
@@ -28,14 +31,66 @@ def test_the_papers_model_learns(simulate, fit):
     assert evaluate(test.outcome, model.predict(test.cohort))["auc"] > 0.75
 
 
-def test_scores_are_calibrated(simulate, fit):
-    """So heavy a penalty leaves the logits far too small, unless calibration restores them."""
-    model, _, test = fit("graphpath", *simulate(), {"penalty": 8})
-    scores, labels = model.predict(test.cohort), test.outcome.values
-    # Calibrated scores expect the Brier score that they get.
-    assert brier_score_loss(labels, scores) == pytest.approx(
-        np.mean(scores * (1 - scores)), abs=0.04
-    )
+@pytest.mark.parametrize("penalty", [1, 8])
+def test_scores_are_calibrated(simulate, fit, penalty):
+    """A penalty of 8 leaves the logits far too small, unless the shares of the blend mend them."""
+    model, _, test = fit("graphpath", *simulate(samples=1000), {"penalty": penalty})
+    logits = logit(model.predict(test.cohort))[:, None]
+    slope = LogisticRegression(C=1e6).fit(logits, test.outcome.values).coef_.item()
+    assert 0.75 < slope < 1.33
+
+
+def test_attention_and_the_edges_take_part_in_the_score(simulate, fit):
+    model, _, test = fit("graphpath", *simulate())
+    found = model.explain(test.cohort, genes=False)
+    assert (found.contributions - found.own).sum(1).std() > 0.05 * found.logits.std()
+    one, other = (model.explain(test.cohort.take([n]), False).attention["weight"] for n in (0, 1))
+    assert np.abs(one - other).max() > 0.01
+    model.module.attention.att_src.data.zero_()
+    assert np.abs(model.explain(test.cohort, genes=False).logits - found.logits).max() > 1e-3
+
+
+@pytest.mark.parametrize("options", [{}, {"heads": 3, "width": 5}, {"residual": 0}])
+def test_the_network_starts_at_the_linear_blend(simulate, fit, options):
+    network, dataset = simulate("multiclass", covariates=("time",))
+    model, train, test = fit("graphpath", network, dataset, options | {"learning_rate": 1e-9})
+    inputs = model.features.transform(train.cohort, training=True)
+    candidates = Candidates.of(model.features, inputs, model.features.membership(network))
+    blend = blend_priors(candidates, train, model.objective, seed=0)
+    new = model.features.transform(test.cohort)
+    values = np.hstack([new.dense, new.calls.toarray(), new.covariates]) @ candidates.basis
+    linear = (values - candidates.regressors.mean) @ blend.weights.mean(0).T + blend.intercept
+    gap = model.explain(test.cohort, genes=False).logits - linear
+    assert np.sqrt(np.mean(gap**2)) < 0.08 * linear.std()
+
+
+def test_planted_pathways_lead(simulate, fit):
+    network, dataset = simulate(samples=600)
+    model, _, test = fit("graphpath", network, dataset)
+    found = model.explain(test.cohort, genes=False)
+    ranked = found.nodes["pathway"][np.argsort(-np.abs(found.contributions).mean((0, 2)))]
+    assert len(set(ranked[:7]) & set(planted_pathways(network))) >= 5
+
+
+def test_a_fit_reports_its_progress(simulate, fit):
+    shares = []
+    fit("graphpath", *simulate(), progress=shares.append)
+    assert shares == sorted(shares)
+    assert (len(set(shares)) > 5, shares[-1]) == (True, 1)
+
+
+def test_a_cohort_in_pieces_is_scored_and_explained_as_a_whole(simulate, fit, monkeypatch):
+    model, _, test = fit("graphpath", *simulate("multiclass"))
+    scores, whole = model.predict(test.cohort), model.explain(test.cohort)
+    monkeypatch.setattr("graphpath.features.inputs._VALUES_AT_ONCE", 500)
+    monkeypatch.setattr("graphpath.model.design._DENSE_CELLS", 1)
+    monkeypatch.setattr("graphpath.model.explaining._MOST_ATTRIBUTIONS", 30)
+    np.testing.assert_allclose(model.predict(test.cohort), scores, atol=1e-5)
+    pieces = model.explain(test.cohort)
+    np.testing.assert_allclose(pieces.contributions, whole.contributions, atol=1e-5)
+    np.testing.assert_allclose(pieces.attention["weight"], whole.attention["weight"], atol=1e-5)
+    kept = whole.features.reset_index().merge(model.reliance().nlargest(10, "weight"))["index"]
+    np.testing.assert_allclose(pieces.attributions, whole.attributions[:, kept], atol=1e-5)
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])
@@ -98,6 +153,7 @@ def test_early_stopping_and_exact_epochs(simulate, fit):
     assert len(fit("graphpath-paper", *simulate(), options, epochs=150)[0].history) == 150
 
 
+@pytest.mark.slow
 def test_the_default_model_on_p1000(real_data, fit):
     from graphpath import load_dataset, load_network
 

@@ -1,0 +1,102 @@
+"""The linear start's parts, against torch, scikit-learn and plain algebra."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy import sparse
+from sklearn.linear_model import ElasticNet, LogisticRegression
+
+from graphpath.data import Cohort, Dataset, Layer, Outcome
+from graphpath.features import Features
+from graphpath.training import Candidates, Loss, Objective, blend_priors
+from graphpath.training.ridge import fit_ridge, likeliest_shares
+from graphpath.training.solver import Regressors, descend
+
+RNG = np.random.default_rng(0)
+X = (RNG.random((80, 12)) < 0.3) * RNG.normal(1, 0.5, (80, 12))
+SIGNAL = X[:, :3] @ [2, -2, 1] + RNG.normal(size=80)
+OUTCOMES = {
+    "binary": Outcome("binary", 1 * (SIGNAL > 0), ("a", "b")),
+    "multiclass": Outcome("multiclass", np.digitize(SIGNAL, [-1, 0.5]), ("a", "b", "c")),
+    "regression": Outcome("regression", SIGNAL),
+    "survival": Outcome("survival", np.exp(-SIGNAL / 2).round(1), events=RNG.random(80) < 0.6),
+}
+HALVES = np.array([np.arange(80) % 2, np.ones(80)])
+
+
+@pytest.mark.parametrize("task", OUTCOMES)
+def test_a_fit_that_leaves_rows_out_has_the_loss_of_the_rest(task):
+    outcome, kept = OUTCOMES[task], np.flatnonzero(HALVES[0])
+    objective = Objective.balanced(outcome)
+    logits = np.random.default_rng(1).normal(size=(80, objective.outputs))
+    leaf = torch.tensor(logits, requires_grad=True)
+    wanted = objective.loss(leaf[kept], objective.targets(outcome.take(kept)))
+    wanted.backward()
+    part = Loss(objective, outcome.take(kept))
+    value, gradient = Loss(objective, outcome).summed(logits.T[None], HALVES[:1])
+    assert part(logits[kept]) == pytest.approx(wanted.item()) == value[0] / part.total
+    np.testing.assert_allclose(gradient[0].T / part.total, leaf.grad, atol=1e-7)
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+def test_each_fold_is_scikit_learns_logistic_regression(task):
+    outcome = OUTCOMES[task]
+    loss, regressors = Loss(Objective.fit(outcome), outcome), Regressors.of(sparse.csr_array(X))
+    fits = descend(regressors, loss, HALVES, l2=2.0, tolerance=1e-12, steps=500)
+    for weights, rows in zip(fits.weights, HALVES > 0, strict=True):
+        oracle = LogisticRegression(C=0.5, tol=1e-10).fit(X[rows], outcome.values[rows])
+        np.testing.assert_allclose(weights, oracle.coef_, atol=1e-3)
+
+
+def test_both_penalties_give_scikit_learns_elastic_net():
+    loss = Loss(Objective(task="regression"), OUTCOMES["regression"])
+    fits = descend(Regressors.of(X), loss, HALVES[1:], l2=2.0, l1=6.0, tolerance=1e-12, steps=500)
+    oracle = ElasticNet(8 / 80, l1_ratio=0.75, tol=1e-10).fit(X, SIGNAL)
+    np.testing.assert_allclose(fits.logits[0, 0], oracle.predict(X), atol=1e-3)
+    assert ((fits.weights[0, 0] == 0) == (oracle.coef_ == 0)).all()
+
+
+def test_the_marginal_likelihood_finds_which_source_carries_the_signal():
+    rng = np.random.default_rng(0)
+    sources = rng.normal(size=(2, 300, 100)).astype(np.float32) / 10
+    target = 0.6**0.5 * sources[1] @ rng.normal(size=(100, 4)) + 0.4**0.5 * rng.normal(
+        size=(300, 4)
+    )
+    shares = likeliest_shares(
+        [*sources @ sources.swapaxes(1, 2)], target, np.array([0.2, 0.2, 0.7])
+    )
+    np.testing.assert_allclose(shares, [0, 0.6, 0.4], atol=0.07)
+
+
+def candidates_of(values, kind):
+    ids, genes = ([f"N{number}" for number in range(size)] for size in values.shape)
+    cohort = Cohort({"x": Layer.of(values, ids, genes, kind)}, pd.DataFrame(index=ids))
+    features = Features.fit(cohort)
+    return cohort, Candidates.of(features, features.transform(cohort, training=True), None)
+
+
+@pytest.mark.parametrize("task", OUTCOMES)
+def test_inner_products_and_the_matrix_itself_give_one_ridge(task, monkeypatch):
+    calls = np.hstack(
+        [X > 0, np.random.default_rng(0).random((80, 400)) < np.geomspace(0.02, 0.4, 400)]
+    )
+    _, candidates = candidates_of(calls, "calls")
+    loss, fits = Loss(Objective.balanced(OUTCOMES[task]), OUTCOMES[task]), []
+    for most in (80, 0):
+        monkeypatch.setattr("graphpath.training.ridge._MOST_GRAM_ROWS", most)
+        fits.append(fit_ridge(candidates, OUTCOMES[task], loss, HALVES.astype("f"), 1, float))
+    wide, tall = (candidates.regressors.times(each.weights) for each in fits)
+    assert 0 < (wide - tall).std() < 0.05 * wide.std()  # both stop a little early
+
+
+def test_left_out_logits_know_nothing_where_there_is_nothing_to_know():
+    """Each patient has two identical samples, and there are enough genes to fit any labels."""
+    rng, patients = np.random.default_rng(0), np.arange(300) // 2
+    cohort, candidates = candidates_of(rng.normal(size=(150, 1000))[patients], "continuous")
+    outcome = Outcome("binary", patients % 2, ("a", "b"))
+    blend = blend_priors(candidates, Dataset(cohort, outcome, patients), Objective.fit(outcome), 0)
+    labels = outcome.values[np.concatenate(blend.left_out)]
+    assert len(labels) == 300
+    assert np.corrcoef(blend.logits[:, 0], labels)[0, 1] < 0.2
+    assert blend.logits.std() < 0.4
