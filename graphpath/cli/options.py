@@ -39,10 +39,20 @@ Pathways = Annotated[
     _Text, _pathways("--pathways", "LOCATION", "A file, folder or base URL for the source.")
 ]
 Cohort = Annotated[
-    _Text, _data("--cohort", "NAME_OR_PATH", "A named cohort, or a study's folder or archive.")
+    _Texts,
+    _data("--cohort", "NAME_OR_PATH", "A named cohort, or a study's files. Repeat it to pool."),
 ]
-Omics = Annotated[_Texts, _data("--omics", "LAYER=FILE", "One omics layer. Repeatable.")]
-Labels = Annotated[_Text, _data("--labels", "FILE", "A table whose first column is the sample id.")]
+Omics = Annotated[
+    _Texts, _data("--omics", "LAYER=FILE", "One omics layer. Repeatable; name one twice to pool.")
+]
+Labels = Annotated[
+    _Texts,
+    _data(
+        "--labels",
+        "FILE",
+        "A table of outcomes by sample id; one for all studies, or one for each.",
+    ),
+]
 Id = Annotated[_Text, _data("--id", "COLUMN", "The sample id in that table, if it is not first.")]
 Target = Annotated[_Text, _data("--target", "COLUMN", "The outcome.")]
 Positive = Annotated[_Text, _data("--positive", "VALUE", "The positive class (default: 1).")]
@@ -120,14 +130,21 @@ _RUN_OPTIONS = {
 
 def pairs(items: Iterable[str] | None, flag: str) -> dict[str, str]:
     """The ``NAME=VALUE`` arguments of a repeatable option."""
-    found: dict[str, str] = {}
+    found = _values_by_name(items, flag)
+    for name, values in found.items():
+        if len(set(values)) > 1:
+            raise InputError(f"{flag} gives {name!r} two values. Keep one.")
+    return {name: values[0] for name, values in found.items()}
+
+
+def _values_by_name(items: Iterable[str] | None, flag: str) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
     for item in items or ():
         name, equals, value = (part.strip() for part in item.partition("="))
         if not (name and equals):
-            example = "batch=site" if flag == "--set" else "cna=cna.csv"
+            example = "batch=site" if flag.endswith("-set") else "cna=cna.csv"
             raise InputError(f"{flag} {item} needs a name and a value, as in {flag} {example}.")
-        if found.setdefault(name, value) != value:
-            raise InputError(f"{flag} gives {name!r} two values. Keep one.")
+        found.setdefault(name, []).append(value)
     return found
 
 
@@ -142,7 +159,7 @@ def build_config(arguments: Mapping[str, Any], **defaults: Any) -> RunConfig:
     if file := given.pop("config", None):
         stored = RunConfig.read(file)
         config = config.replace(**stored.model_dump(exclude_defaults=True))
-    given["omics"] = pairs(given.get("omics"), "--omics") or config.omics
+    given["omics"] = _values_by_name(given.get("omics"), "--omics") or config.omics
     given["settings"] = config.settings | pairs(given.get("settings"), "--set")
     return config.replace(**given)
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from graphpath.cli.display import say, show_table, terminal_context
-from graphpath.cli.options import takes_config
+from graphpath.cli.options import pairs, takes_config
 
 if TYPE_CHECKING:
     from graphpath.experiment import RunConfig
@@ -22,6 +22,14 @@ def predict(
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: the one that the run explained.")
     ] = None,
+    reference: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LAYER=FILE", help="Other samples from the new platform. Repeatable."),
+    ] = None,
+    at: Annotated[
+        list[float] | None,
+        typer.Option(metavar="TIME", help="Add the probability of surviving to it. Repeatable."),
+    ] = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Also split each score among pathways and genes.")
     ] = False,
@@ -29,9 +37,15 @@ def predict(
     """Score new samples with the models that a run saved."""
     from graphpath import experiment
 
-    context = terminal_context()
     result = experiment.predict(
-        run_dir, out, model=model, explain=explain, context=context, **dict(config)
+        run_dir,
+        out,
+        model=model,
+        reference=pairs(reference, "--reference"),
+        at=at or (),
+        explain=explain,
+        context=terminal_context(),
+        **dict(config),
     )
     if len(result.metrics):
         show_table(result.metrics, "Metrics of the labelled samples")

@@ -17,17 +17,22 @@ DEFAULT_REPEATS = 30
 #: A TOML file names things as the command line does, where a repeatable option is singular.
 _FLAG_NAMES = {"models": "model", "covariates": "covariate", "settings": "set"}
 _LOCATIONS = ("pathways", "cohort", "labels", "splits")
+Locations = str | tuple[str, ...]
 
 
 class RunConfig(CohortRequest):
     """The options of ``graphpath run``. ``settings`` holds the ``--set`` keys.
 
     ``plugin`` is the pathway source's name, or plugin files, or both. Without ``repeats``
-    there are 30, or as many as the ``splits`` file holds.
+    there are 30, or as many as the ``splits`` file holds. ``cohort``, ``labels`` and each layer
+    of ``omics`` may have a location for each of several studies, which are pooled.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
+    cohort: Locations | None = None  # type: ignore[assignment]
+    omics: dict[str, Locations] = {}  # type: ignore[assignment]  # noqa: RUF012
+    labels: Locations | None = None  # type: ignore[assignment]
     plugin: tuple[str, ...] = ()
     pathways: str | None = None
     splits: str | None = None
@@ -61,6 +66,16 @@ class RunConfig(CohortRequest):
             return {key: cls._paths_as_text(item) for key, item in value.items()}
         return str(value) if isinstance(value, Path) else value
 
+    @field_validator("cohort", "labels", "omics", mode="before")
+    @classmethod
+    def _one_for_each_study(cls, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: cls._one_for_each_study(item) for key, item in value.items()}
+        if not isinstance(value, list | tuple):
+            return value
+        locations = tuple(map(cls._paths_as_text, value))
+        return locations if len(set(map(str, locations))) > 1 else next(iter(locations), None)
+
     @classmethod
     def read(cls, path: Path | str) -> Self:
         """A TOML file's options. Its relative paths start from the folder that it is in."""
@@ -89,13 +104,34 @@ class RunConfig(CohortRequest):
         """The options that results depend on, as plain values."""
         return self.model_dump(mode="json", exclude={"jobs", "scheduler"})
 
-    def cohort_request(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in CohortRequest.model_fields}
+    def cohort_requests(self) -> list[dict[str, Any]]:
+        """The fields of a `CohortRequest` for each study. A location given once is all studies'."""
+        given = {"--cohort": self.cohort, "--labels": self.labels}
+        given |= {f"--omics {name}": each for name, each in self.omics.items()}
+        counts = {flag: len(each) for flag, each in given.items() if isinstance(each, tuple)}
+        if len(set(counts.values())) > 1:
+            listed = ", ".join(f"{count} for {flag}" for flag, count in counts.items())
+            raise InputError(
+                f"The numbers of studies differ: {listed}. Give each option once for all the "
+                "studies, or once for each, in the same order."
+            )
+
+        def of(locations: Locations | None, study: int) -> str | None:
+            return locations[study] if isinstance(locations, tuple) else locations
+
+        return [
+            {name: getattr(self, name) for name in CohortRequest.model_fields}
+            | {"cohort": of(self.cohort, study), "labels": of(self.labels, study)}
+            | {"omics": {name: of(each, study) for name, each in self.omics.items()}}
+            for study in range(max(counts.values(), default=1))
+        ]
 
     def anchored(self, base: Path) -> Self:
         """A copy in which every value that names a file or folder under ``base`` is absolute."""
 
         def anchor(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(anchor, value))
             exists = isinstance(value, str) and value and os.path.exists(base / value)  # noqa: PTH110
             return str((base / value).resolve()) if exists else value
 

@@ -1,22 +1,24 @@
 """Scoring new samples with the models that a run saved."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Cohort, Outcome
+from graphpath.data import Assay, Cohort, Dataset, Layer, Outcome, Task
 from graphpath.errors import InputError, examples
 from graphpath.evaluation.metrics import evaluate, label_columns, score_columns
 from graphpath.experiment.config import RunConfig
 from graphpath.experiment.preparing import configured
 from graphpath.experiment.scoring import score
-from graphpath.explain import write_patient_explanations
-from graphpath.files import read_header
+from graphpath.explain import explain_patients
+from graphpath.features.sharing import lists_an_exome
 from graphpath.files.spreadsheet import write_csv
-from graphpath.inputs import load_cohort, load_labelled, sample_key
+from graphpath.inputs import CohortRequest, load_cohort, load_labelled, sample_key
+from graphpath.inputs.classes import in_classes
 from graphpath.plugin import Context
 from graphpath.plugin.settings import ExplainOptions
 from graphpath.store.models import SavedModel, load_model
@@ -24,7 +26,13 @@ from graphpath.store.provenance import Provenance
 from graphpath.store.run import Run
 
 #: Settings that say what a gene or a mutation is. Others describe the training files alone.
-_CARRIED_OVER = ("genes.", "maf.ignore")
+_CARRIED_OVER = ("genes.", "maf.ignore", "maf.germline", "maf.filters")
+_UNNAMED_LAYER = "omics"
+_EXPLANATIONS = ("pathways", "genes")
+
+Item = TypeVar("Item")
+#: A cohort, its rows that have an outcome, and that outcome.
+Labelled = tuple[Cohort, np.ndarray, Outcome | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +40,14 @@ class Prediction:
     """``table`` has a row for each sample; ``files`` were written.
 
     ``metrics`` are by set of labelled samples: ``new`` ones, and those ``seen in training``.
+    With ``explain``, ``pathways`` and ``genes`` have each sample's contributions.
     """
 
     table: pd.DataFrame
     metrics: pd.DataFrame
     files: list[Path]
+    pathways: pd.DataFrame | None = None
+    genes: pd.DataFrame | None = None
 
 
 def predict(
@@ -44,35 +55,67 @@ def predict(
     out: Path | str | None = None,
     *,
     model: str | None = None,
+    samples: Cohort | Dataset | None = None,
+    reference: Mapping[str, Any] | None = None,
+    at: float | Sequence[float] = (),
     explain: bool = False,
     context: Context | None = None,
     **options: Any,
 ) -> Prediction:
-    """Score new samples with a run's ``model``: by default, the one that it explained.
+    """Score new samples with a model that a run, a validation or an estimator saved.
 
-    ``options`` are fields of ``RunConfig``: those that name a cohort, ``plugin``, ``backend``,
-    ``device`` and ``settings``. ``explain`` writes two more tables beside ``out``.
+    Parameters
+    ----------
+    out
+        The CSV file for the scores, if they are to be written.
+    model
+        By default, the one that the run explained.
+    samples
+        Samples that are already loaded, in place of ``cohort`` and ``omics``.
+    reference
+        For a layer, a file, frame or AnnData with other samples from the new platform.
+    at
+        Times, in training's unit, for which a survival model adds the probability of surviving.
+    explain
+        Also split each score among pathways and genes: two more tables, and a page beside ``out``.
+    options
+        Those of `load_dataset` that name a cohort, and ``plugin``, ``backend``, ``device`` and
+        ``settings``.
     """
     run = run if isinstance(run, Run) else Run(run)
-    config = RunConfig().replace(**options)
-    if not config.cohort and not config.omics:
+    if part := run.manifest.get("run"):
+        run = Run(run.folder / part)
+    request = {name: options.pop(name, None) for name in CohortRequest.model_fields}
+    if samples is None and request["cohort"] is None and not request["omics"]:
         raise InputError("Name the samples to score, with --omics LAYER=FILE or --cohort.")
-    if explain and out is None:
-        raise InputError("Explanations are written beside the scores. Give --out.")
-    config, context = configured(config, context)
+    locations = (request["cohort"], request["labels"], *(request["omics"] or {}).values())
+    if any(isinstance(each, list | tuple) for each in locations):
+        raise InputError("predict scores one cohort at a time. Name each layer and file once.")
+    config, context = configured(RunConfig().replace(**options), context)
     saved = load_model(run, context.registry, model, config.backend, config.device)
     if explain and not hasattr(saved.fits[0], "explain"):
         raise InputError(f"The model {saved.name!r} does not explain itself. Drop --explain.")
+    times = _checked_times(saved, at)
     provenance, threshold = saved.provenance, saved.decision.threshold
     context = _with_trained_settings(provenance, context)
-    cohort, labelled, outcome = _load(saved, config, context)
+    if samples is None:
+        cohort, labelled, outcome = _load(saved, request, context)
+    else:
+        cohort, labelled, outcome = _given(saved, samples)
+    references = _references(saved, reference or {}, context)
     if out is not None:
         _refuse_to_replace_inputs(Path(out), explain, run, context)
-    scored = score(saved, cohort, context)
+    scored = score(saved, cohort, context, references)
     scores, seen = scored.scores, _seen_in_training(cohort, provenance, context)
     table = score_columns(provenance.task, provenance.classes, scores, threshold)
     table.insert(0, "sample", cohort.samples)
+    if times and (baseline := saved.decision.baseline):
+        table[[f"survival_{time:.10g}" for time in times]] = baseline.survival(scores, times)
     table = table.assign(seen_in_training=seen, measured=scored.measured.round(6))
+    table["harmonised"] = [
+        ", ".join(name for name, change in scored.changes.items() if change.samples[row])
+        for row in range(len(cohort))
+    ]
     metrics = []
     if outcome is not None:
         table = table.join(label_columns(outcome).set_index(labelled))
@@ -80,17 +123,37 @@ def predict(
             if among.any():
                 values = evaluate(outcome.take(among), scores[labelled][among], threshold)
                 metrics.append({"samples": name, "count": int(among.sum()), **values})
+    terms = _explained(saved, scored.cohort, context) if explain else {}
     files = []
     if out is not None:
-        files.append(Path(out))
-        files[0].parent.mkdir(parents=True, exist_ok=True)
-        write_csv(table, out)
+        Path(out).parent.mkdir(parents=True, exist_ok=True)
+        files = [Path(out), *(_beside(Path(out), f"{kind}.csv") for kind in terms)]
+        for path, each in zip(files, [table, *terms.values()], strict=True):
+            write_csv(each, path)
         if explain:
-            top_genes = context.options("explain", ExplainOptions).genes
-            files += write_patient_explanations(
-                saved.fits, scored.cohort, saved.network, provenance.classes, files[0], top_genes
+            from graphpath.report import write_patients
+
+            cut = threshold if provenance.task in ("binary", "survival") else None
+            page, notes = _beside(Path(out), "html"), context.notes
+            shown = {"scores": table, "pathways": terms["pathways"], "genes": terms["genes"]}
+            files.append(
+                write_patients(page, run, **shown, model=saved.name, threshold=cut, notes=notes)
             )
-    return Prediction(table, pd.DataFrame(metrics), files)
+    return Prediction(table, pd.DataFrame(metrics), files, **terms)
+
+
+def _checked_times(saved: SavedModel, at: float | Sequence[float]) -> list[float]:
+    times, baseline = list(dict.fromkeys(np.atleast_1d(at).tolist())), saved.decision.baseline
+    if times and saved.provenance.task != "survival":
+        raise InputError(f"--at is for survival, and this model is {saved.provenance.task}.")
+    if times and not baseline:
+        raise InputError("This model was saved without a baseline hazard. For --at, run again.")
+    if baseline and (outside := [t for t in times if not 0 < t <= baseline.last_time]):
+        raise InputError(
+            f"--at {outside[0]:g} is outside training's follow-up, which ran from 0 to "
+            f"{baseline.last_time:g}. Give times in the unit of training."
+        )
+    return times
 
 
 def _with_trained_settings(provenance: Provenance, context: Context) -> Context:
@@ -104,23 +167,77 @@ def _with_trained_settings(provenance: Provenance, context: Context) -> Context:
     return context
 
 
-def _load(
-    saved: SavedModel, config: RunConfig, context: Context
-) -> tuple[Cohort, np.ndarray, Outcome | None]:
-    """The cohort, its labelled rows and their outcome, by default from the columns of training."""
-    trained, network, assay = saved.provenance, saved.network, saved.provenance.profile.assay
-    request = config.cohort_request() | {"covariates": tuple(assay.covariates)}
-    del request["task"]
-    if config.labels and not (config.target or config.time):
-        columns = trained.outcome_columns
-        header = {name.casefold() for name in read_header(context.locate(config.labels))}
-        if columns and header.issuperset(name.casefold() for name in columns):
-            names = ("time", "event") if trained.task == "survival" else ("target",)
-            request |= dict(zip(names, columns, strict=False))
-            request["positive"] = config.positive or trained.positive
-        elif assay.covariates:  # the table may be there for them alone
-            return load_cohort(network, context, assay, **request), np.zeros(0, int), None
-    return load_labelled(network, context, assay, trained.task, trained.classes, **request)
+def _load(saved: SavedModel, request: Mapping[str, Any], context: Context) -> Labelled:
+    """The outcome is by default in the columns and classes of training."""
+    trained, assay = saved.provenance, saved.provenance.profile.assay
+    fields = {**request, "covariates": tuple(assay.covariates), "task": trained.task}
+    if fields["positive"] is None and not (request["target"] or request["event"]):
+        fields["positive"] = trained.positive
+    if omics := request["omics"]:
+        fields["omics"] = _as_trained(omics, assay)
+    return load_labelled(
+        saved.network,
+        context,
+        assay,
+        classes=trained.classes,
+        trained_on=trained.outcome_columns,
+        **fields,
+    )
+
+
+def _given(saved: SavedModel, samples: Cohort | Dataset) -> Labelled:
+    trained = saved.provenance
+    cohort = samples.cohort if isinstance(samples, Dataset) else samples
+    layers = {}
+    for name, layer in _as_trained(cohort.layers, trained.profile.assay).items():
+        if name in trained.profile.assay.layers and lists_an_exome(layer):
+            known = trained.profile.assay.layers[name].genes
+            layer = layer.with_genes(layer.genes.union(known, sort=False))
+        layers[name] = layer
+    cohort = Cohort(layers, cohort.covariates)
+    if isinstance(samples, Cohort):
+        return cohort, np.zeros(0, int), None
+    return (
+        cohort,
+        np.arange(len(cohort)),
+        as_in_training(samples.outcome, trained.task, trained.classes),
+    )
+
+
+def _as_trained(layers: Mapping[str, Item], assay: Assay) -> dict[str, Item]:
+    """An estimator's one layer may have had no name, and then any lone layer is that one."""
+    is_unnamed = list(assay.layers) == [_UNNAMED_LAYER] and len(layers) == 1
+    return {_UNNAMED_LAYER if is_unnamed else name: each for name, each in layers.items()}
+
+
+def as_in_training(outcome: Outcome, task: Task, classes: tuple[str, ...]) -> Outcome:
+    """An outcome that was loaded by itself, with its classes matched to training's by name."""
+    if task != outcome.task and not (classes and outcome.classes):
+        raise InputError(f"The outcome was {task} in training, and here it is {outcome.task}.")
+    if not classes:
+        return outcome
+    labels = label_columns(outcome)["label"]
+    return in_classes(labels, task, classes, classes[-1], "The new samples' outcome")
+
+
+def _references(saved: SavedModel, given: Mapping[str, Any], context: Context) -> dict[str, Layer]:
+    """Read as the new samples are, without a second account of the same genes."""
+    assay, quiet = saved.provenance.profile.assay, context.given(notes=[], show=lambda note: None)
+    return {
+        name: load_cohort(saved.network, quiet, assay, omics={name: source}).layers[name]
+        for name, source in _as_trained(given, assay).items()
+    }
+
+
+def _explained(saved: SavedModel, cohort: Cohort, context: Context) -> dict[str, pd.DataFrame]:
+    trained, options = saved.provenance, context.options("explain", ExplainOptions)
+    scales = {name: scale.encoding for name, scale in trained.profile.scales.items()}
+    tables = explain_patients(saved.fits, cohort, saved.network, trained.classes, scales, options)
+    return {kind: tables[f"patient_{kind}"] for kind in _EXPLANATIONS}
+
+
+def _beside(out: Path, ending: str) -> Path:
+    return out.with_name(f"{out.stem}.{ending}")
 
 
 def _seen_in_training(cohort: Cohort, provenance: Provenance, context: Context) -> np.ndarray:
@@ -140,7 +257,7 @@ def _refuse_to_replace_inputs(out: Path, explain: bool, run: Run, context: Conte
         raise InputError(f"--out {out} is not a file. Name one, such as scores.csv.")
     kept = [*context.files, *map(Path, run.manifest.get("inputs", ()))]
     kept += [run.folder / name for name in run.manifest["files"]]
-    beside = ("pathways", "genes") if explain else ()
-    for path in (out, *(out.with_name(f"{out.stem}.{kind}.csv") for kind in beside)):
+    beside = ["html", *(f"{kind}.csv" for kind in _EXPLANATIONS)] if explain else []
+    for path in (out, *(_beside(out, ending) for ending in beside)):
         if path.exists() and any(other.exists() and path.samefile(other) for other in kept):
             raise InputError(f"{path} is an input, or part of the run. Give --out another name.")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from graphpath.data import Dataset, PathwayNetwork
 from graphpath.experiment.config import RunConfig
 from graphpath.inputs import load_dataset, load_network
+from graphpath.inputs.pooling import load_pooled
 from graphpath.plugin import Context, Model
 
 
@@ -37,7 +38,9 @@ def load_inputs(config: RunConfig, context: Context | None = None) -> Loaded:
     if not config.cohort and not config.omics:
         config = config.replace(cohort=source.default_cohort)
         context.tell(f"No --cohort or --omics was given: using the default cohort {config.cohort}.")
-    return Loaded(config, network, load_dataset(network, context, **config.cohort_request()))
+    if len(requests := config.cohort_requests()) > 1:
+        return Loaded(config, network, load_pooled(network, context, requests))
+    return Loaded(config, network, load_dataset(network, context, **requests[0]))
 
 
 def prepared_options(model: Model, context: Context) -> Any:

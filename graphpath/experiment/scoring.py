@@ -8,7 +8,7 @@ import pandas as pd
 
 from graphpath.data import Cohort, Layer
 from graphpath.errors import InputError, examples
-from graphpath.features.harmonising import harmonise
+from graphpath.features.harmonising import Change, harmonise
 from graphpath.plugin import Context
 from graphpath.plugin.settings import PredictOptions
 from graphpath.store.models import SavedModel
@@ -16,11 +16,15 @@ from graphpath.store.models import SavedModel
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """``cohort`` is what the model saw, and ``measured`` the share of what it relies on."""
+    """``cohort`` is what the model saw, and ``measured`` the share of what it relies on.
+
+    ``changes`` says what was done to each layer that had to be harmonised.
+    """
 
     cohort: Cohort
     scores: np.ndarray
     measured: np.ndarray
+    changes: Mapping[str, Change]
 
 
 def score(
@@ -35,9 +39,12 @@ def score(
     if unused := [name for name in cohort.layers if name not in layers]:
         text = f"The model has no layer {examples(unused)}, only {examples(layers, len(layers))}."
         context.tell(text, warning=True)
-    cohort = harmonise(cohort, profile, references or {}, context.tell)
+    cohort, changes = harmonise(cohort, profile, references or {}, context.tell)
     measured = _require_measured(model.reliance(), cohort, context)
-    return Scored(cohort, model.predict(cohort), measured)
+    scores = np.asarray(model.predict(cohort), dtype=float)
+    if not np.isfinite(scores).all():
+        raise InputError(f"The model {model.name} gave scores that are not finite. Check the data.")
+    return Scored(cohort, scores, measured, changes)
 
 
 def _require_measured(reliance: pd.DataFrame, cohort: Cohort, context: Context) -> np.ndarray:

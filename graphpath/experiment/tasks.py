@@ -21,6 +21,7 @@ from graphpath.evaluation.splits import make_splits, spawn_seeds
 from graphpath.experiment.plan import Plan, TaskKey
 from graphpath.experiment.results import pack_result
 from graphpath.explain import embed, summarise
+from graphpath.inputs.pooling import harmonised_from
 from graphpath.store.provenance import Entry
 from graphpath.store.run import files_under, json_bytes
 from graphpath.training import Training
@@ -36,7 +37,8 @@ def training_for(
     """What the task's fit is given, and its test part."""
     config, split = plan.config, plan.split(key.repeat)
     seeds = spawn_seeds(config.seed, 1 + (key.repeat or 0))[-1]
-    network, parts = plan.network, tuple(map(plan.dataset.take, split))
+    dataset = harmonised_from(plan.dataset, np.r_[split.train, split.validation])
+    network, parts = plan.network, tuple(map(dataset.take, split))
     if key.control:
         network, parts = control_variant(key.control, network, parts, seeds.control)
     if plan.missing != "keep":

@@ -151,10 +151,10 @@ def read_labelled(network: PathwayNetwork, context: Context, fields: dict[str, A
     return Labelled(layers, clinical, target, grouping, request.covariates, files.study.title)
 
 
-def as_dataset(labelled: Labelled, context: Context) -> Dataset:
+def as_dataset(labelled: Labelled, context: Context, groups: np.ndarray | None = None) -> Dataset:
     clinical, target = labelled.clinical, labelled.target
     outcome = target.read(clinical, context)
-    groups = clinical.groups(labelled.grouping, context)
+    groups = clinical.groups(labelled.grouping, context) if groups is None else groups
     require_enough(outcome, groups, target.place(clinical))
     cohort = Cohort(labelled.layers, clinical.covariates(labelled.covariates, context))
     context.tell(
@@ -185,17 +185,22 @@ def load_labelled(
     assay: Assay | None,
     task: Task,
     classes: Iterable[str] = (),
+    trained_on: Sequence[str] = (),
     **fields: Any,
 ) -> tuple[Cohort, np.ndarray, Outcome | None]:
     """As ``load_cohort``, with the rows that have an outcome and that outcome in a model's terms.
 
-    There is no outcome unless ``fields`` name its columns or a labels file that has one.
+    There is no outcome unless ``fields`` name its columns or a labels file that has one. The
+    columns are by default those that the model was ``trained_on``.
     """
     request, files, context = _read(network, context, fields, assay)
     cohort = _whole_cohort(request, files, network, assay, context)
     target = None
     if request.labels or request.target or request.time or request.event:
-        target = Target.find(request.model_copy(update={"task": task}), files.study, files.clinical)
+        request = _with_trained_columns(request, task, trained_on, files.clinical)
+        # Otherwise the table may be there for the covariates alone.
+        if request.target or request.time or request.event or not request.covariates:
+            target = Target.find(request, files.study, files.clinical)
     if target is None:
         return cohort, np.zeros(0, np.intp), None
     target = replace(target, classes=tuple(classes))
@@ -210,10 +215,12 @@ def load_external(
     assay: Assay | None,
     task: Task,
     classes: Iterable[str] = (),
+    trained_on: Sequence[str] = (),
     **fields: Any,
 ) -> tuple[Dataset, Cohort]:
     """A second cohort's labelled samples, in the classes of a model of the first, and them all."""
-    request, files, context = _read(network, context, fields | {"task": task}, assay)
+    request, files, context = _read(network, context, fields, assay)
+    request = _with_trained_columns(request, task, trained_on, files.clinical)
     target = _require_target(Target.find(request, files.study, files.clinical), files.clinical)
     cohort = _whole_cohort(request, files, network, assay, context)
     target = replace(target, classes=tuple(classes))
@@ -233,6 +240,20 @@ def _read(
     context = (context or Context()).given(network=network, assay=assay)
     context.check_settings()
     return request, read_files(request, context, assay), context
+
+
+def _with_trained_columns(
+    request: Request, task: Task, columns: Sequence[str], clinical: Clinical
+) -> Request:
+    """Training's outcome columns stand in for those not named, where the table has them."""
+    present = {name.casefold() for name in clinical.table}
+    options = zip(("time", "event") if task == "survival" else ("target",), columns, strict=False)
+    defaults = {
+        option: column
+        for option, column in options
+        if column.casefold() in present and not (getattr(request, option) or request.target)
+    }
+    return request.model_copy(update={"task": task, **defaults})
 
 
 def _whole_cohort(

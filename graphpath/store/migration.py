@@ -7,7 +7,7 @@ import numpy as np
 from graphpath.data import Assay, LayerAssay
 from graphpath.evaluation.decision import Decision
 from graphpath.features.encoding import LayerEncoding
-from graphpath.features.harmonising import Profile
+from graphpath.features.harmonising import Profile, Scale
 from graphpath.store.provenance import Entry, Provenance
 from graphpath.store.run import MODEL, Run, read_json
 
@@ -35,7 +35,9 @@ def provenance_of_format_1(run: Run) -> Provenance:
         profile=Profile(
             assay=assay,
             scales={
-                name: LayerEncoding(**layer | {"kind": "continuous"})
+                name: Scale(
+                    encoding=LayerEncoding(**layer | {"kind": "continuous"}), origin=layer["kind"]
+                )
                 for name, layer in layers.items()
                 if layer["kind"] != "calls"
             },

@@ -39,10 +39,13 @@ class StudyFolder:
         other.context = Context(show=context.show, track=context.track, status=context.status)
         return other
 
-    def run(self, name: str, description: str, inputs: Loaded, **options: Any) -> Run:
-        """``options`` are those of ``run_experiment``."""
+    def create(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         self._marker.touch()
+
+    def run(self, name: str, description: str, inputs: Loaded, **options: Any) -> Run:
+        """``options`` are those of ``run_experiment``."""
+        self.create()
         context = self.branched_context()
         context.tell(description)
         return run_experiment(

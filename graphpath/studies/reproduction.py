@@ -14,9 +14,10 @@ from graphpath.inputs import CohortRequest, load_network
 from graphpath.plugin import Context
 from graphpath.studies import paper
 from graphpath.studies.ablation import run_layer
+from graphpath.studies.balanced import balanced_rates
 from graphpath.studies.folder import StudyFolder
 from graphpath.studies.tables import NotRun, Table, means, p_values, side_by_side, top_ten
-from graphpath.studies.validation import load_unseen, score_external, with_own_archive
+from graphpath.studies.validation import read_external, with_own_archive, without_overlap
 
 SUMMARY = "reproduction.md"
 _FIGURES = {
@@ -97,7 +98,8 @@ def _external(inputs: Loaded, context: Context) -> Dataset | NotRun:
     def load() -> Dataset:
         if config.cohort != "p1000" and "p1000.archive" not in with_own_archive(config):
             raise InputError("it needs the paper's archive. Add --set p1000.archive=FILE.")
-        return load_unseen(inputs, CohortRequest(cohort="p1000-external"), context)[0]
+        external, _ = read_external(inputs, CohortRequest(cohort="p1000-external"), context)
+        return without_overlap(inputs.dataset, external, context)[0]
 
     return _unless_missing("Table 6", load, False, context)
 
@@ -156,8 +158,7 @@ def _validation(folder: StudyFolder, contenders: Contenders, external: Dataset |
             return {"note": "Not run"}
         if isinstance(inputs, NotRun):
             return inputs.row()
-        summary, _ = score_external(folder, f"external-{name}", inputs, external)
-        return summary.iloc[0][list(paper.RATES)].to_dict()
+        return balanced_rates(folder, f"external-{name}", inputs, external)
 
     ours = {name: rates(name, inputs) for name, inputs in contenders.items()}
     remark = f"Not run: {external.reason}" if isinstance(external, NotRun) else ""

@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import CensoredData, ecdf
 
 from graphpath.experiment import FORMAT_VERSION, Run, predict
 from graphpath.files.spreadsheet import read_csv
@@ -141,3 +142,19 @@ def test_fraser_is_far_from_the_burden_of_p1000(real_data, invoke, tmp_path, no_
     (fraser,) = (real_data / "cohorts" / "fraser2017").glob("mut*")
     printed = invoke("predict", out, f"--omics=mutation={fraser}", "--out", tmp_path / "new.csv")
     assert "mutation burden is far from training" in printed
+
+
+@pytest.mark.slow
+def test_the_probability_of_surviving_to_chosen_times(study, score, invoke, tmp_path, no_report):
+    assert "--at is for survival" in score("--at=12", status=2)[0]
+    outcome = ["--time=months", "--event=died", "--model=ridge", "--repeats=1"]
+    invoke("run", *study.inputs, *outcome, "--out", tmp_path / "run")
+    arguments = ["predict", tmp_path / "run", *study.omics, "--out", tmp_path / "new.csv"]
+    assert "outside training's follow-up" in invoke(*arguments, "--at=9999", status=2)
+    invoke(*arguments, "--at=6", "--at=24.5")
+    table = read_csv(tmp_path / "new.csv").sort_values("score")
+    assert table["survival_6"].is_monotonic_decreasing
+    assert (table["survival_24.5"] < table["survival_6"]).all()
+    months, died = study.labels["months"], study.labels["died"] == 1
+    curve = ecdf(CensoredData.right_censored(months, ~died)).sf
+    assert table["survival_6"].mean() == pytest.approx(curve.evaluate(6), abs=0.05)

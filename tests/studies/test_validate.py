@@ -1,13 +1,35 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 from graphpath.data import Cohort, Dataset, Layer, Outcome
-from graphpath.experiment import predict
-from graphpath.studies.overlap import find_overlap
-from graphpath.studies.validation import balanced_halves
+from graphpath.inputs.overlap import Samples, find_overlap
+from graphpath.studies.balanced import balanced_halves
+from graphpath.studies.calibration import calibration
 
 pytestmark = pytest.mark.usefixtures("no_report")
+
+PLUGIN = """
+from graphpath.plugin import Model, hookimpl
+
+
+class First:
+    def predict(self, cohort):
+        return cohort.layers["cna"].dense()[:, 0] / 2
+
+
+def fit(training):
+    (layer,) = training.everything.cohort.layers.values()
+    assert layer.values.shape == (150, 30)
+    assert set(layer.dense().flat) == {0, 2}
+    return First()
+
+
+@hookimpl
+def register_models(register):
+    register(Model("mine", "The first column", fit))
+"""
 
 
 def dataset(values, prefix, labels=None, groups=None):
@@ -19,9 +41,7 @@ def dataset(values, prefix, labels=None, groups=None):
     return Dataset(cohort, outcome, np.array(groups or ids))
 
 
-def test_rates_are_those_of_the_mean_score_on_unseen_samples(
-    invoke, inputs, training, external, tmp_path
-):
+def test_rates_are_those_of_the_unseen_samples(invoke, inputs, training, external, tmp_path):
     for name in ("cna", "mutation", "labels"):
         table = getattr(external, name)
         table.loc["COPY"] = getattr(training, name).loc["S007"]
@@ -37,14 +57,8 @@ def test_rates_are_those_of_the_mean_score_on_unseen_samples(
     assert dropped == [["COPY", "S007", "same profile"], ["S001", "S001", "same id"]]
     result = pd.read_csv(out / "validation.csv").iloc[0]
     assert result[["tpr", "tnr", "positives", "negatives"]].tolist() == [12 / 15, 1, 15, 29]
-    omics = dict(
-        o.removeprefix("--omics=").split("=") for o in external.options("--") if "omics=" in o
-    )
-    each = [
-        predict(out / f"runs/balanced-{n}", omics=omics).table.set_index("sample") for n in (1, 2)
-    ]
-    averaged = pd.read_csv(out / "predictions.csv", index_col="sample")["score"]
-    np.testing.assert_allclose(averaged, (each[0]["score"] + each[1]["score"])[averaged.index] / 2)
+    assert result["tpr_low"] == pytest.approx(0.548, abs=0.001)  # Wilson's, for 12 of 15
+    assert len(pd.read_csv(out / "predictions.csv")) == 44
 
 
 @pytest.mark.parametrize(
@@ -66,7 +80,7 @@ def test_a_profile_matches_through_gaps_and_rounding_but_not_by_being_quiet():
     training = dataset([profile, quiet], "S")
     rows = [[np.nan, *np.round(profile[1:], 3)], quiet, [9, *profile[1:]], [1] * 6]
     external = dataset(rows, "X", groups=["p", "q", "r", "p"])
-    assert find_overlap(training, external).to_numpy().tolist() == [
+    assert find_overlap(Samples.of(training), Samples.of(external)).to_numpy().tolist() == [
         ["X0", "S0", "same profile"],
         ["X3", "S0", "same patient"],
     ]
@@ -82,3 +96,74 @@ def test_refusals(invoke, inputs, training, external, tmp_path):
         option.replace("omics=", "omics=other-") for option in external.options("--external-")
     ]
     assert "share no gene" in refusal(*renamed)
+
+
+def with_outcomes(tables, seed):
+    rng, sick = np.random.default_rng(seed), tables.labels["state"] == "sick"
+    tables.cna["G01"] = 2 * (np.arange(len(sick)) % 3 == 1)
+    tables.labels["grade"] = np.where(sick, "a", np.where(tables.cna["G01"], "b", "c"))
+    tables.labels["size"] = 3 * sick + rng.normal(size=len(sick))
+    tables.labels["months"] = rng.exponential(np.where(sick, 3, 40))
+    tables.labels["died"] = (rng.random(len(sick)) < 0.8).astype(int)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("outcome", "columns"),
+    [
+        (["--target=grade"], ["score_a", "score_b", "score_c"]),
+        (["--target=size", "--task=regression"], []),
+        (["--time=months", "--event=died", "--external-time=os"], ["event"]),
+    ],
+)
+def test_the_other_outcomes(invoke, inputs, training, external, tmp_path, outcome, columns):
+    with_outcomes(training, 0)
+    with_outcomes(external, 1)
+    external.labels = external.labels.rename(columns={"months": "os"})
+    options = [*inputs[:2], *training.options(), *external.options("--external-"), *outcome]
+    invoke("validate", *options, "--model=ridge", "--jobs=1", "--out", tmp_path / "out")
+    rows = pd.read_csv(tmp_path / "out" / "predictions.csv")
+    assert set(rows) == {"model", "sample", "label", "prediction", "score", *columns}
+    result = pd.read_csv(tmp_path / "out" / "validation.csv").iloc[0]
+    assert 0.55 < result["concordance_low"] <= result["concordance"] <= result["concordance_high"]
+    bins = pd.read_csv(tmp_path / "out" / "calibration.csv")
+    assert bins["predicted"].corr(bins["observed"]) > 0.9
+    if not columns:
+        tau = rows["label"].corr(rows["score"], "kendall")
+        assert result["concordance"] == pytest.approx((tau + 1) / 2)
+
+
+def test_a_plugin_that_cannot_be_saved_gets_the_shared_features(invoke, inputs, external, tmp_path):
+    (tmp_path / "mine.py").write_text(PLUGIN)
+    external.cna = external.cna.where(external.cna == 2, 0).iloc[:, 29::-1]
+    options = [each for each in external.options("--external-") if "mutation=" not in each]
+    options += [f"--plugin={tmp_path / 'mine.py'}", "--model=mine"]
+    printed = invoke("validate", *inputs, *options, "--out", tmp_path / "out")
+    assert "only deep events" in printed
+    kept = pd.read_csv(tmp_path / "out" / "harmonising.csv", index_col="layer")["shared_genes"]
+    assert kept.to_dict() == {"cna": 30, "mutation": 0}
+    assert pd.read_csv(tmp_path / "out" / "validation.csv")["auc"].item() == 1
+
+
+def test_calibration_recovers_a_known_distortion():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(0, 1.5, 20_000)
+    outcome = Outcome("binary", (rng.random(20_000) < expit(truth)).astype(int), ("a", "b"))
+    assert calibration(outcome, expit(2 * truth))[1]["calibration_slope"] == pytest.approx(
+        0.5, 0.05
+    )
+    bins, line = calibration(outcome, expit(truth + 1))
+    assert list(line.values()) == pytest.approx([1, -1], abs=0.05)
+    assert (bins["high"] < bins["predicted"]).all()
+
+
+def test_overlap_among_thousands_is_that_of_comparing_every_pair():
+    rng = np.random.default_rng(0)
+    ours, theirs = (rng.random((2, 2500, 40)) < 0.12).astype(float)
+    theirs[::50] = ours[:50]
+    theirs[rng.random(theirs.shape) < 0.0002] = np.nan
+    found = find_overlap(Samples.of(dataset(ours, "S")), Samples.of(dataset(theirs, "X")))
+    alike = np.nan_to_num(theirs) @ (1 - ours).T + np.nan_to_num(1 - theirs) @ ours.T == 0
+    expected = np.flatnonzero(alike.any(axis=1) & (np.nansum(theirs, axis=1) >= 5))
+    assert len(expected) > 10
+    assert found["sample"].tolist() == [f"X{row}" for row in expected]
