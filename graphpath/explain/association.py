@@ -12,7 +12,7 @@ from graphpath.explain.changes import CHANGES, Layers, extent
 from graphpath.features.encoding import CovariateEncoding
 
 _DRAWS = 400
-_PATIENTS_FOR_DRAWS = 2_000
+_PATIENTS_FOR_DRAWS = 1_500
 _CELLS_AT_ONCE = 10_000_000
 _DENSE_FROM = 0.05
 _FEWEST_GENES_IN_BURDEN = 20
@@ -58,14 +58,13 @@ def associations(dataset: Dataset, layers: Layers) -> Iterator[Association]:
             continue
         # Sorted, so that no result depends on the order of a file's columns.
         order = layer.genes.argsort()
-        for change, sign in CHANGES[sort].items():
-            parts = [
-                test.apply(patients @ block)
-                if sort == "continuous"
-                else test.apply(patients @ extent(block, sign), calls=True)
-                for block in _column_blocks(layer.values, order)
-            ]
-            varies, z, null, prevalence = map(np.concatenate, zip(*parts, strict=True))
+        parts: dict[str, list[tuple[np.ndarray, ...]]] = {change: [] for change in CHANGES[sort]}
+        for block in _column_blocks(layer.values, order):
+            for change, sign in CHANGES[sort].items():
+                values = block if sort == "continuous" else extent(block, sign)
+                parts[change].append(test.apply(patients @ values, calls=sort != "continuous"))
+        for change in CHANGES[sort]:
+            varies, z, null, prevalence = map(np.concatenate, zip(*parts.pop(change), strict=True))
             if varies.any():
                 genes = layer.genes[order[varies]]
                 yield Association(name, change, genes, z, null, prevalence, test.degrees_of_freedom)
@@ -75,39 +74,44 @@ class _ScoreTest:
     """Correlates columns with the outcome's scores, once both are rid of ``nuisance``."""
 
     def __init__(self, nuisance: np.ndarray, scores: np.ndarray) -> None:
-        self.basis = _basis(nuisance)
-        self.degrees_of_freedom = len(scores) - self.basis.shape[1] - scores.shape[1]
-        residuals = _without(self.basis, scores)
+        basis = _basis(nuisance)
+        self.basis = (basis - basis.mean(axis=0)).astype(np.float32)
+        self.degrees_of_freedom = len(scores) - basis.shape[1] - scores.shape[1]
+        residuals = _without(basis, scores)
         is_left = (residuals**2).sum(axis=0) > _ROUNDING * (scores**2).sum(axis=0)
         deviation = np.sqrt((residuals**2).sum(axis=0) / max(len(scores) - self.basis.shape[1], 1))
-        self.residuals = residuals / np.where(is_left, deviation, np.inf)
+        self.residuals = (residuals / np.where(is_left, deviation, np.inf)).astype(np.float32)
         # Draws are rid of the outcome too: genes that only share an effect are not correlated.
         self.drawn = slice(None, None, -(-len(scores) // _PATIENTS_FOR_DRAWS))
         known = np.hstack([nuisance, scores])[self.drawn]
         noise = np.random.default_rng(0).standard_normal((len(known), _DRAWS))
-        self.draws = _without(_basis(known), noise)
+        self.draws = _without(_basis(known), noise).astype(np.float32)
 
     def apply(self, values: Matrix, calls: bool = False) -> tuple[np.ndarray, ...]:
         """Which columns vary, and for those the ``z``, ``null`` and ``prevalence``."""
-        if not calls or values.size > _DENSE_FROM * np.prod(values.shape):
-            values = as_dense(values)
-        gaps = sparse.csr_array(values != values, dtype=np.float32)
+        values = values if calls else as_dense(values)
+        gaps = _take_gaps(values)
         measured = np.maximum(values.shape[0] - gaps.sum(axis=0), 1)
-        values = _zero_gaps(values)
         if calls:
             prevalence = (values > 0).sum(axis=0) / measured
         else:
             values, prevalence = _standardised(np.asarray(values), gaps, measured)
-        mean = values.sum(axis=0, dtype=np.float64)[:, None] / measured[:, None]
+        weights = np.column_stack([np.ones(len(self.residuals)), self.residuals**2]).astype(
+            np.float32
+        )
+        sums = (values.T @ weights).astype(np.float64)
+        mean = sums[:, :1] / measured[:, None]
 
         def centred(weights: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
-            weights = weights.astype(np.float32)
-            present = weights.sum(axis=0) - gaps[rows].T @ weights
-            return values[rows].T @ weights - mean.astype(np.float32) * present
+            """The weighted sums of measured values' deviations, for weights that sum to zero."""
+            chosen = values if rows.step in (None, 1) else values[rows]
+            products = chosen.T @ weights
+            if gaps.nnz:
+                products += mean * (gaps[rows].T @ weights)
+            return products
 
-        weights = np.column_stack([np.ones(len(self.residuals)), self.residuals**2])
-        squares = (values * values).T @ weights.astype(np.float32)
-        squares = squares - mean * (centred(weights) + values.T @ weights.astype(np.float32))
+        present = weights.sum(axis=0, dtype=np.float64) - gaps.T @ weights
+        squares = (values * values).T @ weights - 2 * mean * sums + mean**2 * present
         total = squares[:, :1]
         left = total - (centred(self.basis) ** 2).sum(axis=1, keepdims=True)
         varies = ((left > _ROUNDING * total) & (total > _ROUNDING * (1 + mean**2))).ravel()
@@ -116,7 +120,7 @@ class _ScoreTest:
         variance = left[varies] * np.maximum(squares[varies, 1:] / total[varies], 1)
         z = centred(self.residuals)[varies] / np.sqrt(variance)
         null = centred(self.draws, self.drawn)[varies]
-        null /= np.maximum(np.sqrt(np.mean(null**2, axis=1, keepdims=True)), _ROUNDING)
+        null /= np.maximum(np.sqrt(np.einsum("gd,gd->g", null, null) / _DRAWS), _ROUNDING)[:, None]
         return varies, z.astype(np.float32), null, prevalence[varies]
 
 
@@ -134,7 +138,7 @@ def _burden(layer: Layer) -> list[np.ndarray]:
     """Counts of alterations, and their logarithms, since a few patients have very many."""
     if layer.kind != "calls":
         return []
-    rates = [np.asarray(level.sum(axis=0), float) for level in (layer.values > 0, layer.values < 0)]
+    rates = [np.asarray(each.sum(axis=0), float) for each in (layer.values > 0, layer.values < 0)]
     # A count that a few genes make is those genes over again, and must not be taken from them.
     is_spread = [each.sum() ** 2 > _FEWEST_GENES_IN_BURDEN * (each**2).sum() for each in rates]
     counts = np.nan_to_num(burden(layer)[:, :2][:, is_spread])
@@ -150,10 +154,14 @@ def _column_blocks(values: Matrix, order: np.ndarray) -> Iterator[Matrix]:
         yield by_column[:, columns] if is_sparse else as_dense(by_column[:, columns])
 
 
-def _zero_gaps(values: Matrix) -> Matrix:
+def _take_gaps(values: Matrix) -> sparse.csr_array:
+    """Set NaN to zero, and return 1 where it was."""
     stored = values if isinstance(values, np.ndarray) else values.data
-    stored[np.isnan(stored)] = 0
-    return values
+    if not (missing := np.isnan(stored)).any():
+        return sparse.csr_array(values.shape, dtype=np.float32)
+    gaps = sparse.csr_array(values != values, dtype=np.float32)
+    stored[missing] = 0
+    return gaps
 
 
 def _standardised(

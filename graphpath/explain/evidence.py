@@ -54,33 +54,40 @@ class Catalogue:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """``z`` is (changes, genes, outputs), and ``sets`` has one-sided p-values: (changes, pathways,
-    outputs, sides). Both are NaN where there was nothing to test."""
+    """The tests of all genes and pathways. NaN marks where there was nothing to test.
+
+    ``z`` is (changes, genes, outputs), and ``prevalence`` (changes, genes). ``sets`` has one-sided
+    p-values, (changes, pathways, outputs, sides).
+    """
 
     catalogue: Catalogue
     z: np.ndarray
+    prevalence: np.ndarray
     sets: np.ndarray
 
     @classmethod
     def of(cls, catalogue: Catalogue) -> "Evidence":
         changes, (genes, pathways) = catalogue.changes, catalogue.members.shape
         z = np.full((len(changes), genes, catalogue.outputs), np.nan, np.float32)
+        prevalence = np.full(z.shape[:2], np.nan, np.float32)
         sets = np.full((len(changes), pathways, catalogue.outputs, len(SIDES)), np.nan)
         for each in associations(catalogue.dataset, catalogue.layers):
             change = changes.get_loc((each.layer, each.change))
             rows = catalogue.genes.get_indexer(each.genes)
-            z[change, rows] = each.z
+            z[change, rows], prevalence[change, rows] = each.z, each.prevalence
             placed = catalogue.places[each.layer].loc[each.genes]
             sets[change] = set_p_values(each, catalogue.members[rows], placed)
-        return cls(catalogue, z, sets)
+        return cls(catalogue, z, prevalence, sets)
+
+    def gene_tests(self, where: tuple[np.ndarray | int, ...], effects: np.ndarray) -> np.ndarray:
+        """``p_value, fdr`` at some positions of ``z``; 1 where it has not the effect's sign."""
+        agrees = self.z[where] * np.sign(effects) > 0
+        return np.where(agrees[:, None], self._gene_tests[where], 1)
 
     @cached_property
-    def gene_p_values(self) -> np.ndarray:
-        """Two-sided, and shaped as ``z``."""
-        return 2 * stats.norm.sf(np.abs(self.z))
-
-    def gene_tests(self) -> pd.DataFrame:
-        return tests(self.gene_p_values, over=(0, 2))
+    def _gene_tests(self) -> np.ndarray:
+        p_values = 2 * stats.norm.sf(np.abs(self.z))
+        return tests(p_values, over=()).to_numpy().reshape(*self.z.shape, 2)
 
     def pathway_tests(self) -> pd.DataFrame:
         """``statistic, p_value, fdr, evidence`` for each of the network's pathways."""

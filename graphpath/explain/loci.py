@@ -7,7 +7,7 @@ import pandas as pd
 
 from graphpath.data import as_dense
 from graphpath.explain.changes import CHANGES, directions, extent
-from graphpath.explain.evidence import Catalogue, Evidence, tests
+from graphpath.explain.evidence import Catalogue, Evidence
 from graphpath.explain.places import LINKED, some_calls, unit_columns
 
 COLUMNS = [
@@ -43,11 +43,8 @@ def rank_loci(evidence: Evidence, effects: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(columns=COLUMNS)
     table = pd.DataFrame(rows)
     # A peak was chosen among all genes, so its FDR is that among all genes.
-    is_copy_number = catalogue.changes.isin(("gain", "loss"), level="change")[:, None, None]
-    peaks = np.ravel_multi_index(tuple(np.array(table["peak"].tolist()).T), effects.shape)
-    tested = tests(np.where(is_copy_number, evidence.gene_p_values, np.nan), over=()).iloc[peaks]
-    agrees = evidence.z.ravel()[peaks] * table["effect"].to_numpy() > 0
-    table[["p_value", "fdr"]] = np.where(agrees[:, None], tested, 1)
+    peaks = tuple(np.array(table["peak"].tolist()).T)
+    table[["p_value", "fdr"]] = evidence.gene_tests(peaks, table["effect"].to_numpy())
     output = table["output"].to_numpy()
     table = table.assign(
         importance=table["effect"].abs(),
@@ -69,9 +66,7 @@ def _loci(evidence: Evidence, effects: np.ndarray, layer: str) -> Iterator[dict[
             index = catalogue.changes.get_loc((layer, change))
             if not effects[index, genes].any():
                 continue
-            changed = np.asarray(extent(calls, sign))
-            correlations = _correlations(changed)
-            frequency = (changed > 0).sum(axis=0) / np.maximum((changed >= 0).sum(axis=0), 1)
+            correlations = _correlations(np.asarray(extent(calls, sign)))
             for output in range(catalogue.outputs):
                 z = np.nan_to_num(evidence.z[index, genes, output])
                 for name, held in _divide(arm, correlations, z).items():
@@ -90,7 +85,7 @@ def _loci(evidence: Evidence, effects: np.ndarray, layer: str) -> Iterator[dict[
                         "effect": effect,
                         "scale": "arm" if name[-1] in "pq" else "focal",
                         "size": len(held),
-                        "frequency": np.float32(frequency[peak]),
+                        "frequency": evidence.prevalence[index, genes[peak]],
                         "chromosome": name.rstrip("0123456789.")[:-1],
                         "start": np.fmin.reduce(starts[held]),
                         "end": np.fmax.reduce(ends[held]),

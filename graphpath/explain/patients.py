@@ -1,7 +1,6 @@
 """Tables that split each patient's logit among pathways, and among genes."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from graphpath.data import Cohort, PathwayNetwork
 from graphpath.explain.changes import WORDS, readable, symbols, values_at
 from graphpath.features.encoding import LayerEncoding
+from graphpath.plugin.settings import ExplainOptions
 from graphpath.training.explanation import Explanation
 
 _ATTRIBUTIONS_AT_ONCE = 20_000_000
@@ -17,15 +17,6 @@ _MOST_CLASSES_IN_FULL, _LIKELIEST_CLASSES = 5, 2
 _OTHER_GENES = "(other genes)"
 #: A pathway's row names up to three of its genes that are among the patient's ten largest.
 _GENES_NAMED, _GENES_CONSIDERED = 3, 10
-
-
-@dataclass(frozen=True)
-class Listing:
-    """How many of a patient's largest terms, and likeliest classes, are listed; 0 is all."""
-
-    genes: int = 100
-    pathways: int = 25
-    classes: int | None = None
 
 
 def chunks(cohort: Cohort, classes: Sequence[str], models: int = 1) -> list[np.ndarray]:
@@ -38,11 +29,11 @@ def chunks(cohort: Cohort, classes: Sequence[str], models: int = 1) -> list[np.n
 
 
 def patient_tables(
-    explanations: Sequence[Explanation], classes: Sequence[str], listing: Listing
+    explanations: Sequence[Explanation], classes: Sequence[str], options: ExplainOptions
 ) -> dict[str, pd.DataFrame]:
     """``patient_pathways`` and ``patient_genes``, from the mean of explanations of one cohort."""
     logits = np.mean([each.logits for each in explanations], axis=0)
-    samples, outputs = _likeliest(logits, listing.classes)
+    samples, outputs = _likeliest(logits, options.classes)
     cases = pd.DataFrame({"sample": explanations[0].samples[samples]})
     if logits.shape[1] > 1:
         cases["class"] = np.array(classes, dtype=object)[outputs]
@@ -50,7 +41,7 @@ def patient_tables(
     terms, values = _mean([_logit_terms(each, samples, outputs) for each in explanations])
     rest = pd.DataFrame([("other", "(other pathways)", "All other pathways")], columns=list(terms))
     blocks = np.where(terms["kind"] == "pathway", 0, -1)
-    pathways, kept = _largest(cases, terms, values, listing.pathways, blocks, rest)
+    pathways, kept = _largest(cases, terms, values, options.pathways, blocks, rest)
     pathways = pathways.assign(
         contribution=kept[:, 0],
         own=kept[:, 1],
@@ -63,7 +54,7 @@ def patient_tables(
     )
     blocks, layers = pd.factorize(features["layer"])
     rest = pd.DataFrame({"layer": layers, "gene": _OTHER_GENES})
-    genes, kept = _largest(cases, features, values, listing.genes, blocks, rest)
+    genes, kept = _largest(cases, features, values, options.genes, blocks, rest)
     return {"patient_pathways": pathways, "patient_genes": genes.assign(attribution=kept[:, 0])}
 
 

@@ -10,7 +10,7 @@ from graphpath.files.positions import gene_positions
 LINKED = 0.7
 
 _BAND = r"^(?:chr)?(?P<chromosome>\d\d?|X|Y)(?P<side>[pq])(?P<number>\d+(?:\.\d+)?)"
-_MOST_PATIENTS = 800
+_MOST_PATIENTS = 600
 _FEWEST_CHANGES_TO_PLACE = 10
 
 
@@ -22,7 +22,8 @@ def places(layer: Layer, copy_number: bool = False) -> pd.DataFrame:
     ``inferred`` to lie in the band that it follows. ``order`` runs along the genome, and then
     over what has no band.
     """
-    genes = pd.Series([next(iter(layer.targets.get(name, ())), name) for name in layer.genes])
+    targets, names = layer.targets, layer.genes.tolist()
+    genes = [next(iter(targets.get(name, ())), name) for name in names] if targets else names
     symbols = pd.Series([layer.symbols.get(gene, gene) for gene in genes], dtype=object)
     shipped = gene_positions()
     known = shipped.reindex(symbols.where(symbols.isin(shipped.index), genes)).set_axis(layer.genes)
@@ -61,10 +62,12 @@ def some_calls(layer: Layer) -> Matrix:
 
 def unit_columns(calls: np.ndarray) -> np.ndarray:
     """Centred and of length 1, so that their products are correlations."""
-    measured = ~np.isnan(calls)
-    mean = np.nansum(calls, axis=0) / np.maximum(measured.sum(axis=0), 1).astype(np.float32)
-    centred = np.where(measured, calls - mean, np.float32(0))
-    return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-3)
+    gaps = np.isnan(calls)
+    unit = np.where(gaps, np.float32(0), calls)
+    unit -= unit.sum(axis=0) / np.maximum(len(calls) - gaps.sum(axis=0), 1).astype(np.float32)
+    unit[gaps] = 0
+    unit /= np.maximum(np.sqrt(np.einsum("sg,sg->g", unit, unit)), 1e-3)
+    return unit
 
 
 def _parts(bands: pd.Series) -> pd.DataFrame:

@@ -82,7 +82,7 @@ def rank_pathways(evidence: Evidence, credit: Credit, summaries: Sequence[Summar
     sizes = by_fit("size").max(axis=0).astype(int)
     weights = pd.Series(by_fit("weight").mean(axis=0))
     importance = _node_importance(summaries, network).mean(axis=2)
-    leading = _leading_change(_pathway_effects(catalogue, credit), catalogue)
+    leading, _ = _leading_change(_pathway_effects(catalogue, credit), catalogue)
     table = _pathways(network).join(_stability(importance, leading))
     table = table.assign(
         size=sizes,
@@ -103,7 +103,8 @@ def rank_genes(evidence: Evidence, credit: Credit, pathways: pd.DataFrame) -> pd
     catalogue, used = evidence.catalogue, np.flatnonzero(credit.used)
     members = catalogue.members[used]
     leading = pathways["paper_weight"].where(pathways["paper_rank"] <= _PAPER_TOP_PATHWAYS, 0)
-    table = _stability(credit.by_fit[:, used], _leading_change(credit.effects[:, used], catalogue))
+    changes = _gene_changes(evidence, credit).iloc[used].reset_index(drop=True)
+    table = _stability(credit.by_fit[:, used], changes)
     table.insert(0, "gene", catalogue.names[used])
     table["pathways"] = members.sum(axis=1).astype(int)
     for layer, importance in credit.by_layer.items():
@@ -112,7 +113,7 @@ def rank_genes(evidence: Evidence, credit: Credit, pathways: pd.DataFrame) -> pd
     table["paper_rank"] = _ranks(table["paper_score"])
     shared_with = credit.shared_with[used] * table["change"].isin(["gain", "loss"])
     table = table.assign(locus=catalogue.bands[used], shared_with=shared_with)
-    return table.set_axis(used).join(evidence.gene_tests()).sort_values("rank")
+    return table.join(changes[["p_value", "fdr"]]).set_axis(used).sort_values("rank")
 
 
 def pathway_genes(
@@ -133,27 +134,29 @@ def pathways_by_class(
 ) -> pd.DataFrame:
     catalogue = evidence.catalogue
     importance = _node_importance(summaries, catalogue.network).mean(axis=0)
-    effects, of_genes = _pathway_effects(catalogue, credit), sum(credit.by_layer.values())
+    effects = _pathway_effects(catalogue, credit)
+    of_genes = np.sum([*credit.by_layer.values()], axis=0)
     tested = tests(evidence.sets, over=(0, 3))
     tables = []
     for output, name in enumerate(catalogue.dataset.outcome.classes):
-        ranked = _for_class(name, output, importance, effects, tested, catalogue)
-        leads = lead_genes(catalogue.members, np.square(of_genes)[:, output], catalogue.names)
-        ranked = ranked.assign(lead_gene=leads["lead_gene"], group=pathways["group"])
-        table = ranked[["class"]].join([_pathways(catalogue.network), ranked.iloc[:, 1:]])
-        tables.append(table.sort_values("rank"))
+        leads = lead_genes(catalogue.members, of_genes[:, output] ** 2, catalogue.names)
+        parts = [
+            _leading_change(effects, catalogue, output)[0],
+            tested.iloc[output :: catalogue.outputs].reset_index(drop=True),
+            leads["lead_gene"],
+            pathways["group"],
+        ]
+        tables.append(_for_class(name, _pathways(catalogue.network), importance[:, output], parts))
     return pd.concat(tables)
 
 
 def genes_by_class(evidence: Evidence, credit: Credit) -> pd.DataFrame:
     catalogue, importance = evidence.catalogue, np.sum([*credit.by_layer.values()], axis=0)
-    tested = tests(evidence.gene_p_values, over=(0,))
-    tables = []
+    names, tables = pd.DataFrame({"gene": catalogue.names}), []
     for output, name in enumerate(catalogue.dataset.outcome.classes):
-        table = _for_class(name, output, importance, credit.effects, tested, catalogue)
-        table.insert(1, "gene", catalogue.names)
-        table = table.assign(locus=catalogue.bands)[table["importance"] > 0]
-        tables.append(table.nsmallest(_GENES_PER_CLASS, "rank"))
+        changes = _gene_changes(evidence, credit, output).assign(locus=catalogue.bands)
+        table = _for_class(name, names, importance[:, output], [changes])
+        tables.append(table[table["importance"] > 0].head(_GENES_PER_CLASS))
     return pd.concat(tables)
 
 
@@ -211,23 +214,25 @@ def _pathway_effects(catalogue: Catalogue, credit: Credit) -> np.ndarray:
 
 
 def _for_class(
-    name: str,
-    output: int,
-    importance: np.ndarray,
-    effects: np.ndarray,
-    tested: pd.DataFrame,
-    catalogue: Catalogue,
+    name: str, labels: pd.DataFrame, importance: np.ndarray, parts: Sequence[pd.DataFrame]
 ) -> pd.DataFrame:
-    table = pd.DataFrame({"class": name, "importance": importance[:, output].astype("float32")})
+    table = labels.assign(importance=importance.astype("float32"))
+    table.insert(0, "class", name)
     table["rank"] = _ranks(table["importance"])
-    own_tests = tested.iloc[output :: catalogue.outputs].reset_index(drop=True)
-    return table.join([_leading_change(effects, catalogue, output), own_tests])
+    return pd.concat([table, *parts], axis=1).sort_values("rank")
+
+
+def _gene_changes(evidence: Evidence, credit: Credit, output: int | None = None) -> pd.DataFrame:
+    """Each gene's leading change, with the test of just that change, class and direction."""
+    table, where = _leading_change(credit.effects, evidence.catalogue, output)
+    table[["p_value", "fdr"]] = evidence.gene_tests(where, table["effect"].to_numpy())
+    return table
 
 
 def _leading_change(
     effects: np.ndarray, catalogue: Catalogue, output: int | None = None
-) -> pd.DataFrame:
-    """``layer, change, direction, effect`` of the change that weighs most for each item.
+) -> tuple[pd.DataFrame, tuple[np.ndarray | int, ...]]:
+    """``layer, change, direction, effect`` of each item's weightiest change, and its position.
 
     With several classes and no ``output``, the direction is the class that it favours most.
     """
@@ -239,7 +244,7 @@ def _leading_change(
     table = catalogue.changes.to_frame(index=False).iloc[change].reset_index(drop=True)
     table[effect == 0] = ""
     direction = directions(effect, catalogue.dataset.outcome, outputs)
-    return table.assign(direction=direction, effect=effect)
+    return table.assign(direction=direction, effect=effect), (change, items, outputs)
 
 
 def _stability(importance: np.ndarray, leading: pd.DataFrame) -> pd.DataFrame:
@@ -247,7 +252,7 @@ def _stability(importance: np.ndarray, leading: pd.DataFrame) -> pd.DataFrame:
     # Ties take the worst rank, so that items with no contribution are never in the top ten.
     ranks = pd.DataFrame(importance.T).rank(ascending=False, method="max").to_numpy(int)
     table = pd.DataFrame({"importance": importance.mean(axis=0).astype("float32")})
-    return table.join(leading.drop(columns="effect")).assign(
+    return table.join(leading[["layer", "change", "direction"]]).assign(
         rank=_ranks(table["importance"]),
         rank_low=np.quantile(ranks, 0.05, axis=1, method="lower"),
         rank_high=np.quantile(ranks, 0.95, axis=1, method="higher"),

@@ -7,13 +7,14 @@ import pandas as pd
 
 from graphpath.data import Dataset
 from graphpath.explain.changes import CHANGES, Layers, readable
-from graphpath.explain.patients import Listing, chunks, patient_tables
+from graphpath.explain.patients import chunks, patient_tables
+from graphpath.plugin.settings import ExplainOptions
 from graphpath.training.explanation import Explanation
 
 Summary = dict[str, pd.DataFrame]
 
 _MOST_SAMPLES = 2_000
-_LISTING = Listing(genes=10)
+_LISTED = ExplainOptions(genes=10)
 #: The frames whose float columns are means over samples. Those named by a number are outputs.
 _MEANS = ("nodes", "features", "effects", "covariates", "attention")
 
@@ -29,7 +30,7 @@ def summarise(fitted: Any, test: Dataset, patients: bool = True) -> Summary:
     for rows in chunks(cohort, classes):
         explanation = fitted.explain(cohort.take(rows))
         part = _means(explanation, _taken(layers, rows))
-        parts.append(part | patient_tables([explanation], classes, _LISTING) if patients else part)
+        parts.append(part | patient_tables([explanation], classes, _LISTED) if patients else part)
         shares.append(len(rows) / len(cohort))
     summary = {}
     for name in parts[0]:

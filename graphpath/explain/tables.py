@@ -12,7 +12,7 @@ from graphpath.explain.embedding import tsne_table
 from graphpath.explain.evidence import Catalogue, Evidence
 from graphpath.explain.findings import findings_table
 from graphpath.explain.loci import rank_loci
-from graphpath.explain.patients import Listing, chunks, patient_tables, with_values
+from graphpath.explain.patients import chunks, patient_tables, with_values
 from graphpath.explain.summary import Summary, summarise
 from graphpath.features.encoding import LayerEncoding
 from graphpath.files.spreadsheet import write_csv
@@ -26,11 +26,10 @@ def explanation_tables(
 ) -> dict[str, pd.DataFrame]:
     """All of a run's tables of findings, by name. ``summaries`` may be empty."""
     catalogue = Catalogue(dataset, network)
-    tables = _ranking_tables(catalogue, summaries) if summaries else {}
+    tables = _ranking_tables(catalogue, summaries)
     tables["tsne"] = tsne_table(dataset, summaries[0] if summaries else None)
     if summaries:
         tables["attention"] = rankings.mean_attention(summaries, network)
-        tables["pathways"]["smallest_p"] = tables["pathways"]["p_value"].min()
         tables["edges"] = network.edges
         scales = {
             name: LayerEncoding.fit(layer)
@@ -75,7 +74,7 @@ def explain_patients(
     parts = []
     for rows in chunks(cohort, classes, len(models)):
         explanations = [model.explain(cohort.take(rows)) for model in models]
-        parts.append(patient_tables(explanations, classes, Listing(**dict(options))))
+        parts.append(patient_tables(explanations, classes, options))
     tables = {name: pd.concat(part[name] for part in parts) for name in _OF_PATIENTS}
     features = pd.DataFrame(
         [(name, gene) for name, layer in cohort.layers.items() for gene in layer.genes],

@@ -167,7 +167,7 @@ def test_attention_is_named_and_tsne_marks_the_held_out(run):
     assert (run.attention["source_name"] == "Pathway " + run.attention["source"]).all()
     assert run.tsne.groupby("view").size().to_dict() == {"embedding": 40, "inputs": 40}
     held_out = run.tsne["sample"].isin(run.explanations[0].samples)
-    assert held_out.any() and held_out.equals(run.tsne["held_out"])
+    assert held_out.any() and held_out.equals(run.tsne["held_out"].astype(str) == "True")
 
 
 @pytest.mark.parametrize("classes", [("no", "yes"), ("a", "b", "c")])
@@ -230,7 +230,7 @@ def test_a_gene_that_one_model_lacks_counts_as_zero_there(network, make_dataset,
 
 def test_one_model_gives_the_tables_of_a_run(run, network, linear_model):
     tables = model_tables(linear_model(network, run.dataset), run.dataset, network)
-    for name in ("genes", "pathway_genes", "findings"):
+    for name in ("pathways", "genes", "pathway_genes", "findings"):
         assert list(tables[name]) == list(run.tables[name])
     assert set(tables["genes"]["gene"][:3]) == {"g041", "g082", "g122"}
     p_values = tables["pathways"].set_index("pathway")["p_value"][run.pathways["pathway"]]
