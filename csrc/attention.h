@@ -211,7 +211,7 @@ class Head {
       }
     }
     if (kReadout) {
-      constexpr int N = RUN % 5 == 0 ? 5 : RUN % 4 == 0 ? 4 : 1;
+      constexpr int N = RUN > 5 ? RUN / 2 : RUN;
       GP_EACH(k, RUN) mixed[own + k * S] = local[k];
       for (int k = 0; k < RUN; k += N) {
         activate<N, kDerivatives>(mixed + own + k * S, readout + k, draw, total);

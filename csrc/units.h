@@ -13,6 +13,8 @@
       GP_RUN(8, __VA_ARGS__)               \
     else if (left >= 4)                    \
       GP_RUN(4, __VA_ARGS__)               \
+    else if (left >= 2)                    \
+      GP_RUN(2, __VA_ARGS__)               \
     else                                   \
       GP_RUN(1, __VA_ARGS__)               \
   }

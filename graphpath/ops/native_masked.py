@@ -1,7 +1,7 @@
 """``torch.ops.graphpath.masked_gat``: attention alone, on the caller's layout."""
 
-from collections.abc import Sequence
-from typing import Any
+# torch 2.6 reads only typing's own Sequence in an operator's signature.
+from typing import Any, Sequence  # noqa: UP035
 
 import torch
 from torch import Tensor

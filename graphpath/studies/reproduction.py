@@ -7,7 +7,9 @@ from typing import TypeVar
 
 from graphpath.data import Dataset
 from graphpath.errors import InputError
+from graphpath.evaluation.splits import Split, draw_splits
 from graphpath.experiment import Run, RunConfig, load_inputs
+from graphpath.experiment.config import DEFAULT_REPEATS
 from graphpath.experiment.preparing import Loaded, configured, prepared_options
 from graphpath.files.spreadsheet import write_csv
 from graphpath.inputs import CohortRequest, load_network
@@ -45,7 +47,7 @@ def reproduce(
     contenders = _contenders(inputs, folder.branched_context())
     external = _external(inputs, folder.branched_context())
     runs = {
-        name: each if isinstance(each, NotRun) else folder.run(name, f"Table 2: {name}.", each)
+        name: each if isinstance(each, NotRun) else _run(folder, name, f"Table 2: {name}.", each)
         for name, each in contenders.items()
     }
     lead = runs[paper.GRAPHPATH]
@@ -53,7 +55,9 @@ def reproduce(
     compared = side_by_side("model", {name: means(r) for name, r in runs.items()}, paper.TABLE_2)
     tables = [
         Table(2, "the models on the same splits", compared),
-        Table(3, "GraphPath minus P-NET", p_values(lead, runs["pnet"], paper.TABLE_3)),
+        Table(
+            3, "GraphPath minus P-NET", p_values(lead, runs["pnet"], inputs.dataset, paper.TABLE_3)
+        ),
         *_simulation(folder, inputs.config),
         _validation(folder, contenders, external),
         _ablation(folder, _alone(inputs, paper.GRAPHPATH, folder.context), lead),
@@ -62,6 +66,18 @@ def reproduce(
     ]
     _write(folder.path, tables, lead)
     return tables
+
+
+def _draws(inputs: Loaded) -> list[Split] | None:
+    """The paper's independent draws in place of a run's folds, unless the user gave splits."""
+    config = inputs.config
+    if config.splits or config.holdout:
+        return None
+    return draw_splits(inputs.dataset, config.repeats or DEFAULT_REPEATS, config.seed)
+
+
+def _run(folder: StudyFolder, name: str, description: str, inputs: Loaded) -> Run:
+    return folder.run(name, description, inputs, splits=_draws(inputs))
 
 
 def _contenders(inputs: Loaded, context: Context) -> Contenders:
@@ -124,6 +140,7 @@ def _alone(inputs: Loaded, model: str, context: Context) -> Loaded:
     settings = {k: v for k, v in config.settings.items() if k.partition(".")[0] not in foreign}
     if config.cohort != "p1000":
         settings.pop("p1000.archive", None)
+    settings.pop("p1000.prostate", None)
     return inputs._replace(config=config.replace(models=(model,), settings=settings))
 
 
@@ -133,19 +150,20 @@ def _simulation(folder: StudyFolder, config: RunConfig) -> list[Table]:
         plugin=("simulated",),
         pathways=None,
         splits=None,
+        holdout=None,
         settings={"simulated.pathways": 800}
         | {k: v for k, v in config.settings.items() if k.startswith((paper.GRAPHPATH, "tune."))},
     )
     folder = folder.with_fresh_context()
     inputs = load_inputs(config.replace(models=tuple(paper.TABLE_4)), folder.context)
     runs = {
-        name: folder.run(
-            f"simulation-{name}", f"Table 4: {name}.", _alone(inputs, name, folder.context)
+        name: _run(
+            folder, f"simulation-{name}", f"Table 4: {name}.", _alone(inputs, name, folder.context)
         )
         for name in paper.TABLE_4
     }
     compared = side_by_side("model", {name: means(r) for name, r in runs.items()}, paper.TABLE_4)
-    tests = p_values(runs[paper.GRAPHPATH], runs["mlp"], paper.TABLE_5)
+    tests = p_values(runs[paper.GRAPHPATH], runs["mlp"], inputs.dataset, paper.TABLE_5)
     return [
         Table(4, "the simulation", compared),
         Table(5, "GraphPath minus the MLP on the simulation", tests),
@@ -171,7 +189,7 @@ def _ablation(folder: StudyFolder, inputs: Loaded, whole: Run) -> Table:
         layers = inputs.dataset.cohort.layers
         if layer not in layers:
             return NotRun(f"the cohort has no layer named {layer}.")
-        return run_layer(folder, inputs, layer) if len(layers) > 1 else whole
+        return run_layer(folder, inputs, layer, _draws(inputs)) if len(layers) > 1 else whole
 
     ours = {name: means(whole if name == "both" else alone(name)) for name in paper.TABLE_7}
     frame = side_by_side("layers", ours, paper.TABLE_7)

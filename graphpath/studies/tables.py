@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from graphpath.experiment import Run, compare_models
+from graphpath.data import Dataset
+from graphpath.experiment import Run
 from graphpath.studies import paper
+from graphpath.studies.ablation import compare_runs
 
 
 @dataclass(frozen=True)
@@ -63,13 +65,15 @@ def side_by_side(
     return _frame(rows, [key, "source", *columns])
 
 
-def p_values(model: Run, reference: Run | NotRun, theirs: Sequence[float]) -> pd.DataFrame:
-    """The paper's two-sample t-test, and the test that allows for overlapping splits."""
+def p_values(
+    model: Run, reference: Run | NotRun, dataset: Dataset, theirs: Sequence[float]
+) -> pd.DataFrame:
+    """The paper's two-sample t-test, and the test that allows for which patients were sampled."""
     if isinstance(reference, NotRun):
         rows = {"ours": reference.row()}
     else:
-        metrics = pd.concat([reference.metrics, model.metrics])
-        tests = compare_models(metrics, model.manifest["test_over_train"]).set_index("metric")
+        runs = {name: (run, name) for run in (reference, model) for name in run.manifest["models"]}
+        tests = compare_runs(runs, dataset).set_index("metric")
         kinds = {"difference": "difference", "p_ttest": "p", "p_corrected": "corrected p"}
         rows = {
             f"ours: {kind}": tests.loc[list(paper.METRICS), column].to_dict()

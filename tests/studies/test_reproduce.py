@@ -5,25 +5,18 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-import graphpath.experiment.outputs
 import graphpath.report
 
 
 @pytest.fixture
 def only_the_lead_is_drawn(monkeypatch):
-    """The figures and rankings come from one of the runs; drawing the others is slow."""
-
-    def only_for_the_lead(module, name):
-        write = getattr(module, name)
-
-        def maybe(folder, *rest):
-            if "graphpath-paper" in folder.parts:
-                write(folder, *rest)
-
-        monkeypatch.setattr(module, name, maybe)
-
-    only_for_the_lead(graphpath.report, "write_report")
-    only_for_the_lead(graphpath.experiment.outputs, "write_explanations")
+    """The figures come from one of the runs; drawing the others is slow."""
+    write = graphpath.report.write_report
+    monkeypatch.setattr(
+        graphpath.report,
+        "write_report",
+        lambda folder: write(folder) if "graphpath-paper" in folder.parts else None,
+    )
 
 
 @pytest.fixture
@@ -39,9 +32,11 @@ def archive(external, tmp_path):
     with zipfile.ZipFile(tmp_path / "_database.zip", "w") as packed:
         for name, text in files.items():
             packed.writestr(f"_database/prostate/external_validation/{name}", text)
+    (tmp_path / "prostate.txt").write_text("\n".join(sick.index[sick]))
     return tmp_path / "_database.zip"
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("only_the_lead_is_drawn")
 def test_marks_gaps_then_fills_them_without_fitting_again(
     invoke, inputs, archive, tmp_path, monkeypatch
@@ -64,6 +59,11 @@ def test_marks_gaps_then_fills_them_without_fitting_again(
     assert "ppi.interactions=FILE" in models.loc[("ours", "graphpath-paper-on-ppi"), "note"]
     assert models.loc[("ours", "pnet"), "note"].startswith("Not run")
     assert table(6, "source").loc["ours", "tpr"].isna().all()
+    # Folds would never test a patient twice in two repeats; the paper's independent draws do.
+    splits = [(out / "runs" / run / "splits.csv").read_text() for run in ("mlp", "only-cna")]
+    assert splits[0] == splits[1]
+    tested = pd.read_csv(out / "runs" / "simulation-mlp" / "predictions.csv")["sample"]
+    assert tested.duplicated().any()
     simulated = [metrics(f"simulation-{name}")["auc"] for name in ("graphpath-paper", "mlp")]
     p_value = table(5, "source").loc["ours: p", "auc"]
     assert p_value == pytest.approx(stats.ttest_ind(*simulated).pvalue)
@@ -83,6 +83,7 @@ def test_marks_gaps_then_fills_them_without_fitting_again(
         *command,
         f"--set=ppi.interactions={links}",
         f"--set=p1000.archive={archive}",
+        f"--set=p1000.prostate={tmp_path / 'prostate.txt'}",
         "--model=lasso",
     )
     assert table(6, "source", "model").loc[("ours", "lasso"), ["tpr", "tnr"]].tolist() == [1, 1]
