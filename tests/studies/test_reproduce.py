@@ -26,7 +26,7 @@ def archive(external, tmp_path):
     files = {
         "Met500/Met500_cnv.txt": external.cna[sick].T.to_csv(sep="\t"),
         "Met500/Met500_mut_matrix.csv": external.mutation[sick].add_suffix(".1", axis=0).to_csv(),
-        "PRAD/cnv_matrix.csv": external.cna[~sick].to_csv(),
+        "PRAD/cnv_matrix.csv": (external.cna[~sick] / 2).astype(int).to_csv(),  # deep events only
         "PRAD/mut_matrix.csv": external.mutation[~sick].to_csv(),
     }
     with zipfile.ZipFile(tmp_path / "_database.zip", "w") as packed:
