@@ -23,10 +23,11 @@ def only_the_lead_is_drawn(monkeypatch):
 def archive(external, tmp_path):
     """The paper's external files: the sick samples as Met500, and the others as PRAD."""
     sick = external.labels["state"] == "sick"
+    deep_only = external.cna[~sick] * (external.cna.columns == "G59")  # PRAD writes those as 1
     files = {
         "Met500/Met500_cnv.txt": external.cna[sick].T.to_csv(sep="\t"),
         "Met500/Met500_mut_matrix.csv": external.mutation[sick].add_suffix(".1", axis=0).to_csv(),
-        "PRAD/cnv_matrix.csv": (external.cna[~sick] / 2).astype(int).to_csv(),  # deep events only
+        "PRAD/cnv_matrix.csv": deep_only.to_csv(),
         "PRAD/mut_matrix.csv": external.mutation[~sick].to_csv(),
     }
     with zipfile.ZipFile(tmp_path / "_database.zip", "w") as packed:
