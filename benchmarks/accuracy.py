@@ -23,6 +23,7 @@ from graphpath.evaluation.metrics import evaluate
 from graphpath.evaluation.splits import make_splits, split_rows
 from graphpath.experiment import RunConfig
 from graphpath.plugin import Context, Training
+from graphpath.studies.validation import validate_datasets
 from graphpath.training import seeded
 
 #: A row is a model, or the default model under a control or with one setting changed.
@@ -41,9 +42,8 @@ WITHIN = {
     "prad_mskcc_2017": 10,
     "breast_er_expr": 10,
     "icb_os_mut": 10,
-    "drug_mek_expr": 10,
-    "tcga_brca_subtype": 5,
-    "cancer_type_panel": 3,
+    "tcga_brca_subtype": 3,
+    "cancer_type_panel": 2,
 }
 #: Each cohort with its numbers of training patients, and of draws.
 CURVES = {"nsclc_histology_mut": ((35, 70, 140, 280), 10), "pancan_type_mut": ((140, 560), 3)}
@@ -61,8 +61,6 @@ def variant(row, dataset, seed):
 
 
 def on_pair(task, row):
-    from graphpath.studies.validation import validate_datasets
-
     sides = cohorts.cohort(task), cohorts.cohort(task, "external")
     # Shuffling within the narrower assay keeps each pathway's number of shared genes.
     narrower = min(sides, key=lambda side: sum(len(x.genes) for x in side.cohort.layers.values()))

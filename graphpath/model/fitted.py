@@ -35,6 +35,8 @@ class Blueprint(BaseModel):
     separate_heads: bool = False
     #: The inputs are each output's score for each node, and move no other output.
     pathway_scores: bool = False
+    #: Each edge carries messages only from the pathway listed later to the one listed earlier.
+    one_way: bool = False
 
 
 class GraphPathModel:
@@ -57,11 +59,12 @@ class GraphPathModel:
         self.history = pd.DataFrame(columns=["epoch", "train_loss", "validation_loss"])
         #: Averages over the training samples, from which explanations are measured.
         self.means: dict[str, np.ndarray] = {}
-        shared = blueprint.pathway_scores
+        shared, edges = blueprint.pathway_scores, network.both_directions
+        edges = edges[:, edges[0] > edges[1]] if blueprint.one_way else edges
         feeds = design.feeds[: design.feeds.shape[1]] if shared else design.feeds
         attention = (SharedGAT if shared else PathwayGAT)(
             torch.tensor(np.stack(feeds.nonzero())),
-            torch.tensor(network.both_directions),
+            torch.tensor(edges),
             features=feeds.shape[0],
             nodes=feeds.shape[1],
             heads=blueprint.heads,
