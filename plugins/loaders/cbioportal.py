@@ -31,7 +31,7 @@ from graphpath.plugin import CohortLoader, Context, Options, Register, hookimpl,
 from graphpath_plugins.loaders.gene_panels import on_declared_panel, read_list, with_panels
 from graphpath_plugins.loaders.maf import read_mutations
 from graphpath_plugins.loaders.segments import SegmentOptions, load_segments
-from graphpath_plugins.loaders.variants import MafOptions, NoMutations
+from graphpath_plugins.loaders.variants import MafOptions, NoSamples
 
 Meta = dict[str, str]
 
@@ -106,6 +106,11 @@ def _names(meta: Meta) -> list[str]:
     return [meta.get("data_filename", ""), *filter(None, [meta.get("stable_id")])]
 
 
+def _count_samples(matrix: Path) -> int:
+    about_genes = ("hugo_symbol", "entrez_gene_id", "cytoband")
+    return sum(name.lower() not in about_genes for name in read_header(matrix))
+
+
 class _Folder:
     """A study's files, found through its meta files."""
 
@@ -131,10 +136,10 @@ class _Folder:
         for name in asked or profiles:
             try:
                 layers[name] = self._layer(name, self._chosen(name, profiles[name]))
-            except NoMutations:
+            except NoSamples:
                 if len(asked or profiles) == 1:
                     raise
-                self._context.tell(f"{name}: no sample has a row, or is listed as sequenced.")
+                self._context.tell(f"{name}: left out, since its file names no sample.")
         clinical = self._clinical
         group = "PATIENT_ID" if "PATIENT_ID" in clinical else None
         about = next((meta for meta in self._metas if "type_of_cancer" in meta), {})
@@ -176,10 +181,7 @@ class _Folder:
 
     def _fullest(self, metas: list[Meta]) -> tuple[Meta, str]:
         """Among those with nearly the most samples, values before z-scores and RNA-seq first."""
-        sizes = []
-        for meta in metas:
-            header = read_header(self._folder / meta["data_filename"])
-            sizes.append(sum(h.lower() not in ("hugo_symbol", "entrez_gene_id") for h in header))
+        sizes = [_count_samples(self._folder / meta["data_filename"]) for meta in metas]
 
         def merit(at: int) -> tuple[bool, bool, bool, int]:
             names = re.sub(r"[\W_]", "", " ".join(_names(metas[at])).lower())
@@ -222,8 +224,10 @@ class _Folder:
             return load_segments(path, options, context, meta.get("reference_genome_id", ""))
         elif datatype == "DISCRETE_LONG":
             layer = _long_calls(path, self._case_list("_cna") or on_a_panel, context)
-        else:
+        elif _count_samples(path):
             layer = load_matrix(path, MatrixOptions(genes_in="rows"), context)
+        else:
+            raise NoSamples(f"{path} has no sample. Check that it is complete.")
         if datatype.startswith("DISCRETE"):
             layer = replace(layer, kind="calls")
         if used.empty and meta.get("gene_panel"):

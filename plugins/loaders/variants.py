@@ -38,8 +38,8 @@ class MafOptions(Options):
     """A file of the genes that were sequenced, `exome`, or `listed` for those that have a row."""
 
 
-class NoMutations(InputError):
-    """A list that names no sample."""
+class NoSamples(InputError):
+    """A file that names no sample."""
 
 
 def count_variants(
@@ -55,7 +55,7 @@ def count_variants(
         listed += read_list(context.locate(options.sequenced), "case_list_ids")
     samples = pd.Index(sorted({*rows["sample"].unique(), *listed}), dtype=str)
     if samples.empty:
-        raise NoMutations(
+        raise NoSamples(
             f"{path} has a header but no mutations. If its samples have none, list them with "
             "--set maf.sequenced=FILE; otherwise check that it is complete."
         )
