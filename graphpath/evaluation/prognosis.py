@@ -24,7 +24,7 @@ def survival_tables(held: HeldOut, risks: Mapping[str, np.ndarray]) -> dict[str,
         rows, is_high = _risk_groups(held, scores)
         outcome = held.dataset.outcome.take(rows)
         times, events = outcome.values, outcome.strata.astype(bool)
-        counts = {}
+        counts: Row = {}
         for name, among in (("low", ~is_high), ("high", is_high)):
             counts |= {f"patients_{name}": among.sum(), f"events_{name}": events[among].sum()}
             if among.any():

@@ -33,7 +33,8 @@ def make_splits(dataset: Dataset, repeats: int, seed: int, folds: int = 10) -> l
         if repeat % folds == 0:
             fold_of = _deal(counts, folds, rng)
         is_test = fold_of[group_of] == repeat % folds
-        splits.append(with_validation(dataset, *map(np.flatnonzero, (~is_test, is_test)), rng))
+        rest, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+        splits.append(with_validation(dataset, rest, test, rng))
     return splits
 
 

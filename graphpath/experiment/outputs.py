@@ -96,10 +96,10 @@ def _metrics_table(results: Results, keys: list[TaskKey], first: str) -> pd.Data
 
 
 def _write_models(folder: Path, plan: Plan, results: Results, explained: str | None) -> None:
-    for key, result in results.items():
+    for key, fit in results.items():
         is_tested_fit = key.model == explained and key.repeat is not None and not key.control
-        if is_tested_fit and result.record["saves"]:
-            result.extract_model(folder / MODEL / f"repeat-{key.repeat}")
+        if is_tested_fit and fit.record["saves"]:
+            fit.extract_model(folder / MODEL / f"repeat-{key.repeat}")
     entries = {}
     for name in sorted(plan.models, key=lambda name: name != explained):
         if result := results.get(TaskKey(name, None)):
