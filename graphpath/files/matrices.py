@@ -203,4 +203,6 @@ def _from_frame(table: pd.DataFrame, path: Source) -> NumberTable:
             )
         blocks.append(_compact(block))
     values = _stack(blocks).T
-    return NumberTable(labels, names[kept], values.tocsr() if sparse.issparse(values) else values)
+    return NumberTable(
+        labels, names[kept], values if isinstance(values, np.ndarray) else values.tocsr()
+    )

@@ -48,7 +48,7 @@ class Clinical:
         name = find_column(self.table, name, self.source)
         if name in self.conflicts:
             raise InputError(self.conflicts[name])
-        cells = self.table[name]
+        cells = self.table[name].str.normalize("NFC")
         is_kept = cells.str.lower().isin([each.lower() for each in kept])
         cells = cells.mask(is_missing(cells) & ~is_kept, "")
         is_doubtful = cells.str.fullmatch(_DOUBTFUL, case=False) & ~is_kept

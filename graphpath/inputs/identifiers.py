@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from itertools import takewhile
 
 import pandas as pd
 
@@ -41,6 +42,19 @@ def sample_column(table: pd.DataFrame, samples: Collection[str]) -> str:
     if not any(found.values()):  # then row numbers are the last resort
         return next((name for name in found if not numbers_rows(table[name])), likely[0])
     return next(name for name in found if found[name] >= max(found.values()) / 2)
+
+
+def without_shared_words(names: list[str]) -> list[str]:
+    """The names less a start and an end that all have, such as ``bam/`` and ``.sorted.bam``."""
+    start, end = _shared_words(names), _shared_words([name[::-1] for name in names])
+    return [name[start : len(name) - end] for name in names]
+
+
+def _shared_words(names: list[str]) -> int:
+    """The length of the start that all the names share, up to its last separator."""
+    letters = zip(min(names, default=""), max(names, default=""), strict=False)
+    shared = "".join(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], letters))
+    return len(re.sub(r"[^_:./ -]*$", "", shared))
 
 
 def with_unique_headers(table: pd.DataFrame) -> pd.DataFrame:
@@ -88,14 +102,23 @@ def gene_columns(table: pd.DataFrame, known: Collection[str]) -> list[str]:
         if usual == "symbols":
             symbols[name] = count_genes(cells, known), says(name, headers.SYMBOL)
         elif usual == "Ensembl ids" or (usual and says(name, headers.GENE_ID, headers.SYMBOL)):
-            ids.append(name)
+            ids += [] if len(column) > 2 and headers.counts_up(column) else [name]
     most = max((count for count, _ in symbols.values()), default=0)
     # Of columns that serve about as well, the last that is called a symbol, or else the first.
     good = [name for name, (count, _) in symbols.items() if count >= 0.8 * most]
     named = [name for name in good if symbols[name][1]][-1:]
     if chosen := (named or (good[:1] if most else [])) + ids[:1]:
         return [str(name) for name in chosen]
-    return [next((name for name in table if not numbers_rows(table[name])), table.columns[0])]
+    first, *others = table.columns
+    # Beside probe ids, unnamed numbers count the rows. Beside descriptions alone, they are ids.
+    probes = [
+        name
+        for name in others
+        if name in symbols
+        and table[name].nunique() > 0.9 * len(table)
+        and not table[name].str.contains(" ").any()
+    ]
+    return probes[:1] if probes and numbers_rows(table[first]) else [first]
 
 
 def gene_labels(table: pd.DataFrame, columns: list[str]) -> list[str]:

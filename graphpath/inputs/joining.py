@@ -122,7 +122,7 @@ def match_genes(
         if not (name in trained and trained[name].targets)
     }
     gene_names = context.gene_names([genes.values() for genes in spelled.values()], members)
-    renamed, unmatched, measured = {}, [], set()
+    renamed, unmatched, measured = {}, [], set[str]()
     for name, layer in layers.items():
         if name not in spelled:
             found = as_trained(layer, trained[name].targets)

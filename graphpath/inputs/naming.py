@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from graphpath.errors import counted
 from graphpath.files import gene_positions
 from graphpath.files.gene_names import GeneNames, id_kind, listed_genes, spellings
 from graphpath.files.mutations import AlterationList
-from graphpath.inputs.identifiers import count_genes, inspected
+from graphpath.inputs.identifiers import count_genes, inspected, without_shared_words
 from graphpath.inputs.layers import merging_rule
 from graphpath.inputs.merging import Rule, gather
 from graphpath.inputs.unlisted import completed
@@ -26,8 +25,7 @@ Spelled = dict[str, list[str]]
 
 def spelled_genes(genes: list[str], known: Collection[str]) -> Spelled:
     """A prefix or suffix that every name has, as in ``TP53_mut``, is no part of a gene's name."""
-    start, end = (_shared_words(names) for names in (genes, [gene[::-1] for gene in genes]))
-    bare = [gene[start : len(gene) - end] for gene in genes]
+    bare = without_shared_words(genes)
     is_better = bare != genes and count_genes(inspected(bare), known) > 0
     if genes and all(re.fullmatch(r"X\d+", gene) for gene in genes):
         # R puts an X before an Entrez id. Small numbers are its names for columns that had none.
@@ -35,13 +33,6 @@ def spelled_genes(genes: list[str], known: Collection[str]) -> Spelled:
         is_better = max(map(int, bare)) > 2 * len(genes)
     is_better = is_better and not count_genes(inspected(genes), known)
     return dict(zip(genes, map(spellings, bare if is_better else genes), strict=True))
-
-
-def _shared_words(names: list[str]) -> int:
-    """The length of the start that all the names share, up to its last separator."""
-    letters = zip(min(names, default=""), max(names, default=""), strict=False)
-    shared = "".join(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], letters))
-    return len(re.sub(r"[^_:. -]*$", "", shared))
 
 
 def with_gene_names(

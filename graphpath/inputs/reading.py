@@ -81,7 +81,7 @@ def _source(given: Any, name: str, suits: bool, wanted: str) -> str | InMemory |
     if suits:
         return InMemory(name, given)
     if given is None or isinstance(given, str | os.PathLike):
-        return given and str(given)
+        return str(given) if given else None
     raise InputError(f"{name} takes a path, {wanted}, and not a {type(given).__name__}")
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ def loosely(name: str) -> str:
     """What a name shares with R's rewriting of it (``X1.A`` for ``1-A``), and 7 with 7.0."""
     if name.endswith(".0") and name[:-2].isdecimal():
         return name[:-2]
-    return _R_REWRITES.sub(".", _R_PREFIX.sub("", name))
+    return _R_REWRITES.sub(".", _R_PREFIX.sub("", normalize("NFC", name)))
 
 
 def patient_of(sample: str) -> str:

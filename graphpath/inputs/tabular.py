@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -32,6 +32,7 @@ from graphpath.inputs.identifiers import (
     placed,
     sample_column,
     with_unique_headers,
+    without_shared_words,
 )
 from graphpath.inputs.long import long_columns, read_long, value_column
 from graphpath.inputs.samples import loosely
@@ -66,10 +67,14 @@ def load_matrix(path: Source, options: MatrixOptions, context: Context) -> Layer
         samples = sample_column(table.labels, context.samples)
         if others := [name for name in table.labels if name.strip() and name != samples]:
             context.tell(f"{path}: left out columns that describe samples: {examples(others)}.")
-        return Layer.of(table.values, table.labels[samples].tolist(), table.columns)
+        return Layer.of(
+            table.values, _as_listed(path, table.labels[samples], context), table.columns
+        )
     if options.genes_in == "auto" and not context.features:
         _require_names(path, table.labels, genes)
-    layer = replace(Layer.of(table.values.T, table.columns, genes), bands=bands)
+    layer = replace(
+        Layer.of(table.values.T, _as_listed(path, table.columns, context), genes), bands=bands
+    )
     if _are_measures(layer.samples, context):
         name = _file_names([Path(str(path))], [], context.samples)
         return replace(_one_measure(path, layer, options, context), samples=pd.Index(name))
@@ -140,6 +145,18 @@ def _find_genes(
     )
 
 
+def _as_listed(path: Source, samples: Iterable[str], context: Context) -> list[str]:
+    """Programs name a sample by its file, as ``bam/S1.bam``, where the labels say ``S1``."""
+    given, listed = list(samples), set(map(loosely, context.samples))
+    bare = without_shared_words(given)
+    before, after = (len(listed.intersection(map(loosely, names))) for names in (given, bare))
+    # What is left of a number could match by chance, and barcodes have their own rules.
+    if before or not after or bare[0].isdecimal() or given[0].upper().startswith("TCGA"):
+        return given
+    context.tell(f"{path}: sample ids are read without what all share ({given[0]} as {bare[0]}).")
+    return bare
+
+
 def _require_numbers(path: Source, table: NumberTable, measured: Collection[str]) -> None:
     """Words in the column of a gene or a sample are a mistake, and not annotation."""
     for name, cells in table.labels.iloc[:, 1:].items():
@@ -149,9 +166,11 @@ def _require_numbers(path: Source, table: NumberTable, measured: Collection[str]
 
 def _require_names(path: Source, labels: pd.DataFrame, genes: list[str]) -> None:
     """Numbers that are not Entrez ids would match the wrong genes."""
-    if not all(map(str.isdecimal, genes)) or any(says(n, headers.GENE_ID) for n in labels):
+    if not all(map(str.isdecimal, genes)):
         return
     numbers = np.array(genes, float)
+    if any(says(name, headers.GENE_ID) for name in labels) and (np.diff(numbers) != 1).any():
+        return
     # Entrez ids are spread over millions. Row numbers stay close together even after filtering.
     are_dense = len(genes) > 2 and numbers.max() <= 2 * len(genes) and len(set(genes)) == len(genes)
     if are_dense or any(says(name, headers.PROBE) for name in labels):

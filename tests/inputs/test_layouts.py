@@ -112,6 +112,17 @@ FILES = {
     "{}/quant.sf": lambda name, values: tsv(
         pd.DataFrame({"Name": values.index, "Length": 5, "TPM": values, "NumReads": 3})
     ),
+    "x{0}/{0}.star_gene_counts.tsv": lambda name, values: (
+        "# gene-model: GENCODE v36\n"
+        + below_header(
+            tsv(
+                pd.DataFrame(
+                    {"gene_id": ENSEMBL, "gene_name": values.index, "gene_type": "protein_coding"}
+                ).assign(unstranded=4, stranded_first=2, tpm_unstranded=values.to_numpy())
+            ),
+            "N_unmapped\t\t\t9\t9\t",
+        )
+    ),
     "{}.genes.results": lambda name, values: tsv(values[::-1].rename("FPKM").reset_index()),
 }
 
@@ -140,6 +151,19 @@ def test_a_folder_has_a_file_for_each_sample(load, frame, write, matrix, tmp_pat
 def test_what_cannot_be_read_names_its_cause(load, matrix, layout, message):
     with pytest.raises(InputError, match=message):
         load(layout(matrix))
+
+
+def test_samples_named_by_their_files_join_their_labels(load, matrix, labels):
+    named = matrix.rename(index="bam/S{}.sorted.bam".format).T
+    assert list(load(named, labels.add_prefix("S", axis=0)).cohort.samples)[:2] == ["S000", "S001"]
+
+
+def test_unnamed_numbers_are_ids_beside_descriptions_and_not_beside_probes(load, matrix, network):
+    network = network.replace(gene_names=[("367", "AR")])
+    table = matrix.T.set_axis(ENTREZ)
+    assert "AR" in load(table.assign(about="a gene"), network=network).cohort.layers["x"].genes
+    with pytest.raises(InputError, match="No gene in"):
+        load(table.assign(p=[f"{n}_at" for n in range(5)]), network=network)
 
 
 def test_an_unlisted_pair_is_unaltered_only_among_calls(load, frame, matrix):
