@@ -95,7 +95,8 @@ def write_model(
         write_provenance(staged, alone, model.network)
         for name, table in tables.items():
             write_csv(table, staged / f"{name}.csv")
-        write_manifest(staged, manifest)
+        about = alone.model_dump(include={"task", "classes"}) | {"models": [model.name]}
+        write_manifest(staged, about | dict(manifest))
         for name in files_under(folder):
             (folder / name).unlink()
         shutil.copytree(staged, folder, dirs_exist_ok=True)

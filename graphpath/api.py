@@ -1,0 +1,300 @@
+"""The whole job from ``import graphpath``: run, validate, predict, and open what they wrote."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from graphpath import experiment
+from graphpath.data import Cohort, Dataset, PathwayNetwork
+from graphpath.errors import InputError
+from graphpath.experiment import Prediction, Run, RunConfig
+from graphpath.plugin import Context
+from graphpath.store.models import load_model
+from graphpath.studies.validation import validate_datasets
+from graphpath.training import Backend
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+    from mudata import MuData
+
+    from graphpath.estimators.base import GraphPathEstimator
+
+
+class Results(Run):
+    """A finished run or validation. In a notebook it shows the first screen of its report.
+
+    Attributes
+    ----------
+    folder
+        Where it is.
+    tables
+        Every CSV file as a frame, by a name such as ``loci`` or ``comparison``.
+    manifest
+        Its settings, versions, inputs and notes.
+    """
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """Each model's results, with their intervals over patients."""
+        return self.tables["validation" if "validation" in self.tables else "estimates"]
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """The groups of pathways, the loci and the genes that pass an FDR of 0.05."""
+        return self.tables["findings"]
+
+    @property
+    def pathways(self) -> pd.DataFrame:
+        """Every pathway, with its importance, p-value, FDR and group."""
+        return self.tables["pathways"]
+
+    @property
+    def genes(self) -> pd.DataFrame:
+        """Every gene that the model used, with its importance and direction."""
+        return self.tables["genes"]
+
+    @property
+    def report(self) -> Path:
+        """The page to open in a browser."""
+        return self.folder / "report.html"
+
+    def estimator(self, model: str | None = None) -> "GraphPathEstimator":
+        """A stored model as a fitted estimator: by default, the one that the run explained."""
+        from graphpath.estimators.outcomes import estimator_of
+
+        part = self.manifest.get("run")
+        run = Run(self.folder / part) if part else self
+        return estimator_of(run, load_model(run, Context().registry, model))
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.folder)!r})"
+
+    def _repr_html_(self) -> str:
+        from graphpath.report import summary_html
+
+        return summary_html(self)
+
+
+def run(
+    dataset: Dataset,
+    network: PathwayNetwork,
+    out: Path | str = "graphpath-run",
+    *,
+    models: str | Sequence[str] = "graphpath",
+    repeats: int | None = None,
+    folds: int = 10,
+    holdout: str | None = None,
+    splits: Path | str | None = None,
+    controls: bool = False,
+    seed: int = 0,
+    epochs: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    backend: Backend = "auto",
+    device: str = "cpu",
+    jobs: int | None = None,
+    overwrite: bool = False,
+    context: Context | None = None,
+) -> Results:
+    """Test models on held-out patients, explain the first, and store a final fit of each.
+
+    The same call again returns the finished run, or carries on with an interrupted one.
+
+    Parameters
+    ----------
+    dataset, network
+        From `load_dataset` and `load_network`.
+    out
+        The folder for the report, the tables and the models.
+    models
+        Names such as ``graphpath``, ``ridge`` and ``boosting``. The others are compared with
+        the first.
+    repeats, folds
+        The number of splits, 30 by default, dealt as rounds of ``folds`` that each test everyone.
+    holdout
+        A column of the labels. Each of its values, such as a site, is left out in turn.
+    splits
+        A table of your own splits.
+    controls
+        Also fit on shuffled pathways, edges and labels.
+    seed
+        Seeds the splits and the fits.
+    epochs
+        Train exactly this many epochs.
+    settings
+        ``--set`` keys and their values.
+    backend, device, jobs
+        As ``--backend``, ``--device`` and ``--jobs``.
+    overwrite
+        Replace a different run in ``out``.
+    context
+        The one that loaded the inputs, so that its account and citations reach the report.
+        Without one, progress is printed.
+
+    Returns
+    -------
+    Results
+    """
+    _require_loaded(network, dataset)
+    config = RunConfig().replace(
+        models=models,
+        repeats=repeats,
+        folds=folds,
+        holdout=holdout,
+        splits=splits,
+        controls=controls,
+        seed=seed,
+        epochs=epochs,
+        settings=settings or {},
+        backend=backend,
+        device=device,
+        jobs=jobs,
+    )
+    experiment.run_experiment(
+        dataset, network, config, out, context=_own(context), overwrite=overwrite, reuse=True
+    )
+    return Results(out)
+
+
+def validate(
+    dataset: Dataset,
+    external: Dataset,
+    network: PathwayNetwork,
+    out: Path | str = "graphpath-validation",
+    *,
+    models: str | Sequence[str] = "graphpath",
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    backend: Backend = "auto",
+    device: str = "cpu",
+    jobs: int | None = None,
+    overwrite: bool = False,
+    context: Context | None = None,
+) -> Results:
+    """Train on one whole cohort, and test on the patients of another.
+
+    The models use the features that both cohorts measure. External values from another platform
+    are mapped onto the training scale, without their labels.
+
+    Parameters
+    ----------
+    dataset, external
+        The two cohorts, from `load_dataset`. Their classes are matched by name; two classes of
+        other names, by which is positive.
+    network, out, models, seed, settings, backend, device, jobs, overwrite, context
+        As for `run`.
+
+    Returns
+    -------
+    Results
+    """
+    _require_loaded(network, dataset, external)
+    config = RunConfig().replace(
+        models=models, seed=seed, settings=settings or {}, backend=backend, device=device, jobs=jobs
+    )
+    validate_datasets(
+        dataset, external, network, config, out, context=_own(context), overwrite=overwrite
+    )
+    return Results(out)
+
+
+def predict(
+    trained: Run | Path | str,
+    cohort: "Cohort | Dataset | AnnData | MuData | Path | str | None" = None,
+    *,
+    omics: "Mapping[str, Path | str | pd.DataFrame | AnnData] | None" = None,
+    labels: Path | str | pd.DataFrame | pd.Series | None = None,
+    reference: "Mapping[str, Path | str | pd.DataFrame | AnnData] | None" = None,
+    model: str | None = None,
+    explain: bool = False,
+    out: Path | str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    backend: Backend = "auto",
+    device: str = "cpu",
+    context: Context | None = None,
+) -> Prediction:
+    """Score new samples with a stored model.
+
+    Parameters
+    ----------
+    trained
+        A run or a validation, or the folder of one, or a folder that an estimator saved.
+    cohort, omics
+        The samples: a `Cohort` or a `Dataset`, or anything that `load_dataset` takes.
+    labels
+        The covariates, if the model has any. With the outcome too, metrics are computed.
+    reference
+        For a layer from another platform, other samples from that platform. It is needed when
+        the new samples are too few to harmonise by themselves.
+    model
+        Any model of the run. By default, the one that it explained.
+    explain
+        Also split each score among pathways and genes.
+    out
+        A CSV file for the scores. Explanations and their page go beside it.
+    settings, backend, device, context
+        As for `run`.
+
+    Returns
+    -------
+    Prediction
+        Its ``table`` has a row for each sample.
+    """
+    given: dict[str, Any] = {
+        "samples" if isinstance(cohort, Cohort | Dataset) else "cohort": cohort
+    }
+    return experiment.predict(
+        trained,
+        out,
+        model=model,
+        reference=reference,
+        explain=explain,
+        context=context,
+        omics=omics,
+        labels=labels,
+        settings=settings or {},
+        backend=backend,
+        device=device,
+        **given,
+    )
+
+
+def load(folder: Path | str) -> "Results | GraphPathEstimator":
+    """Open a folder that GraphPath wrote. Nothing in it is unpickled or run.
+
+    Parameters
+    ----------
+    folder
+        That of a run or a validation, or one that an estimator saved.
+
+    Returns
+    -------
+    Results or estimator
+        The results, or the fitted estimator.
+    """
+    results = Results(folder)
+    return results.estimator() if "estimator" in results.manifest else results
+
+
+def _require_loaded(network: object, *datasets: object) -> None:
+    if not isinstance(network, PathwayNetwork) or not all(isinstance(d, Dataset) for d in datasets):
+        raise InputError(
+            "Give the data first, from graphpath.load_dataset(network, ...), and then the "
+            "network, from graphpath.load_network(...)."
+        )
+
+
+def _own(context: Context | None) -> Context:
+    """A context whose further notes stay with one run, so that a cell can be run again."""
+    if context is None:
+        return Context(track=_count, status=lambda text: print(text, file=sys.stderr))
+    return context.given(notes=list(context.notes))
+
+
+def _count(items: Sequence[Any], description: str) -> Iterator[Any]:
+    for done, item in enumerate(items, 1):
+        yield item
+        ending = "\n" if done == len(items) else ""
+        print(f"\r{description}: {done}/{len(items)}", end=ending, flush=True)
