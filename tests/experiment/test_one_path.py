@@ -67,7 +67,10 @@ def test_absolute_copy_number_is_not_scored_as_calls(trained, study):
     calls = predict(trained[0], omics=omics_of(study)).table
     study.cna = study.cna.replace({-1: 1, 0: 2, 2: 7})
     study.save()
-    pd.testing.assert_frame_equal(predict(trained[0], omics=omics_of(study)).table, calls)
+    with pytest.raises(InputError, match=r"kind\.cna=copies"):
+        predict(trained[0], omics=omics_of(study))
+    declared = predict(trained[0], omics=omics_of(study), settings={"kind.cna": "copies"})
+    pd.testing.assert_frame_equal(declared.table, calls)
 
 
 def test_a_covariate_keeps_its_type_and_an_unseen_level_is_refused(study, invoke, tmp_path):
