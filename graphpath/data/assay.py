@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
+import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
@@ -15,7 +16,8 @@ from graphpath.errors import InputError, examples
 class LayerAssay(BaseModel):
     """``looked`` is the kind that the values alone suggest, where ``kind`` may be declared.
 
-    For calls, ``altered`` is the number of samples in which each of the ``genes`` is altered.
+    For calls, ``altered`` is the number of samples in which each of the ``genes`` is altered, and
+    ``in_quiet`` are those altered in any sample with fewer than ``quiet_below`` altered genes.
     ``largest`` and ``whole`` describe the values, and ``targets`` is the layer's.
     """
 
@@ -23,6 +25,8 @@ class LayerAssay(BaseModel):
     looked: Kind
     genes: list[str]
     altered: list[int] = []
+    quiet_below: float = 0
+    in_quiet: list[str] = []
     largest: float = 0
     whole: bool = False
     targets: dict[str, Sequence[str]] = {}
@@ -31,11 +35,14 @@ class LayerAssay(BaseModel):
     def of(cls, layer: Layer) -> Self:
         assert layer.kind
         scaled = layer.on_model_scale()
+        quiet_below, in_quiet = _quiet(scaled) if scaled.kind == "calls" else (0, [])
         return cls(
             kind=layer.kind,
             looked=guess_kind(layer.values, layer.assayed),
             genes=layer.genes.tolist(),
             altered=scaled.alterations().tolist() if scaled.kind == "calls" else [],
+            quiet_below=quiet_below,
+            in_quiet=in_quiet,
             largest=largest_value(layer.values),
             whole=are_whole(layer.values, layer.assayed),
             targets=dict(layer.targets),
@@ -50,6 +57,15 @@ class LayerAssay(BaseModel):
         if any(could_be(kind, layer.values, layer.assayed, *seen) for kind in kinds):
             return self.kind
         return guess_kind(layer.values, layer.assayed)
+
+
+def _quiet(calls: Layer) -> tuple[float, list[str]]:
+    """The bar is the 5th centile of altered genes, or a third of the median if that is less."""
+    altered = abs(calls.values) > 0
+    counts = altered.sum(axis=1)
+    low, middle = np.quantile(counts[calls.assayed], [0.05, 0.5]) if calls.assayed.any() else (0, 0)
+    below = float(min(low, middle / 3))
+    return below, calls.genes[altered[counts < below].sum(axis=0) > 0].tolist()
 
 
 class Assay(BaseModel):
