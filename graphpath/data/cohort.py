@@ -27,7 +27,8 @@ class Layer:
     ``symbols`` has the file's own symbol for each gene that now goes by a network's id, and
     ``bands`` its cytoband for each gene, if it gives any. Where the columns are other features,
     such as probes, ``targets`` has the genes of each. Values that were brought to the models'
-    scale have the kind that they were in ``origin``.
+    scale have the kind that they were in ``origin``. With ``lists_exome``, a gene that has no
+    column was measured too, and is unaltered.
     """
 
     values: Matrix
@@ -39,6 +40,7 @@ class Layer:
     bands: Mapping[str, str] = field(default_factory=dict, kw_only=True)
     targets: Mapping[str, Sequence[str]] = field(default_factory=dict, kw_only=True)
     origin: Kind | None = field(default=None, kw_only=True)
+    lists_exome: bool = field(default=False, kw_only=True)
 
     def __repr__(self) -> str:
         return f"Layer({len(self.samples):,} samples, {self._contents()})"

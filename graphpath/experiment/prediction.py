@@ -15,7 +15,6 @@ from graphpath.experiment.config import RunConfig
 from graphpath.experiment.preparing import configured
 from graphpath.experiment.scoring import score
 from graphpath.explain import explain_patients
-from graphpath.features.sharing import lists_an_exome
 from graphpath.files.spreadsheet import write_csv
 from graphpath.inputs import CohortRequest, load_cohort, load_labelled, sample_key
 from graphpath.inputs.classes import in_classes
@@ -190,7 +189,7 @@ def _given(saved: SavedModel, samples: Cohort | Dataset) -> Labelled:
     cohort = samples.cohort if isinstance(samples, Dataset) else samples
     layers = {}
     for name, layer in _as_trained(cohort.layers, trained.profile.assay).items():
-        if name in trained.profile.assay.layers and lists_an_exome(layer):
+        if name in trained.profile.assay.layers and layer.lists_exome:
             known = trained.profile.assay.layers[name].genes
             layer = layer.with_genes(layer.genes.union(known, sort=False))
         layers[name] = layer

@@ -40,20 +40,21 @@ def score(
         text = f"The model has no layer {examples(unused)}, only {examples(layers, len(layers))}."
         context.tell(text, warning=True)
     cohort, changes = harmonise(cohort, profile, references or {}, context.tell)
-    measured = _require_measured(model.reliance(), cohort, context)
+    measured = _require_measured(model, cohort, context)
     scores = np.asarray(model.predict(cohort), dtype=float)
     if not np.isfinite(scores).all():
         raise InputError(f"The model {model.name} gave scores that are not finite. Check the data.")
     return Scored(cohort, scores, measured, changes)
 
 
-def _require_measured(reliance: pd.DataFrame, cohort: Cohort, context: Context) -> np.ndarray:
+def _require_measured(model: SavedModel, cohort: Cohort, context: Context) -> np.ndarray:
     """Each sample's measured share of what the model relies on."""
     bar = context.options("predict", PredictOptions).min_measured
+    reliance, profile = model.reliance(), model.provenance.profile
     shares = pd.DataFrame(0.0, range(len(cohort)), reliance["layer"].unique())
     for name, weights in reliance.set_index("gene").groupby("layer")["weight"]:
-        if name in cohort.layers:
-            shares[name] = cohort.layers[name].measured(weights)
+        if layer := cohort.layers.get(str(name)):
+            shares[name] = layer.measured(weights) * profile.reported_share(str(name), layer)
     needed = reliance.groupby("layer")["weight"].sum()
     # Counted from what is missing, since a model that found no signal relies on nothing.
     measured = (1 - (needed.sum() - shares.sum(axis=1))).clip(0, 1).to_numpy(float)
@@ -64,7 +65,8 @@ def _require_measured(reliance: pd.DataFrame, cohort: Cohort, context: Context) 
     if measured.mean().round(4) < bar:
         raise InputError(
             f"{account} That is below {bar:.0%}. Supply the missing layers or genes, train on "
-            "those that you have, or lower the bar with --set predict.min_measured=SHARE."
+            "what both cohorts measure ('graphpath validate' does, and saves that model), or lower "
+            "the bar with --set predict.min_measured=SHARE."
         )
     context.tell(account)
     if len(poor := cohort.samples[measured.round(4) < bar]):

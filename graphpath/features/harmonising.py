@@ -62,7 +62,7 @@ class Scale(BaseModel):
         """Whether and how to map is decided by the ``reference``, or else by the layer itself."""
         if not (layer.assayed.any() and layer.genes.isin(self.encoding.genes).any()):
             return layer, None
-        verdict = self.variation.judge(self._deviations(layer))
+        verdict = self._judge(layer)
         basis, judged = self._basis(reference or layer, None if reference else verdict)
         samples = layer.samples[layer.assayed]
         if not judged.differs:
@@ -73,10 +73,10 @@ class Scale(BaseModel):
         if (count := len(basis.samples)) < FEWEST_IN_REFERENCE:
             raise _needs_reference(name, layer, self, judged, count)
         mapped = self._mapped(layer, basis)
-        is_far = self.variation.judge(self._deviations(mapped)).distance > _FAR_ONCE_MAPPED
-        # Such a sample is from the training platform, in a file that is otherwise not.
-        is_mixed = count < (reference or layer).assayed.sum()
-        stays = verdict.like & (is_far | is_mixed)
+        distance = self._judge(mapped).distance
+        is_far, is_mixed = distance > _FAR_ONCE_MAPPED, count < (reference or layer).assayed.sum()
+        # Such a sample is from the training platform, though the others are not.
+        stays = ~verdict.unlike & (verdict.distance < distance) & (is_far | is_mixed)
         if reference and (is_far & ~stays).mean() > 0.5:
             raise _not_of_the_reference(name)
         if stays.all():
@@ -90,17 +90,20 @@ class Scale(BaseModel):
     def _basis(self, layer: Layer, verdict: Verdict | None) -> tuple[Layer, Verdict]:
         """The samples that stand for the new platform, and whether it is new."""
         layer = layer.take(np.flatnonzero(layer.assayed))
-        verdict = verdict or self.variation.judge(self._deviations(layer))
-        strangers = np.flatnonzero(verdict.unlike)
-        is_mixed = verdict.like.any() and len(strangers) >= 0.9 * np.sum(~verdict.like)
-        if is_mixed and len(strangers) >= FEWEST_IN_REFERENCE:
-            apart = layer.take(strangers)
-            if (theirs := self.variation.judge(self._deviations(apart))).shares_a_shift:
-                return apart, theirs
+        verdict = verdict or self._judge(layer)
+        if FEWEST_IN_REFERENCE <= verdict.unlike.sum() < len(layer.samples):
+            strangers = layer.take(np.flatnonzero(verdict.unlike))
+            theirs = self._judge(strangers)
+            others = self._judge(layer.take(np.flatnonzero(~verdict.unlike)))
+            if theirs.shares_a_shift and not others.differs:
+                return strangers, theirs
         is_few = len(layer.samples) < FEWEST_IN_REFERENCE
         if is_few and (layer.origin == "counts") != (self.origin == "counts"):
             return layer, verdict._replace(differs=True)
         return layer, verdict
+
+    def _judge(self, layer: Layer) -> Verdict:
+        return self.variation.judge(self._deviations(layer))
 
     def _deviations(self, layer: Layer) -> pd.DataFrame:
         """The assayed samples' values of the training genes, standardised as in training."""
@@ -131,13 +134,15 @@ class Scale(BaseModel):
 class Profile(BaseModel):
     """What a saved model remembers of its training samples' values: summaries, never a sample's.
 
-    For each layer of calls, ``burden`` has the 5th, 50th and 95th centile of altered genes.
+    For each layer of calls, ``burden`` has the 5th, 50th and 95th centile of altered genes, and
+    ``deep`` the share of alterations that are deep.
     """
 
     assay: Assay
     scales: dict[str, Scale]
     burden: dict[str, tuple[float, float, float]]
     grades: dict[str, Grades] = {}
+    deep: dict[str, float] = {}
 
     @classmethod
     def of(cls, cohort: Cohort) -> Self:
@@ -152,7 +157,17 @@ class Profile(BaseModel):
                 if each.assayed.any()
             },
             grades={name: grades_of(each) for name, each in calls.items()},
+            deep={name: _deep_share(each) for name, each in calls.items()},
         )
+
+    def reported_share(self, name: str, layer: Layer) -> float:
+        """The share of training's alterations in a layer that the new assay would report."""
+        is_deep_only = name in self.deep and grades_of(layer.on_model_scale()) == "deep"
+        return self.deep[name] if is_deep_only else 1
+
+
+def _deep_share(layer: Layer) -> float:
+    return with_grades(layer, "deep").alterations().sum() / max(layer.alterations().sum(), 1)
 
 
 def harmonise(
@@ -218,8 +233,7 @@ def _regraded(name: str, layer: Layer, profile: Profile, tell: Tell) -> tuple[La
     if here == "deep" != trained:
         tell(
             f"{name}: these calls have {GRADES[here]}, and training had shallow ones too, so the "
-            "samples look less altered than they are. 'graphpath validate' trains on what both "
-            "cohorts measure, and saves that model.",
+            "samples look less altered than they are. Those count as unmeasured.",
             warning=True,
         )
     if (regraded := with_grades(layer, trained)) is layer:

@@ -22,8 +22,6 @@ GRADES: dict[Grades, str] = {
 }
 #: Fewer samples can lack a grade by chance.
 _FEWEST_TELLING_SAMPLES = 10
-#: Beyond this, a list of mutations is not a panel's.
-_LARGEST_PANEL = 1000
 
 
 def grades_of(layer: Layer) -> Grades:
@@ -115,13 +113,7 @@ def tell_shared(
 def _shared_genes(layers: Sequence[Layer]) -> pd.Index:
     genes = reduce(lambda a, b: a.union(b, sort=False), (layer.genes for layer in layers))
     for layer in layers:
-        if not lists_an_exome(layer):
+        if not layer.lists_exome:
             gaps = layer.gaps()[layer.assayed].sum(axis=0)
             genes = genes[genes.isin(layer.genes[gaps < layer.assayed.sum()])]
     return genes
-
-
-def lists_an_exome(layer: Layer) -> bool:
-    """Such a list measures every gene, though it names only those that are mutated."""
-    declared = getattr(layer, "exome_wide", False)
-    return len(layer.genes) > _LARGEST_PANEL if declared is None else declared

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
 from itertools import combinations
 from pathlib import PurePath
 from typing import Any
@@ -45,7 +44,7 @@ def load_pooled(
     shared = shared_layers(measured)
     tell_shared(measured, shared, context.tell)
     studies = np.repeat(list(parts), [len(each) for each in groups])
-    layers = {name: reduce(Layer.followed_by, each) for name, each in shared.items()}
+    layers = {name: _stacked(each) for name, each in shared.items()}
     clinical = _clinical(parts, studies)
     titles = [part.title or name for name, part in parts.items()]
     whole = replace(first, layers=layers, clinical=clinical, title=" and ".join(titles))
@@ -111,6 +110,14 @@ def _mapped(
     # A gene that has no scale to be mapped onto would tell the studies apart.
     unmapped = np.outer(change.samples, ~mapped.genes.isin(scale.encoding.genes))
     return replace(mapped, values=np.where(unmapped, np.float32("nan"), mapped.dense()))
+
+
+def _stacked(layers: Sequence[Layer]) -> Layer:
+    # A layer that keeps its gaps in a way of its own must do the stacking.
+    whole = max(layers, key=lambda layer: type(layer) is not Layer).take(np.arange(0))
+    for layer in layers:
+        whole = whole.followed_by(layer)
+    return replace(whole, lists_exome=all(layer.lists_exome for layer in layers))
 
 
 def _locations(request: Mapping[str, Any]) -> dict[tuple[str, str], Any]:

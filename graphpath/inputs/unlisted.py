@@ -44,7 +44,8 @@ def completed(name: str, layer: Layer, names: Mapping[str, str], context: Contex
         if len(trained.genes) > _LARGEST_PANEL and not layer.exome_wide:
             _refuse_a_panel(name, layer, others, trained, context)
         layer = _with_unaltered(name, layer, trained, context)
-    return on_panels(layer, panels)
+    is_wide = layer.exome_wide or len(layer.genes) > _LARGEST_PANEL
+    return on_panels(replace(layer, lists_exome=is_wide and not panels), panels)
 
 
 def _with_unaltered(

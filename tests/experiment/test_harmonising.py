@@ -216,3 +216,19 @@ def test_real_platforms_are_told_from_real_classes(real_data, training, external
         assert rows.sum() >= 10
         assert harmonised(held[rows], profile)[1] is None
     assert harmonised(real(real_data, external)[0], profile)[1].samples.all()
+
+
+@pytest.mark.slow
+def test_real_calls_of_one_class_are_left_alone(real_data):
+    for table, column, chosen in [
+        ("cohorts/p1000/cna.csv.gz", "response", 1),
+        ("benchmark/tcga_impact341_types/cna.csv.gz", "cancer_type", None),
+    ]:
+        values = pd.read_csv(real_data / table, index_col=0, engine="pyarrow")
+        classes = pd.read_csv((real_data / table).with_name("labels.csv"), index_col=0)[column]
+        held = values[1::2]
+        held = held[classes[held.index] == (chosen or classes.iloc[0])]
+        assert len(held) > 50
+        seen, change, _ = harmonised(held, Profile.of(cohort(values[::2])))
+        np.testing.assert_array_equal(seen, held)
+        assert change is None

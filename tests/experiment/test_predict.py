@@ -158,3 +158,12 @@ def test_the_probability_of_surviving_to_chosen_times(study, score, invoke, tmp_
     months, died = study.labels["months"], study.labels["died"] == 1
     curve = ecdf(CensoredData.right_censored(months, ~died)).sf
     assert table["survival_6"].mean() == pytest.approx(curve.evaluate(6), abs=0.05)
+
+
+def test_shallow_calls_that_an_assay_never_makes_count_as_unmeasured(folder, study, score):
+    deep = (study.cna == 2).sum().sum() / (study.cna != 0).sum().sum()
+    study.cna = study.cna.clip(lower=0)
+    printed, table = score()
+    assert "only deep events" in printed
+    weight = saved(folder).reliance().query("layer == 'cna'")["weight"].sum()
+    assert table["measured"].to_numpy() == pytest.approx(1 - weight * (1 - deep), abs=1e-5)
