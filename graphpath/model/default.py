@@ -80,7 +80,7 @@ class _Start:
     def __init__(self, training: Training, features: Features, objective: Objective) -> None:
         dataset, options = training.everything, training.options
         inputs = features.transform(dataset.cohort, training=True)
-        members = features.membership(training.network)
+        members = features.incidence(training.network)
         candidates = Candidates.of(features, inputs, members if options.loads else None)
         blend = blend_priors(
             candidates,
@@ -92,11 +92,12 @@ class _Start:
             lambda done: training.progress(_START_SHARE * done),
         )
         self._homes = _homes(features, members)
-        columns = self._homes.shape[0]
+        ramps, columns = len(features.ramps), len(features.owners)
+        self._home_rows = np.r_[np.arange(ramps), ramps + features.owners[ramps:]]
         self._is_load = candidates.pathway >= 0
-        self._direct = candidates.basis[:columns, ~self._is_load]
-        self._loads = candidates.basis[:columns, self._is_load].tocoo()
-        self._load_nodes = candidates.pathway[self._is_load][self._loads.col]
+        self._direct = candidates.basis[:, ~self._is_load][:columns]
+        self._loads = candidates.basis[:, self._is_load].tocsr()[:columns]
+        self._load_nodes = candidates.pathway[self._is_load]
         self._means = inputs.means()
         self.weights, self.intercept = blend.weights.mean(axis=0), blend.intercept
         self.covariate_weight = candidates.basis[columns:] @ self.weights.T
@@ -112,18 +113,12 @@ class _Start:
 
     def _mixing(self, weights: np.ndarray) -> sparse.csr_array:
         """From the columns to each output's node scores, for (outputs, candidates) weights."""
-        homes, loads = self._homes, self._loads
-        blocks = []
+        (rows, nodes), blocks = self._homes.shape, []
         for each in weights:
-            shared = homes.data * (self._direct @ each[~self._is_load]).repeat(
-                np.diff(homes.indptr)
-            )
-            summed = loads.data * each[self._is_load][loads.col]
-            blocks.append(
-                sparse.csr_array((shared, homes.indices, homes.indptr), homes.shape)
-                + sparse.csr_array((summed, (loads.row, self._load_nodes)), homes.shape)
-            )
-        return sparse.hstack(blocks, "csr")
+            direct = _placed(self._direct @ each[~self._is_load], self._home_rows, rows)
+            of_loads = _placed(each[self._is_load], self._load_nodes, nodes)
+            blocks.append(direct @ self._homes + self._loads @ of_loads)
+        return sparse.hstack(blocks, "csr") if len(blocks) > 1 else blocks[0]
 
     def _left_out(self, blend: Blend, inputs: Inputs, outcome: Outcome) -> LeftOut:
         scores, taken, first = [], [], 0
@@ -144,11 +139,20 @@ class _Start:
         )
 
 
+def _placed(values: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
+    """A row for each value, which holds it in its column."""
+    starts = np.arange(len(values) + 1, dtype=np.int32)
+    placed = sparse.csr_array((values, columns.astype(np.int32), starts), (len(values), width))
+    placed.eliminate_zeros()
+    return placed
+
+
 def _homes(features: Features, members: sparse.csr_array) -> sparse.csr_array:
-    """(columns, nodes): a gene's weight is shared equally among its pathways."""
+    """(ramps + genes, nodes): a gene's weight is shared equally among its pathways."""
     extra, counts = list(auxiliary_nodes(features)), np.diff(members.indptr)
-    home = np.where(counts > 0, -1, 0)
-    home[: len(features.ramps)] = [extra.index(burden_node(ramp.layer)) for ramp in features.ramps]
-    homes = sparse.hstack([members, picker(home, len(extra)).T.tocsr()], "csr", np.float32)
-    homes.data /= np.maximum(counts, 1).repeat(np.diff(homes.indptr))
-    return homes
+    of_ramps = [extra.index(burden_node(ramp.layer)) for ramp in features.ramps]
+    auxiliary = picker(np.r_[np.array(of_ramps, int), np.where(counts > 0, -1, 0)], len(extra))
+    genes = np.r_[np.full(len(of_ramps), -1), np.arange(len(counts))]
+    shares = picker(genes, len(counts)).T.tocsr()
+    shares.data /= np.maximum(counts, 1)
+    return sparse.hstack([shares @ members, auxiliary.T.tocsr()], "csr")

@@ -58,7 +58,7 @@ class Candidates:
 
     @classmethod
     def of(cls, features: Features, inputs: Inputs, members: sparse.csr_array | None) -> Self:
-        """With ``members``, the (columns, pathways) membership, pathways' loads are offered too."""
+        """With ``members``, the features' (genes, pathways) incidence, loads are offered too."""
         blocks = inputs.dense, inputs.calls, inputs.covariates
         mean, variance = np.hstack([moments(block) for block in blocks])
         rows = len(inputs.dense)
@@ -185,13 +185,13 @@ def _genes(features: Features, inputs: Inputs, variance: np.ndarray) -> list[_Pa
 
 def _loads(features: Features, sample: Inputs, members: sparse.csr_array) -> list[_Part]:
     """For each layer, each pathway's sum at each level, less what burden alone predicts of it."""
-    columns, ramps, first_call = members.shape[0], _ramp_groups(features), sample.dense.shape[1]
+    columns, ramps, first_call = len(features.owners), _ramp_groups(features), sample.dense.shape[1]
     filled = np.r_[np.zeros(first_call), sample.counts / len(sample.dense)]
     found: dict[str, list[tuple]] = {}
     for (layer, level), own in features.blocks.items():
         if own[0] >= first_call and not 0 < filled[own].mean() < _DENSEST_SUMMED:
             continue
-        sums = picker(own, columns) @ members[own]
+        sums = picker(own, columns) @ members[features.owners[own]]
         pathways = np.flatnonzero(np.bincount(sums.indices) > 1)
         sums = sums[:, pathways]
         loads = as_dense(sample.combine(sums))

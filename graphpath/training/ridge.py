@@ -1,6 +1,7 @@
 """Dense shrinkage, with a scale for each source of inputs set by the marginal likelihood."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from scipy import linalg
@@ -18,6 +19,7 @@ _EVIDENCE_ROUNDS = 4
 _MOST_GRAM_ROWS = 1500
 #: Above this share of non-zeros, a column's products are quicker dense.
 _DENSE_ABOVE = 0.05
+_TERMS_AT_ONCE = 2**20
 
 
 def fit_ridge(
@@ -37,8 +39,13 @@ def fit_ridge(
     for source in candidates.sources:
         prior = candidates.prior[source.columns]
         spreads.append(max(float(prior @ regressors.variance[source.columns]), 1e-12))
-        part = candidates.only(source.columns, None if is_wide else sample)
-        grams.append(_gram(written_out(part), np.sqrt(prior / spreads[-1])))
+        scales = np.sqrt(candidates.prior / spreads[-1])
+        grams.append(
+            sum(
+                _gram(written_out(candidates.only(some, None if is_wide else sample)), scales[some])
+                for some in _in_turns(candidates, source.columns)
+            )
+        )
     sampled = [_centred(gram[np.ix_(sample, sample)]) for gram in grams] if is_wide else grams
     expected = np.array([*(source.share for source in candidates.sources), _NOISE_SHARE])
     *shares, noise = likeliest_shares(sampled, _standardised(outcome)[sample], expected).tolist()
@@ -83,6 +90,13 @@ def likeliest_shares(
         )
         shares[-1] = max(shares[-1], 0.02)  # keeps the matrix well away from singular
     return shares
+
+
+def _in_turns(candidates: Candidates, columns: slice) -> list[slice]:
+    """The loads of thousands of gene sets are too large to write out at once."""
+    terms = candidates.basis.indptr[columns.stop] - candidates.basis.indptr[columns.start]
+    ends = np.linspace(columns.start, columns.stop, 2 + terms // _TERMS_AT_ONCE).astype(int)
+    return [slice(first, end) for first, end in pairwise(ends) if end > first]
 
 
 def _standardised(outcome: Outcome) -> np.ndarray:

@@ -55,7 +55,7 @@ def test_the_network_starts_at_the_linear_blend(simulate, fit, options):
     network, dataset = simulate("multiclass", covariates=("time",))
     model, train, test = fit("graphpath", network, dataset, options | {"learning_rate": 1e-9})
     inputs = model.features.transform(train.cohort, training=True)
-    candidates = Candidates.of(model.features, inputs, model.features.membership(network))
+    candidates = Candidates.of(model.features, inputs, model.features.incidence(network))
     blend = blend_priors(candidates, train, model.objective, seed=0)
     new = model.features.transform(test.cohort)
     values = np.hstack([new.dense, new.calls.toarray(), new.covariates]) @ candidates.basis
