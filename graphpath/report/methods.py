@@ -1,11 +1,12 @@
 """A methods paragraph for a manuscript, from what the manifest and the tables say was done."""
 
+import re
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
 from graphpath.report.results import Results
-from graphpath.report.summary import cohort_name, heading, sizes
+from graphpath.report.summary import cohort_name, sizes
 from graphpath.report.words import counted, listed
 
 _PAPER = (
@@ -14,7 +15,7 @@ _PAPER = (
     "btae165, 2024. doi:10.1093/bioinformatics/btae165"
 )
 _POSITIONS = "Gene positions (GRCh38): Ensembl 109, HGNC, and the UCSC Genome Browser's bands."
-_CONTROLS = {
+CONTROLS = {
     "self-loops": "no edges",
     "rewired-edges": "rewired edges",
     "shuffled-membership": "shuffled pathway membership",
@@ -40,7 +41,7 @@ def _data(results: Results) -> Iterator[str]:
     manifest = results.manifest
     trained = manifest.get("training_cohort", results.cohort)
     yield (
-        f"We used GraphPath {manifest['versions']['graphpath']} to predict {heading(results)} in "
+        f"We used GraphPath {manifest['versions']['graphpath']} to {_aim(results)} in "
         f"{_cohort(results, trained)}."
     )
     if results.is_validation:
@@ -63,6 +64,16 @@ def _data(results: Results) -> Iterator[str]:
         yield f"Public data were retrieved on {listed(dates)}."
 
 
+def _aim(results: Results) -> str:
+    target, classes = results.manifest.get("target") or "the outcome", results.classes
+    if results.task == "binary":
+        column = "" if classes != list(results.names) else f"{target} "
+        return f"tell {column}{classes[1]} from {classes[0]}"
+    if results.task == "survival":
+        return f"predict survival ({target})"
+    return f"predict {target}, with {len(classes)} classes," if classes else f"predict {target}"
+
+
 def _cohort(results: Results, cohort: dict[str, Any]) -> str:
     name = cohort_name(results, cohort)
     return sizes(results, cohort) + (f" from {name}" if name else "")
@@ -71,7 +82,7 @@ def _cohort(results: Results, cohort: dict[str, Any]) -> str:
 def _models(results: Results) -> Iterator[str]:
     summaries = results.manifest.get("model_summaries", {})
     named = {
-        name: f"{name} ({summaries[name].rstrip('.')})" if name in summaries else name
+        name: f"{name} ({_in_a_sentence(summaries[name])})" if name in summaries else name
         for name in results.models
     }
     yield f"The model was {named.pop(results.lead)}."
@@ -83,13 +94,22 @@ def _models(results: Results) -> Iterator[str]:
         yield f"We set {listed(given)}."
 
 
+def _in_a_sentence(text: str) -> str:
+    return re.sub(r"^[A-Z](?=[a-z-]*\s)", lambda first: first[0].lower(), text.rstrip("."))
+
+
 def _evaluation(results: Results) -> Iterator[str]:
     manifest = results.manifest
     if "methods" in manifest:
         yield manifest["methods"]
     elif "repeats" in manifest:
         yield f"Scores are means over the test parts of {counted(manifest['repeats'], 'split')}."
-    if fitted := [_CONTROLS[c] for c in results["controls"].get("control", ()) if c in _CONTROLS]:
+    if not results["risk_groups"].empty:
+        yield (
+            "Risk groups, divided at the training patients' median, were compared by the log-rank "
+            "test and a Cox model."
+        )
+    if fitted := [CONTROLS[c] for c in results["controls"].get("control", ()) if c in CONTROLS]:
         yield f"As controls, the model was fitted again on the same splits with {listed(fitted)}."
 
 

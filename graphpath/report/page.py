@@ -13,7 +13,7 @@ from graphpath.explain import FDR
 from graphpath.plugin.context import Note
 from graphpath.report import payload, summary, words
 from graphpath.report.figures import write_figures
-from graphpath.report.methods import methods, references
+from graphpath.report.methods import CONTROLS, methods, references
 from graphpath.report.plots.style import colour
 from graphpath.report.results import Results, Source
 
@@ -27,16 +27,13 @@ def write_report(folder: Path) -> Path:
     results = Results(folder)
     scores = results.patients()
     terms, genes = results["patient_pathways"], results["patient_genes"]
-    fits = results["validation" if results.is_validation else "metrics"]
-    thresholds = fits.reindex(columns=["threshold"])[fits["model"] == results.lead]
-    outcome = _outcome(results, thresholds["threshold"].mean())
     page = _render(
         "report.html",
         results,
         figures=write_figures(results),
         data=payload.fitting(
             lambda most: (
-                outcome
+                _outcome(results)
                 | payload.rankings(results, most)
                 | payload.patients(scores, terms, genes, most["patients"])
             )
@@ -65,9 +62,10 @@ def write_patients(
     """Write the page of new patients, from the three tables of ``predict --explain``."""
     results = Results.of(run)
     scores, pathways, genes = (results.in_words(table) for table in (scores, pathways, genes))
-    outcome = _outcome(results, threshold)
+    if results.task == "binary" and threshold is not None:
+        scores = scores.assign(threshold=threshold)
     data = payload.fitting(
-        lambda most: outcome | payload.patients(scores, pathways, genes, most["patients"])
+        lambda most: _outcome(results) | payload.patients(scores, pathways, genes, most["patients"])
     )
     page = _render(
         "patients.html",
@@ -105,6 +103,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {each.__name__: each for each in (*formats, metric_name)}
     environment.filters["records"] = _records
     environment.globals |= {
+        "CONTROLS": CONTROLS,
         "summary": summary,
         "interval": words.interval,
         "colour": colour,
@@ -113,9 +112,8 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _outcome(results: Results, threshold: float | None) -> dict[str, Any]:
-    known = None if pd.isna(threshold) else threshold
-    return {"task": results.task, "classes": results.classes, "threshold": known, "fdr": FDR}
+def _outcome(results: Results) -> dict[str, Any]:
+    return {"task": results.task, "classes": results.classes, "fdr": FDR}
 
 
 def _strongest_attention(attention: pd.DataFrame) -> pd.DataFrame:

@@ -67,7 +67,9 @@ class Results(Run):
             for label, name in self.names.items()
         }
         words = dict.fromkeys(("label", "prediction", "class"), self.names) | {"direction": leading}
-        table = table.replace({column: words[column] for column in words if column in table})
+        for column in words.keys() & set(table):
+            spelled = {text: words[column].get(text, text) for text in table[column].unique()}
+            table = table.assign(**{column: table[column].map(spelled)})
         return table.rename(columns={f"score_{k}": f"score_{v}" for k, v in self.names.items()})
 
     @property
@@ -109,11 +111,18 @@ class Results(Run):
         elif self.task == "survival":
             table["prediction"] = (table["score"] >= 0).map({True: "high", False: "low"})
         elif self.task == "binary":
+            table["threshold"] = self._thresholds(rows).groupby(rows["sample"]).mean()
             low, high = self.classes
             share = (rows["prediction"] == high).groupby(rows["sample"]).mean()
             table["prediction"] = (share >= 0.5).map({True: high, False: low})
             table["agreeing"] = (share.where(share >= 0.5, 1 - share) * table["splits"]).round()
         return table.reset_index()
+
+    def _thresholds(self, rows: pd.DataFrame) -> pd.Series:
+        """The threshold of the fit behind each row of predictions."""
+        fits = self["validation"].assign(repeat=0) if self.is_validation else self["metrics"]
+        keys = ["model", "repeat"]
+        return rows[keys].join(fits.set_index(keys)["threshold"], on=keys)["threshold"]
 
 
 def with_readable_names(table: pd.DataFrame) -> pd.DataFrame:

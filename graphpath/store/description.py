@@ -15,7 +15,7 @@ def describe(dataset: Dataset) -> dict[str, Any]:
     outcome = dataset.outcome
     column, names = _class_names(dataset)
     return {
-        "title": getattr(dataset, "title", None),
+        "title": dataset.title,
         "samples": len(dataset),
         "patients": len(pd.unique(dataset.groups)),
         "class_sizes": {

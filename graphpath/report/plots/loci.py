@@ -72,9 +72,10 @@ def genome(
         _label(ax, side.sort_values("x"), sign * reach * 1.1)
     room = reach * (1.55 if of_class is None else 1.8)
     ax.set(xlim=(0, 1), ylim=(-room, room), ylabel="Loss  ←  Importance  →  Gain")
-    names = ["" if name in ("19", "21") else name for name in starts.index]
-    ax.set_xticks(starts + lengths / total / 2, names, size="small")
-    ax.tick_params(axis="x", length=0)
+    ax.set_xticks([])
+    below = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "top", "size": "small"}
+    for name, middle in (starts + lengths / total / 2).drop("21").items():  # it has no room
+        ax.text(middle, -0.025, name, **below)
     ax.locator_params("y", nbins=5)
     ax.yaxis.set_major_formatter(lambda value, _: f"{abs(value):.3g}")
     legend_below(ax, key, columns=6, gap=1.8)

@@ -110,7 +110,7 @@ def confusion(run: Source, ax: Axes | None = None, *, model: str | None = None) 
     for row, column in np.argwhere(is_small | (shares >= 0.005)):
         share = shares[row, column]
         text = f"{share:.0%}\n({counts[row, column]:,})" if is_small else f"{100 * share:.0f}"
-        ink = "white" if share > 0.62 else INK
+        ink = "white" if share > 0.66 else INK
         ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=ink, size="small")
     places, names = np.arange(len(classes)) + 0.5, [label(name, 24) for name in classes]
     fits = max(map(len, names)) <= 14 * side / len(classes)
@@ -276,7 +276,10 @@ def _unit_square(
     ax: Axes, series: list[Series], heading: str, x: str, y: str, diagonal: bool = True
 ) -> Axes:
     lines = ax.lines[-len(series) :]
-    legend_below(ax, zip(lines, (name for name, *_ in series), strict=True), columns=2)
+    is_short = max(len(name) for name, *_ in series) < 10
+    legend_below(
+        ax, zip(lines, (name for name, *_ in series), strict=True), columns=3 if is_short else 2
+    )
     if diagonal:
         ax.plot([0, 1], [0, 1], **GUIDE)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=x, ylabel=y)

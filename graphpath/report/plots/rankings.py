@@ -109,7 +109,8 @@ def heatmap(run: Source, ax: Axes | None = None, *, top: int = 30) -> Axes:
     results = Results.of(run)
     features = _features(results)
     each = max(top // len(results.classes), 1)
-    best = features[features["effect"] > 0].sort_values("effect", ascending=False)
+    best = features[features["effect"] > 0].assign(passes=lambda rows: rows["fdr"] <= FDR)
+    best = best.sort_values(["passes", "effect"], ascending=False)
     best = best.groupby("class").head(each)
     best = best.iloc[pd.Index(results.classes).get_indexer(best["class"]).argsort(kind="stable")]
     best = best.drop_duplicates("feature")
@@ -219,7 +220,7 @@ def _plain_bars(ax: Axes | None, names: pd.Series, values: pd.Series, unit: str)
 
 
 def _features(results: Results) -> pd.DataFrame:
-    """``class, feature, caption, effect``, of loci and of the genes that are not in one."""
+    """``class, feature, caption, effect, fdr``, of loci and of the genes that are not in one."""
     table = results.require("genes_by_class").dropna(subset="change")
     parts = []
     if not (loci := results["loci"]).empty:
@@ -231,4 +232,4 @@ def _features(results: Results) -> pd.DataFrame:
         )
     name = table["gene"] + " " + table["change"]
     parts.append(table.assign(feature=name, caption=name))
-    return pd.concat([part[["class", "feature", "caption", "effect"]] for part in parts])
+    return pd.concat([part[["class", "feature", "caption", "effect", "fdr"]] for part in parts])

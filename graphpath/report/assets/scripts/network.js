@@ -77,7 +77,7 @@ function networkMap({ size, discs, edgesDrawn }) {
   }
 
   function list(heading, rows, ...before) {
-    const item = (row) => make("li", {}, button(row.name, () => choose(row), "link"), " ", make("small", {}, `rank ${whole(row.rank)}`));
+    const item = (row) => make("li", {}, button(row.name, () => choose(row), "link"), " ", make("small", {}, `rank\u00a0${whole(row.rank)}`));
     side.replaceChildren(make("h3", {}, heading), ...before, make("ul", { className: "links" }, ...rows.map(item)));
     side.scrollTop = 0;
     frame(marked());

@@ -38,11 +38,11 @@ function patientPanel() {
   function factsOf(row) {
     const shown = Object.entries(columns).filter(([key]) => key !== "sample" && known(row[key]));
     const entries = shown.map(([key, [heading, format = String]]) => [heading, format(row[key], row)]);
-    if (classes.length && known(row.label)) entries.push(["The call is", row.label === row.prediction ? "right" : "wrong"]);
-    if (task === "binary" && known(data.threshold)) {
-      entries.push([`Threshold for ${classes[1]}${row.splits > 1 ? ", on average" : ""}`, chance(data.threshold)]);
+    if (classes.length && known(row.label)) entries[1][1] += row.label === row.prediction ? " (right)" : " (wrong)";
+    if (known(row.threshold)) {
+      entries.push([`Threshold for ${classes[1]}${row.splits > 1 ? ", on average" : ""}`, chance(row.threshold)]);
     }
-    if (row.agreeing < row.splits) entries.push(["Splits that agree", `${row.agreeing} of ${row.splits}`]);
+    if (row.agreeing < row.splits) entries.push(["Splits that make this call", `${row.agreeing} of ${row.splits}`]);
     if (row.measured < 1) entries.push(["Of the model's inputs, measured", percent(row.measured)]);
     if (row.harmonised) entries.push(["Mapped to the training scale", row.harmonised]);
     if (row.seen_in_training) entries.push(["The score is optimistic", "seen in training"]);
@@ -58,11 +58,11 @@ function patientPanel() {
       size: term.contribution,
       noBar: term.kind === "constant",
     }));
-    parts.push({ label: "All other pathways", size: +parts.reduce((left, part) => left - part.size, row.logit).toFixed(4) });
+    parts.push({ label: "All other pathways", size: parts.reduce((left, part) => left - part.size, row.logit) });
     parts.push({ label: make("b", {}, "Logit"), size: row.logit, noBar: true });
     const own = alterations.filter((each) => each.patient === row.at).map((each) => ({
       label: linked("gene", each.gene, each.gene, geneOf),
-      value: [each.layer, each.value].filter(Boolean).join(": ") + (each.measurement ? ` (${digits(each.measurement)})` : ""),
+      value: `${each.value ?? ""} (${each.layer}${each.measurement ? `: ${significant(3)(each.measurement)}` : ""})`,
       size: each.attribution,
     }));
     const headings = (first) => [`${first}, with this patient's values`, `Towards ${rising} →`, "Contribution"];

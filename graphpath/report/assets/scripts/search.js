@@ -60,7 +60,7 @@ function searchGenes(rows, query) {
   if (gene?.unused) return { found: [gene, ...found], note: `${gene.gene} ${UNUSED}` };
   if (gene) return { found, note: found[0]?.gene === gene.gene ? "" : `${gene.gene} is not among this class's leading genes.` };
   const others = found.length ? found : [...searchLoci(rows, query).found, ...named(genes, "gene", query)];
-  if (others.length) return { found: others, note: others[0].gene && found.length ? `No gene here is called just “${query}”.` : "" };
+  if (others.length) return { found: others, note: found.length ? `No gene here is called just “${query}”.` : "" };
   const near = genes.filter((row) => oneSlipApart(row.squeezed, squeezed(query)));
   const reason = data.knowsEveryGene && data.totals.genes === data.genes.rank.length
     ? "is not in the data under that name: it was not measured, or your files use another symbol."
