@@ -53,6 +53,7 @@ def write_figures(results: Results) -> dict[str, list[Panel]]:
         # Text is saved as text, so the viewer's fonts supply what ours lack.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
         for name, chosen in _choose(results).items():
+            (folder / f"{name}.svg").unlink(missing_ok=True)  # that of an earlier validation
             if chosen:
                 figures[name] = [
                     _draw(plot, results, f"{name}{n}") for n, plot in enumerate(chosen)

@@ -8,6 +8,7 @@ from typing import Any
 from graphpath.report.results import Results
 from graphpath.report.summary import cohort_name, sizes
 from graphpath.report.words import counted, listed
+from graphpath.version import __version__
 
 _PAPER = (
     "Ma T, Wang J. GraphPath: a graph attention model for molecular stratification with "
@@ -39,18 +40,16 @@ def references(results: Results) -> list[str]:
 
 def _data(results: Results) -> Iterator[str]:
     manifest = results.manifest
-    trained = manifest.get("training_cohort", results.cohort)
-    yield (
-        f"We used GraphPath {manifest['versions']['graphpath']} to {_aim(results)} in "
-        f"{_cohort(results, trained)}."
-    )
+    trained = results.trained
+    version = manifest.get("versions", {}).get("graphpath", __version__)
+    yield f"We used GraphPath {version} to {_aim(results)} in {_cohort(results, trained)}."
     if results.is_validation:
         yield f"The external cohort had {_cohort(results, results.cohort)}."
     if layers := trained.get("layers"):
         named = listed(f"{name} ({counted(count, 'feature')})" for name, count in layers.items())
         yield f"The omics data were {named}."
-    if covariates := manifest["settings"].get("covariates"):
-        yield f"The models also included {listed(covariates)}."
+    if results.covariates:
+        yield f"The models also included {listed(results.covariates)}."
     if "pathways" in manifest:
         settings = manifest["settings"]
         source = listed(settings.get("plugin") or ())
@@ -109,6 +108,8 @@ def _evaluation(results: Results) -> Iterator[str]:
             "Risk groups, divided at the training patients' median, were compared by the log-rank "
             "test and a Cox model."
         )
+        if not results.is_validation:
+            yield "Both were widened for any overlap of the splits' training and test parts."
     if fitted := [CONTROLS[c] for c in results["controls"].get("control", ()) if c in CONTROLS]:
         yield f"As controls, the model was fitted again on the same splits with {listed(fitted)}."
 
@@ -131,6 +132,7 @@ def _findings(results: Results) -> Iterator[str]:
 
 
 def _software(results: Results) -> Iterator[str]:
-    versions = results.manifest["versions"]
+    versions = results.manifest.get("versions", {})
     named = listed(f"{name} {number}" for name, number in versions.items() if name != "graphpath")
-    yield f"The analysis ran with seed {results.manifest['settings'].get('seed', 0)}, on {named}."
+    seed = results.manifest["settings"].get("seed", 0)
+    yield f"The analysis ran with seed {seed}{f', on {named}' if named else ''}."

@@ -11,6 +11,7 @@ from graphpath.errors import InputError
 from graphpath.evaluation.metrics import HEADLINE_METRIC, metric_names
 from graphpath.evaluation.verdicts import COVARIATES
 from graphpath.report.words import readable
+from graphpath.store.description import training_record
 from graphpath.store.run import Run
 
 Source = Run | Path | str
@@ -21,6 +22,10 @@ class Results(Run):
 
     def __init__(self, folder: Path | str) -> None:
         super().__init__(folder)
+        if "task" not in self.manifest:  # a saved estimator
+            trained = training_record(self)
+            self.manifest |= {key: list(trained[key]) for key in ("classes", "models")}
+            self.manifest["task"] = trained["task"]
         self.task: str = self.manifest["task"]
         self.models: list[str] = self.manifest["models"]
         self.explained: str | None = self.manifest.get("explained_model")
@@ -30,11 +35,15 @@ class Results(Run):
         self.is_validation = "validation.csv" in self.manifest["files"]
         #: What ``store.description.describe`` said of the cohort. Format 1 has none.
         self.cohort: dict[str, Any] = self.manifest.get("cohort", {})
-        names = self.cohort.get("class_names") or {}
-        names = names or self.manifest.get("training_cohort", {}).get("class_names", {})
+        self.trained: dict[str, Any] = self.manifest.get("training_cohort", self.cohort)
+        naming = self.trained if self.trained.get("class_names") else self.cohort
+        names, self.names_from = naming.get("class_names", {}), naming.get("class_names_from")
         #: Each class as the tables spell it, and as the reader knows it.
         self.names = {label: names.get(label, label) for label in self.manifest["classes"]}
         self.classes = list(self.names.values())
+        self.covariates = self.trained.get("covariates") or self.manifest.get("settings", {}).get(
+            "covariates"
+        )
         self._tables: dict[str, pd.DataFrame] = {}
 
     @classmethod

@@ -120,6 +120,12 @@ def runs(tmp_path_factory):
     return run
 
 
+@pytest.fixture(scope="session")
+def inputs():
+    """The network, and a function from a task and a seed to a dataset."""
+    return network(), dataset
+
+
 @pytest.fixture(params=RUNS)
 def each_run(request, runs):
     return runs(request.param)

@@ -197,7 +197,8 @@ def test_a_patient_has_each_classs_probability_or_a_risk_group(runs, opened):
     with opened(run) as page:
         patient = run.predictions.set_index("sample").loc[page.inner_text("#patient-name")]
         table = page.locator("#patient-classes")
-        assert len(names := column(table, "Class")) == 3
+        names = column(table, "Class")
+        assert len(names) == 3
         for name, text in zip(names, column(table, "Probability"), strict=True):
             expected = 100 * patient[f"score_{name.strip()}"]
             assert number(text.lstrip("<> ")) == pytest.approx(expected, abs=0.1)

@@ -47,6 +47,7 @@ def test_each_plot_draws_on_the_given_axes_and_changes_nothing_else(runs, name):
     assert (ax.figure.get_size_inches() == size).all()
 
 
+@pytest.mark.filterwarnings("ignore:Glyph")
 def test_a_ranking_takes_its_frame_and_makes_its_own_figure(runs):
     from matplotlib import pyplot
 

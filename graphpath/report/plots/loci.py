@@ -13,7 +13,7 @@ from graphpath.report.results import Source
 
 _MOST_LOCI = 300
 #: In shares of the genome's length.
-_NARROWEST, _BETWEEN_LABELS = 0.0035, 0.1
+_NARROWEST, _LETTER = 0.0035, 0.0085
 
 
 def genome(
@@ -86,12 +86,16 @@ def genome(
 
 def _label(ax: Axes, loci: pd.DataFrame, height: float) -> None:
     """Names in a row, each as near to its locus as the others allow."""
-    gap = min(_BETWEEN_LABELS, 1 / len(loci))
-    steps = gap * np.arange(len(loci))
-    ends = {"y_min": gap / 2, "y_max": max(1 - gap / 2 - steps[-1], gap / 2)}
-    places = isotonic_regression(loci["x"].to_numpy(float) - steps, **ends) + steps
-    for place, locus in zip(places, loci.itertuples(), strict=True):
-        lines = [locus.locus, *([first_genes(locus.genes, 1)] if locus.scale == "focal" else [])]
+    names = [
+        [locus.locus, first_genes(locus.genes, 1)] if locus.scale == "focal" else [locus.locus]
+        for locus in loci.itertuples()
+    ]
+    widths = _LETTER * np.array([max(map(len, lines)) + 1.5 for lines in names])
+    widths /= max(widths.sum(), 1)
+    steps = widths.cumsum() - widths / 2
+    slack = max(1 - widths.sum(), 0)
+    places = steps + isotonic_regression(loci["x"].to_numpy(float) - steps, y_min=0, y_max=slack)
+    for place, lines, locus in zip(places, names, loci.itertuples(), strict=True):
         ax.plot([locus.x, place], [locus.height, height], color=GREY, linewidth=0.5)
         text = "\n".join(label(line) for line in lines)
         ax.text(

@@ -25,15 +25,25 @@ const minus = (text) => text.replaceAll("-", "−");
 const whole = (value) => value.toLocaleString("en");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const significant = (count) => (value) =>
-  minus(value && Math.abs(value) < 1e-3 ? value.toExponential(count - 2) : `${+value.toPrecision(count)}`);
+  minus(
+    value && Math.abs(value) < 1e-3
+      ? value.toExponential(count - 2)
+      : `${+value.toPrecision(count)}`,
+  );
 const pValue = (value) => (value ? significant(2)(value) : "< 0.001");
-const digits = (value) => (Math.abs(value) < 1e-3 || value >= 1e3 ? significant(3)(value) : minus(value.toPrecision(3)));
-const signed = (value) => (Math.abs(value) < 5e-4 ? "" : value > 0 ? "+" : "−") + Math.abs(value).toFixed(3);
+const digits = (value) =>
+  Math.abs(value) < 1e-3 || value >= 1e3 ? significant(3)(value) : minus(value.toPrecision(3));
+const signed = (value) =>
+  (Math.abs(value) < 5e-4 ? "" : value > 0 ? "+" : "−") + Math.abs(value).toFixed(3);
 const percent = (value) => `${Math.round(100 * value)}%`;
-const chance = (value) => (value < 0.001 ? "< 0.1%" : value > 0.999 ? "> 99.9%" : `${(100 * value).toFixed(1)}%`);
+const chance = (value) =>
+  value < 0.001 ? "< 0.1%" : value > 0.999 ? "> 99.9%" : `${(100 * value).toFixed(1)}%`;
 
 const pathways = rowsOf(data.pathways);
-const genes = [...rowsOf(data.genes), ...rowsOf(data.unused).map((row) => ({ ...row, unused: true }))];
+const genes = [
+  ...rowsOf(data.genes),
+  ...rowsOf(data.unused).map((row) => ({ ...row, unused: true })),
+];
 const loci = rowsOf(data.loci);
 const byClass = { pathways: rowsOf(data.pathways_by_class), genes: rowsOf(data.genes_by_class) };
 const pathwayOf = new Map(pathways.map((row) => [row.pathway, row]));

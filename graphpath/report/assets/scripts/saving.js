@@ -8,8 +8,11 @@ function download(name, blob) {
 
 /** As in the run's own files, text that a spreadsheet would run gets an apostrophe. */
 function saveRows(name, rows) {
-  const runs = (cell) => typeof cell === "string" && /^'*([\t\r]|\s*[=+\-@])/.test(cell) && isNaN(cell);
-  const text = d3.csvFormatRows(rows.map((row) => row.map((cell) => (runs(cell) ? `'${cell}` : cell))));
+  const runs = (cell) =>
+    typeof cell === "string" && /^'*([\t\r]|\s*[=+\-@])/.test(cell) && isNaN(cell);
+  const text = d3.csvFormatRows(
+    rows.map((row) => row.map((cell) => (runs(cell) ? `'${cell}` : cell))),
+  );
   download(`${name}.csv`, new Blob(["\ufeff", text, "\n"], { type: "text/csv" }));
 }
 
@@ -21,7 +24,9 @@ function svgText(svg, scale) {
 }
 
 async function savePng(name, svg) {
-  const image = make("img", { src: `data:image/svg+xml,${encodeURIComponent(svgText(svg, 300 / 72))}` });
+  const image = make("img", {
+    src: `data:image/svg+xml,${encodeURIComponent(svgText(svg, 300 / 72))}`,
+  });
   await image.decode();
   const canvas = make("canvas", { width: image.width, height: image.height });
   canvas.getContext("2d").drawImage(image, 0, 0);
@@ -37,13 +42,18 @@ function saveButtons(name, actions) {
 
 function offerFigure(panel) {
   const [name, svg] = [panel.dataset.name, find("svg", panel)];
-  const SVG = () => download(`${name}.svg`, new Blob([svgText(svg, 4 / 3)], { type: "image/svg+xml" }));
+  const SVG = () =>
+    download(`${name}.svg`, new Blob([svgText(svg, 4 / 3)], { type: "image/svg+xml" }));
   panel.append(saveButtons(name, { SVG, PNG: () => savePng(name, svg) }));
 }
 
 function offerTable(holder, name = holder.dataset.name) {
   const text = (cell) => cell.textContent.replace(/\s+/g, " ").trim().replaceAll("−", "-");
-  const CSV = () => saveRows(name, [...find("table", holder).rows].map((row) => [...row.cells].map(text)));
+  const CSV = () =>
+    saveRows(
+      name,
+      [...find("table", holder).rows].map((row) => [...row.cells].map(text)),
+    );
   holder.append(saveButtons(name, { CSV }));
   return holder;
 }

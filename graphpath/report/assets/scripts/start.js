@@ -3,7 +3,9 @@ for (const part of document.querySelectorAll("[data-menu]")) {
 }
 document.querySelectorAll(".panel").forEach(offerFigure);
 document.querySelectorAll(".table").forEach((holder) => offerTable(holder));
-find("#methods-save")?.addEventListener("click", () => download("methods.txt", new Blob([find("#methods-text").innerText])));
+find("#methods-save")?.addEventListener("click", () =>
+  download("methods.txt", new Blob([find("#methods-text").innerText])),
+);
 
 rankingTables();
 const showOnMap = data.map && networkMap(data.map);

@@ -30,11 +30,34 @@ const COLUMNS = {
  * A table that sorts, searches and saves. Only one page of rows is in the document, so it stays quick.
  * `rows()` gives what it lists, and `searched()` what `search` looks through.
  */
-function sortableTable({ name, keys, rows, searched = rows, search, hint, controls = [], columns = COLUMNS, size = 12, onfound, onpick }) {
-  const input = make("input", { type: "search", placeholder: hint, ariaLabel: `Search ${name}`, hidden: !search });
-  const [count, note] = [make("span", { className: "count" }), make("p", { className: "note", role: "status" })];
+function sortableTable({
+  name,
+  keys,
+  rows,
+  searched = rows,
+  search,
+  hint,
+  controls = [],
+  columns = COLUMNS,
+  size = 12,
+  onfound,
+  onpick,
+}) {
+  const input = make("input", {
+    type: "search",
+    placeholder: hint,
+    ariaLabel: `Search ${name}`,
+    hidden: !search,
+  });
+  const [count, note] = [
+    make("span", { className: "count" }),
+    make("p", { className: "note", role: "status" }),
+  ];
   const [head, body, meanings] = [make("thead"), make("tbody"), make("p", { className: "aside" })];
-  const [previous, next] = [button("Previous", () => show(first - size)), button("Next", () => show(first + size))];
+  const [previous, next] = [
+    button("Previous", () => show(first - size)),
+    button("Next", () => show(first + size)),
+  ];
   let [listed, shownKeys, first, sortKey, sign] = [[], [], 0, null, 1];
   let numeric = new Set();
 
@@ -66,7 +89,9 @@ function sortableTable({ name, keys, rows, searched = rows, search, hint, contro
     first = start;
     const page = listed.slice(first, first + size);
     body.replaceChildren(...page.map(line));
-    count.textContent = page.length ? `${whole(first + 1)}–${whole(first + page.length)} of ${whole(listed.length)}` : "";
+    count.textContent = page.length
+      ? `${whole(first + 1)}–${whole(first + page.length)} of ${whole(listed.length)}`
+      : "";
     previous.disabled = first === 0;
     next.disabled = first + size >= listed.length;
     previous.hidden = next.hidden = !search && listed.length <= size;
@@ -83,14 +108,18 @@ function sortableTable({ name, keys, rows, searched = rows, search, hint, contro
     numeric = new Set(shownKeys.filter((key) => all.some((row) => typeof row[key] === "number")));
     head.replaceChildren(make("tr", {}, ...shownKeys.map(heading)));
     const defined = shownKeys.map((key) => columns[key]).filter((column) => column[2]);
-    meanings.replaceChildren(...defined.flatMap(([term, , meaning]) => [make("dfn", {}, term), `: ${meaning}. `]));
+    meanings.replaceChildren(
+      ...defined.flatMap(([term, , meaning]) => [make("dfn", {}, term), `: ${meaning}. `]),
+    );
     show(0);
     onfound?.(listed);
   }
 
   function CSV() {
     const own = ["at", "squeezed", "unused"];
-    const fields = Object.keys(rows()[0] ?? {}).filter((key) => !own.includes(key) && !Array.isArray(rows()[0][key]));
+    const fields = Object.keys(rows()[0] ?? {}).filter(
+      (key) => !own.includes(key) && !Array.isArray(rows()[0][key]),
+    );
     saveRows(name, [fields, ...listed.map((row) => fields.map((key) => row[key]))]);
   }
 
@@ -112,9 +141,13 @@ function rankingTable({ rows, searched = rows, byClass, controls = [], ...option
   const choices = ["All classes", ...data.classes].map((name) => make("option", {}, name));
   const choice = make("select", { ariaLabel: `Class of ${options.name}` }, ...choices);
   const chosen = (otherwise) => () =>
-    choice.selectedIndex ? byClass.filter((row) => row.class === data.classes[choice.selectedIndex - 1]) : otherwise();
+    choice.selectedIndex
+      ? byClass.filter((row) => row.class === data.classes[choice.selectedIndex - 1])
+      : otherwise();
   if (byClass.some((row) => row.class)) controls.unshift(choice);
-  find(`#${options.name}-table`)?.append(sortableTable({ ...options, controls, rows: chosen(rows), searched: chosen(searched) }));
+  find(`#${options.name}-table`)?.append(
+    sortableTable({ ...options, controls, rows: chosen(rows), searched: chosen(searched) }),
+  );
 }
 
 function rankingTables() {
@@ -122,7 +155,19 @@ function rankingTables() {
   const leaders = pathways.filter((row) => row.representative).sort((a, b) => a.group - b.group);
   rankingTable({
     name: "pathways",
-    keys: ["class", "rank", "name", "leading_genes", "change", "direction", "importance", "fdr", "rank_low", "group", "size"],
+    keys: [
+      "class",
+      "rank",
+      "name",
+      "leading_genes",
+      "change",
+      "direction",
+      "importance",
+      "fdr",
+      "rank_low",
+      "group",
+      "size",
+    ],
     hint: "Pathway, id or gene",
     rows: () => (grouped.checked && leaders.length ? leaders : pathways),
     searched: () => pathways,
@@ -133,7 +178,18 @@ function rankingTables() {
   const used = genes.filter((row) => !row.unused);
   rankingTable({
     name: "genes",
-    keys: ["class", "rank", "gene", "locus", "change", "direction", "importance", "fdr", "rank_low", "pathways"],
+    keys: [
+      "class",
+      "rank",
+      "gene",
+      "locus",
+      "change",
+      "direction",
+      "importance",
+      "fdr",
+      "rank_low",
+      "pathways",
+    ],
     hint: "Gene or band",
     rows: () => used,
     search: searchGenes,
@@ -141,7 +197,17 @@ function rankingTables() {
   });
   rankingTable({
     name: "loci",
-    keys: ["class", "locus", "change", "genes", "direction", "importance", "fdr", "frequency", "size"],
+    keys: [
+      "class",
+      "locus",
+      "change",
+      "genes",
+      "direction",
+      "importance",
+      "fdr",
+      "frequency",
+      "size",
+    ],
     hint: "Arm, band or gene",
     rows: () => loci,
     search: searchLoci,
