@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -46,39 +48,42 @@ def load_vcf(path: Path, options: Options, context: Context) -> Layer:
     rows: list[tuple[str, ...]] = []
     sequenced: list[str] = []
     for file in context.progress(columns.fitting_files(path, is_vcf, context), "Reading VCFs"):
-        if file.suffix.lower() != ".bcf":
-            _require_whole_lines(file)
         try:
-            reader = cyvcf2.VCF(str(file.resolve()))
-            try:
+            with _tidied(file) as tidy, closing(cyvcf2.VCF(str(tidy))) as reader:
                 tumours, normals = _samples(reader, file, context)
                 sequenced += tumours.values()
                 rows += _rows(reader, file, tumours, normals)
-            finally:
-                reader.close()
-        except InputError:
+        except (InputError, MemoryError):
             raise
         except Exception as error:  # the library raises Exception itself
             raise InputError(
-                f"{file} is not a whole, valid VCF ({str(error).strip()}). Copy it again, or "
-                "find the fault with `bcftools view`."
+                f"{file} is not a whole, valid VCF ({str(error).strip()}). Copy it again, or find the fault "
+                "with `bcftools view`."
             ) from error
     table = pd.DataFrame(rows, columns=[*_COLUMNS, "filter", "status"], dtype=str)
     layer = count_variants(table, sequenced, path, context.options("maf", MafOptions), context)
     return on_declared_panel(layer, context)
 
 
-def _require_whole_lines(file: Path) -> None:
-    """The library takes a record that is cut short for a whole one."""
-    width = None
-    for number, line in enumerate(iter_lines(file), 1):
-        if line.startswith("#CHROM"):
-            width = line.rstrip().count("\t")
-        elif width and line.strip() and line.count("\t") < width:
-            raise InputError(
-                f"{file} is not a whole, valid VCF: line {number} has fewer cells than the header. "
-                "If the file was cut off, copy it again."
-            )
+@contextmanager
+def _tidied(file: Path) -> Iterator[Path]:
+    """A copy for the library, which refuses blank lines but accepts a record that is cut short."""
+    if file.suffix.lower() == ".bcf":
+        yield file.resolve()
+        return
+    with TemporaryDirectory(prefix="graphpath-") as folder:
+        copy, width = Path(folder, file.stem), 0
+        with copy.open("w", encoding="utf-8") as text:
+            for number, line in enumerate(map(str.rstrip, iter_lines(file)), 1):
+                if line.startswith("#CHROM"):
+                    width = line.count("\t")
+                elif line and line.count("\t") < width:
+                    raise InputError(
+                        f"{file} is not a whole, valid VCF: line {number} has fewer cells than the "
+                        "header. If the file was cut off, copy it again."
+                    )
+                text.write(line and f"{line}\n")
+        yield copy
 
 
 def _samples(reader: Any, file: Path, context: Context) -> tuple[dict[int, str], list[int]]:

@@ -2,13 +2,14 @@
 
 import re
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from graphpath.errors import InputError
+from graphpath.errors import InputError, examples
 from graphpath.files import (
     is_archive,
     iter_lines,
@@ -25,10 +26,11 @@ _STRING_ID = re.compile(r"\d+\.ENSP\d+")
 _STRING_SCORE = "combined_score"
 _STRING_TOP_SCORE = 1000
 _BIOGRID_GENES = ["Official Symbol Interactor A", "Official Symbol Interactor B"]
+#: The cells that are kept, and all that may be there.
 _BIOGRID_KEPT = {
-    "Organism ID Interactor A": ("9606", "9606.0"),
-    "Organism ID Interactor B": ("9606", "9606.0"),
-    "Experimental System Type": ("physical",),
+    "Organism ID Interactor A": (r"9606(\.0)?", r"\d+(\.0)?|-"),
+    "Organism ID Interactor B": (r"9606(\.0)?", r"\d+(\.0)?|-"),
+    "Experimental System Type": ("physical", "physical|genetic"),
 }
 
 
@@ -52,6 +54,11 @@ def _read_pairs(path: Path, names: str, min_score: int, context: Context) -> pd.
     header = read_header(path)
     if _BIOGRID_GENES[0].lower() in map(str.lower, header):
         return _read_biogrid(path, context)
+    if any("BioGRID Interaction ID" in line for line in islice(iter_lines(path, whole=False), 40)):
+        raise InputError(
+            f"{path} looks like BioGRID's, but its header ({examples(header)}) lacks "
+            f"{_BIOGRID_GENES[0]!r}. Use the tab3 file as BioGRID publishes it."
+        )
     if len(header) < 2:
         raise InputError(f"{path} has one column. Give two columns of interacting genes.")
     if scores := [name for name in header if name.lower().replace(" ", "_") == _STRING_SCORE]:
@@ -71,14 +78,17 @@ def _read_biogrid(path: Path, context: Context) -> pd.DataFrame:
     columns = [*_BIOGRID_GENES, *_BIOGRID_KEPT]
     table = read_table(path, columns=columns)
     require_columns(table, columns, path)
-    if (gaps := (table[columns] == "").any(axis=1)).any():
-        raise InputError(
-            f"{path}, line {gaps.idxmax()}: an interaction lacks its genes, species or type. If "
-            "the file was cut off, copy it again."
-        )
     kept = pd.Series(True, table.index)
-    for name, wanted in _BIOGRID_KEPT.items():
-        kept &= table[name].isin([c for c in table[name].unique() if c.lower() in wanted])
+    for name, (wanted, allowed) in (
+        dict.fromkeys(_BIOGRID_GENES, (".+", ".+")) | _BIOGRID_KEPT
+    ).items():
+        cells = table[name].astype("category")
+        if (wrong := ~cells.str.fullmatch(allowed, case=False)).any():
+            raise InputError(
+                f"{path}, line {wrong.idxmax()}: {name} is {cells[wrong].iloc[0]!r}. Use the file "
+                "as BioGRID publishes it; if it was cut off, copy it again."
+            )
+        kept &= cells.str.fullmatch(wanted, case=False)
     context.cite("Protein interactions: BioGRID (thebiogrid.org).")
     context.tell(f"BioGRID: kept the {kept.sum():,} human physical rows of {len(table):,}.")
     return table.loc[kept, _BIOGRID_GENES]

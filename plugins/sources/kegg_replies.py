@@ -8,8 +8,8 @@ from graphpath.errors import InputError
 from graphpath.files import read_lines
 
 _SPECIES = " - Homo sapiens (human)"
-_MAP = re.compile(r"(?:path:)?(hsa\d{5})\t(.+)")
-_GENE = re.compile(r"hsa:(\d+)\t(?:.*\t)?(.*)")
+_MAP = re.compile(r"(?:path:)?(hsa\d{5})\t([^\t]+).*")
+_GENE = re.compile(r"hsa:(\d+)(?:.*\t|$)(.*)")
 _LINK = re.compile(r"(?:path:)?(hsa\d{5})\thsa:(\d+)")
 _FAMILY = re.compile(r"C\s+\d{5}\s+(.+?)\s*\[BR:[a-z]+(\d{5})\]")
 _MEMBER = re.compile(r"D\s+(\d+)\s")
@@ -23,11 +23,14 @@ def read_maps(path: Path) -> dict[str, str]:
 
 def read_symbols(path: Path) -> dict[str, list[str]]:
     """``list/hsa``: the symbol and then the aliases, by Entrez id, of each gene that has one."""
-    return {
+    symbols = {
         entrez: [name.strip() for name in text.partition(";")[0].split(",")]
         for entrez, text in _rows(path, _GENE, "list of genes")
         if ";" in text
     }
+    if not symbols:
+        raise _not_kegg(path, "list of genes (none has a symbol)")
+    return symbols
 
 
 def read_members(path: Path) -> list[tuple[str, ...]]:
@@ -73,7 +76,8 @@ def require_last_line(path: Path) -> None:
 def _rows(path: Path, pattern: re.Pattern[str], what: str) -> list[tuple[str, ...]]:
     rows = []
     for number, line in enumerate(read_lines(path), 1):
-        if match := pattern.fullmatch(line.rstrip(" ")):
+        cells = (cell.strip(' "') for cell in line.rstrip().split("\t"))
+        if match := pattern.fullmatch("\t".join(cells)):
             rows.append(match.groups())
         elif line.strip():
             raise _not_kegg(path, f"{what} (line {number} is {line[:40]!r})")

@@ -82,7 +82,7 @@ def _read_human_pairs(path: Path, ids: int) -> pd.DataFrame:
         cells = [cell.strip() for cell in cells]
         if len(cells) >= 2 and all(map(_ID.fullmatch, cells[:ids])) and (ids == 1 or not cells[2:]):
             pairs.append(cells[:2])
-        elif pairs or _ID.search(line.upper()):  # a title or a header may come first
+        elif pairs or re.search(r"(?i)\bR.?HSA", line):  # a title or a header may come first
             needed = "a parent's id and a child's" if ids == 2 else "an id and a name"
             raise InputError(
                 f"{path}, line {number}: {line[:60]!r} is not {needed}. Use the file as Reactome "

@@ -45,7 +45,10 @@ def test_each_sample_has_its_own_alleles_once(read, write):
     )
     expected = {"a": {"PTEN": 1, "TP53": 1}, "b": {"MYC": 1}, "c": {}}
     assert read(write("all.vcf", text)) == expected
-    assert read(write("all.vcf.gz", gzip.compress(text.replace("\n", "\r\n").encode()))) == expected
+    assert (
+        read(write("all.vcf.gz", gzip.compress(text.replace("\n", " \r\n\r\n").encode())))
+        == expected
+    )
 
 
 def test_a_folder_of_callers_outputs(read, write):

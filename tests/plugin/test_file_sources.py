@@ -244,6 +244,8 @@ def test_ppi_formats(load, write, table_folder, text, joined):
         (STRING.format("high"), "line 3.*'high'"),
         ("X\tY\n", "'X'.*'G1'"),
         ("G1\nG2\n", "one column"),
+        (BIOGRID.format("physical", "9,606"), "line 3.*'9,606'"),
+        (BIOGRID.replace("Official", "Old").format("physical", 9606), "looks like BioGRID"),
     ],
 )
 def test_unusable_interactions_are_explained(load, write, table_folder, text, message):
