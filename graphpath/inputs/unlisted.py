@@ -72,16 +72,18 @@ def _refuse_a_panel(
             f"{wide}, and these samples are from the panels {examples(unknown)}, whose genes the "
             f"study does not list. {_DECLARE}, or add --set cbioportal.panels=download."
         )
-    seen = layer.take(rows).alterations().loc[lambda counts: counts > 0]
+    calls = layer.take(rows)
+    seen = calls.alterations().loc[lambda counts: counts > 0]
     if not 0 < len(seen) <= _LARGEST_PANEL or not any(trained.altered):
         return
     if layer.are_counts or "mut" in name.lower():
-        is_suspect, is_shown = panel_evidence(seen, pd.Series(trained.altered, trained.genes))
+        is_suspect, is_shown = _rich_in_drivers(seen, pd.Series(trained.altered, trained.genes))
+        is_shown = is_shown or _too_quiet(calls, trained)
     else:
         is_suspect, is_shown = len(rows) >= _FEWEST_SAMPLES_OF_CALLS, False
     text = (
-        f"{wide}, and these {seen.sum():,} alterations keep to {len(seen):,}, much as a panel's "
-        f"do. {_DECLARE}, or confirm that all were measured with --set maf.panel=exome."
+        f"{wide}, and these {seen.sum():,} alterations are in {len(seen):,}, so they "
+        f"could be a panel's. {_DECLARE}, or confirm that all were measured with --set maf.panel=exome."
     )
     if is_shown:
         raise InputError(text)
@@ -89,7 +91,15 @@ def _refuse_a_panel(
         context.tell(text, warning=True)
 
 
-def panel_evidence(seen: pd.Series, trained: pd.Series) -> tuple[bool, bool]:
+def _too_quiet(calls: Layer, trained: LayerAssay) -> bool:
+    """Whether most samples are quieter than nearly all of training's, and are not those few."""
+    counts = (abs(calls.values) > 0).sum(axis=1)
+    quiet = calls.take(np.flatnonzero(counts < trained.quiet_below))
+    genes = quiet.genes[quiet.alterations() > 0]
+    return len(quiet.samples) > len(counts) / 2 and not genes.isin(trained.in_quiet).all()
+
+
+def _rich_in_drivers(seen: pd.Series, trained: pd.Series) -> tuple[bool, bool]:
     """Whether mutations suggest a panel, and whether they show one.
 
     Both arguments count the samples in which each gene is mutated. Quiet exomes are rich in

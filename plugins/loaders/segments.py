@@ -139,7 +139,7 @@ def _read(path: Path, context: Context) -> pd.DataFrame:
         )
     are_copies = by_alleles or bool(columns.matching([found["value"]], [_COPIES]))
     table["are_copies"] = are_copies and not (table["value"] < -0.5).any()
-    return table[(table["chromosome"] >= 0) & table["value"].notna()]
+    return table[table["chromosome"] >= 0]
 
 
 def _builds(table: pd.DataFrame, options: SegmentOptions, hint: str, path: Path) -> list[Build]:
@@ -191,7 +191,10 @@ def _sums(segments: pd.DataFrame, edges: np.ndarray) -> Iterator[np.ndarray]:
     offsets = segments["chromosome"].to_numpy() * _STRIDE
     points = np.concatenate([segments["start"] + offsets, segments["end"] + offsets + 1])
     order = np.argsort(points, kind="stable")
-    for heights in (np.ones(len(segments)), segments["value"].to_numpy()):
+    for heights in (
+        segments["value"].notna().to_numpy(float),
+        segments["value"].fillna(0).to_numpy(),
+    ):
         levels = np.concatenate([heights, -heights])[order].cumsum()
         areas = np.concatenate([[0], (levels[:-1] * np.diff(points[order])).cumsum()])
         before, after = np.interp(edges, points[order], areas)

@@ -57,8 +57,8 @@ def load_vcf(path: Path, options: Options, context: Context) -> Layer:
             raise
         except Exception as error:  # the library raises Exception itself
             raise InputError(
-                f"{file} is not a whole, valid VCF ({str(error).strip()}). Copy it again, or find the fault "
-                "with `bcftools view`."
+                f"{file} is not a whole, valid VCF ({str(error).strip()}). Copy it again, or "
+                "find the fault with `bcftools view`."
             ) from error
     table = pd.DataFrame(rows, columns=[*_COLUMNS, "filter", "status"], dtype=str)
     layer = count_variants(table, sequenced, path, context.options("maf", MafOptions), context)

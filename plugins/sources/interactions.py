@@ -28,8 +28,8 @@ _STRING_TOP_SCORE = 1000
 _BIOGRID_GENES = ["Official Symbol Interactor A", "Official Symbol Interactor B"]
 #: The cells that are kept, and all that may be there.
 _BIOGRID_KEPT = {
-    "Organism ID Interactor A": (r"9606(\.0)?", r"\d+(\.0)?|-"),
-    "Organism ID Interactor B": (r"9606(\.0)?", r"\d+(\.0)?|-"),
+    "Organism ID Interactor A": (r"9606(\.0)?", r"[0-9]+(\.0)?|-"),
+    "Organism ID Interactor B": (r"9606(\.0)?", r"[0-9]+(\.0)?|-"),
     "Experimental System Type": ("physical", "physical|genetic"),
 }
 

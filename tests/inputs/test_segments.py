@@ -61,6 +61,11 @@ def test_whole_copies_and_a_file_for_each_sample(read, frame, network, tmp_path)
     assert frame(load_cohort(network, omics={"x": tmp_path / "cns"})).loc["b", "MYC"] == 0.5
 
 
+def test_a_segment_with_no_value_is_not_neutral(read, frame):
+    found = frame(read(["a,8,1,140000000,9,NA", "a,17,1,8e7,9,1", "b,8,1,140000000,9,1"]))
+    np.testing.assert_array_equal(found[["MYC", "TP53"]], [[np.nan, 1], [1, 0]])
+
+
 def test_a_cut_off_segment_is_placed(read):
     with pytest.raises(InputError, match="line 3"):
         read(["a,8,1,140000000,9,1", "a,9,5"])

@@ -42,8 +42,9 @@ def exomes():
 
 @pytest.fixture(scope="module")
 def exome_assay(exomes):
-    counts = pd.Series([gene for genes in exomes.values() for gene in genes]).value_counts()
-    return assay_of(counts.index, counts)
+    calls = pd.Series({s: sorted(genes) for s, genes in exomes.items()}).explode()
+    calls = pd.crosstab(calls.index, calls)
+    return Assay(layers={"x": LayerAssay.of(Layer.of(calls, calls.index, calls.columns, "calls"))})
 
 
 def test_a_patient_is_read_alone_as_among_others(read, frame):
@@ -80,8 +81,14 @@ def test_a_panel_is_not_taken_for_quiet_exomes(read, exome_assay):
     with pytest.raises(InputError, match=r"maf\.panel=FILE.*maf\.panel=exome"):
         read(panel, exome_assay)
     assert len(read(panel, exome_assay, panel="exome")) == 40
-    read({"one": GENES[:4]}, exome_assay)
+    with pytest.raises(InputError, match=r"maf\.panel"):  # by its drivers alone
+        trained = exome_assay.layers["x"]
+        read(panel, assay_of(trained.genes, trained.altered))
+    with pytest.raises(InputError, match=r"maf\.panel"):
+        read({"one": ["TP53", "G200"]}, exome_assay)
+    read({"one": GENES[:8]}, exome_assay)
     assert read.warned
+    assert len(read({"none": []}, exome_assay)) == 1
 
 
 def test_implicit_gaps_act_as_written_ones(monkeypatch):
