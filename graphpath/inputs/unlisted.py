@@ -82,8 +82,8 @@ def _refuse_a_panel(
     else:
         is_suspect, is_shown = len(rows) >= _FEWEST_SAMPLES_OF_CALLS, False
     text = (
-        f"{wide}, and these {seen.sum():,} alterations are in {len(seen):,}, so they "
-        f"could be a panel's. {_DECLARE}, or confirm that all were measured with --set maf.panel=exome."
+        f"{wide}, and these {seen.sum():,} alterations are in {len(seen):,}, so they could be a "
+        f"panel's. {_DECLARE}, or confirm that all were measured with --set maf.panel=exome."
     )
     if is_shown:
         raise InputError(text)

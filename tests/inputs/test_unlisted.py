@@ -42,9 +42,9 @@ def exomes():
 
 @pytest.fixture(scope="module")
 def exome_assay(exomes):
-    calls = pd.Series({s: sorted(genes) for s, genes in exomes.items()}).explode()
-    calls = pd.crosstab(calls.index, calls)
-    return Assay(layers={"x": LayerAssay.of(Layer.of(calls, calls.index, calls.columns, "calls"))})
+    genes = pd.Index(sorted(set().union(*exomes.values())))
+    calls = [genes.isin(mutated) for mutated in exomes.values()]
+    return Assay(layers={"x": LayerAssay.of(Layer.of(calls, list(exomes), genes, "calls"))})
 
 
 def test_a_patient_is_read_alone_as_among_others(read, frame):
