@@ -96,7 +96,7 @@ def _in_turns(candidates: Candidates, columns: slice) -> list[slice]:
     """The loads of thousands of gene sets are too large to write out at once."""
     terms = candidates.basis.indptr[columns.stop] - candidates.basis.indptr[columns.start]
     ends = np.linspace(columns.start, columns.stop, 2 + terms // _TERMS_AT_ONCE).astype(int)
-    return [slice(first, end) for first, end in pairwise(ends) if end > first]
+    return [slice(first, end) for first, end in pairwise(ends)]
 
 
 def _standardised(outcome: Outcome) -> np.ndarray:

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
+from graphpath.data import Layer
 from graphpath.experiment import evaluate
 from graphpath.model import SPECIFICATIONS, load
 from graphpath.plugin import Saved
@@ -70,6 +73,15 @@ def test_planted_pathways_lead(simulate, fit):
     found = model.explain(test.cohort, genes=False)
     ranked = found.nodes["pathway"][np.argsort(-np.abs(found.contributions).mean((0, 2)))]
     assert len(set(ranked[:7]) & set(planted_pathways(network))) >= 5
+
+
+def test_a_cohort_of_private_mutations_gives_the_prevalence(simulate, fit):
+    network, dataset = simulate(samples=40)
+    layer = Layer.of(np.eye(40), dataset.cohort.samples, network.genes[:40], "calls")
+    cohort = replace(dataset.cohort, layers={"mutation": layer})
+    model, train, test = fit("graphpath", network, replace(dataset, cohort=cohort))
+    np.testing.assert_allclose(model.predict(test.cohort), train.outcome.values.mean(), atol=0.02)
+    assert not model.explain(test.cohort).contributions.any()
 
 
 def test_a_fit_reports_its_progress(simulate, fit):
