@@ -9,7 +9,6 @@ from graphpath.explain.tables import (
     explanation_tables,
     model_tables,
     pathway_test,
-    write_patient_explanations,
 )
 
 __all__ = [
@@ -23,5 +22,4 @@ __all__ = [
     "model_tables",
     "pathway_test",
     "summarise",
-    "write_patient_explanations",
 ]

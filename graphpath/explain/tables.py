@@ -1,7 +1,6 @@
 """The tables of explanations that a run, an estimator and ``predict --explain`` give."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -15,7 +14,6 @@ from graphpath.explain.loci import rank_loci
 from graphpath.explain.patients import chunks, patient_tables, with_values
 from graphpath.explain.summary import Summary, summarise
 from graphpath.features.encoding import LayerEncoding
-from graphpath.files.spreadsheet import write_csv
 from graphpath.plugin.settings import ExplainOptions
 
 _OF_PATIENTS = ("patient_pathways", "patient_genes")
@@ -83,27 +81,6 @@ def explain_patients(
     sizes = cohort.membership(network, features).sum(axis=0)
     trained = explanations[0].nodes["size"].to_numpy()[: len(sizes)]
     return with_values(tables, cohort, network, scales, network.ids[(sizes == 0) | (trained == 0)])
-
-
-def write_patient_explanations(
-    models: Sequence[Any],
-    cohort: Cohort,
-    network: PathwayNetwork,
-    classes: Sequence[str],
-    out: Path,
-    top_genes: int,
-) -> list[Path]:
-    """Explain new patients by the mean of ``models``, in two files named after ``out``."""
-    scales = {
-        name: LayerEncoding.fit(each) for name, each in cohort.on_model_scale().layers.items()
-    }
-    tables = explain_patients(
-        models, cohort, network, classes, scales, ExplainOptions(genes=top_genes)
-    )
-    paths = [out.with_name(f"{out.stem}.{kind}.csv") for kind in ("pathways", "genes")]
-    for path, name in zip(paths, _OF_PATIENTS, strict=True):
-        write_csv(tables[name], path)
-    return paths
 
 
 def _ranking_tables(catalogue: Catalogue, summaries: Sequence[Summary]) -> dict[str, pd.DataFrame]:
