@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from graphpath.data import Assay, Cohort, Kind, Layer, burden
-from graphpath.data.kinds import could_be
+from graphpath.data import Assay, Cohort, Kind, Layer, LayerAssay, burden
 from graphpath.errors import InputError, counted, suggestion
 from graphpath.features.encoding import LayerEncoding
 from graphpath.features.platforms import (
@@ -50,6 +49,7 @@ class Scale(BaseModel):
     @classmethod
     def of(cls, layer: Layer) -> Self:
         """``layer`` is on the models' scale."""
+        assert layer.kind
         scale = cls(encoding=LayerEncoding.fit(layer), origin=layer.origin or layer.kind)
         if genes := scale.encoding.genes:
             watched = watched_genes(pd.Series(scale.encoding.scale, genes))
@@ -108,8 +108,8 @@ class Scale(BaseModel):
     def _deviations(self, layer: Layer) -> pd.DataFrame:
         """The assayed samples' values of the training genes, standardised as in training."""
         known, values = self._known(layer)
-        deviations = values[layer.assayed] - np.float32(self.encoding.centre)[known]
-        deviations /= np.float32(self.encoding.scale)[known]
+        deviations = values[layer.assayed] - np.array(self.encoding.centre, np.float32)[known]
+        deviations /= np.array(self.encoding.scale, np.float32)[known]
         return pd.DataFrame(deviations, columns=pd.Index(self.encoding.genes)[known], copy=False)
 
     def _known(self, layer: Layer) -> tuple[np.ndarray, np.ndarray]:
@@ -119,7 +119,7 @@ class Scale(BaseModel):
     def _mapped(self, layer: Layer, reference: Layer) -> Layer:
         known, values = self._known(layer)
         genes = pd.Index(self.encoding.genes)[known]
-        centre, scale = np.float32([self.encoding.centre, self.encoding.scale])[:, known]
+        centre, scale = np.array([self.encoding.centre, self.encoding.scale], np.float32)[:, known]
         others = reference.with_genes(genes).dense()
         others = np.where(genes.isin(reference.genes), others, np.float32("nan"))
         platform = Platform.of(others, scale, levels=layer.kind != "beta")
@@ -204,8 +204,8 @@ def harmonise(
 
 def _of_one_kind(name: str, layer: Layer, reference: Layer) -> Layer:
     """Many samples show their kind better than one does."""
-    assert reference.kind
-    if layer.kind != reference.kind and not could_be(reference.kind, layer.values, layer.assayed):
+    unsettled = replace(layer, kind=None)
+    if layer.kind != reference.kind != LayerAssay.of(reference).kind_of(unsettled):
         raise _not_of_the_reference(name)
     if not layer.genes.isin(reference.genes).mean() >= 0.5:
         raise InputError(

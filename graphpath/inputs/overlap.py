@@ -46,8 +46,8 @@ def find_overlap(training: Samples, external: Samples) -> pd.DataFrame:
     ours, theirs = training.ids, external.ids
     by_id = dict(zip(ours.map(sample_key), ours, strict=True))
     found = {s: (by_id[sample_key(s)], "same id") for s in theirs if sample_key(s) in by_id}
-    for row, twin in _identical(external, training):
-        found.setdefault(theirs[row], (ours[twin], "same profile"))
+    for row, match in _identical(external, training):
+        found.setdefault(theirs[row], (ours[match], "same profile"))
     for sample, twin in _of_named_patients(external.clinical, training.clinical).items():
         found.setdefault(sample, (twin, "same patient"))
     patients = dict(zip(theirs, external.groups, strict=True))
@@ -115,7 +115,7 @@ def _sides(first: Layer, second: Layer) -> list[_Side]:
         first, second = first.on_model_scale(), second.on_model_scale()
     genes = first.genes.intersection(second.genes)
     layers = [first.with_genes(genes), second.with_genes(genes)]
-    complete = sum(layer.gaps().sum(axis=0) for layer in layers) == 0
+    complete = np.all([layer.gaps().sum(axis=0) == 0 for layer in layers], axis=0)
     weights = np.random.default_rng(0).normal(0, _SKETCH_SIZE**-0.5, (len(genes), _SKETCH_SIZE))
     sides = []
     for layer in layers:

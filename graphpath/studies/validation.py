@@ -111,7 +111,8 @@ def read_external(
     """The external cohort's labelled samples, and all of its samples."""
     training, config = inputs.dataset, inputs.config
     outcome = training.outcome
-    fields = dict(request) | {"covariates": config.covariates, "task": outcome.task}
+    fields: dict[str, Any] = {**dict(request), "covariates": config.covariates}
+    fields["task"] = outcome.task
     if outcome.task == "binary":
         fields["positive"] = request.positive or outcome.classes[1]
     elif outcome.task == "survival" and not request.event:
@@ -290,7 +291,7 @@ def _tested(model: SavedModel, external: Dataset, scores: np.ndarray) -> dict[st
 
 
 def _with_intervals(summary: pd.DataFrame, estimates: pd.DataFrame) -> pd.DataFrame:
-    ends = {}
+    ends: dict[str, pd.Series] = {}
     for metric, rows in estimates.set_index("model").groupby("metric", sort=False):
         for name in (metric, "concordance") if metric in ("auc", "c_index") else (metric,):
             ends |= {f"{name}_{end}": summary["model"].map(rows[end]) for end in ("low", "high")}

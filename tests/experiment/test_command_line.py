@@ -23,7 +23,7 @@ def test_help_imports_nothing_heavy(arguments):
         (["--set=tune.trials=many"], "tune.trials"),
         (["--set=batch"], "needs a name and a value"),
         (["--set=batch=site"], "no column 'site'"),
-        (["--omics=cna=other.csv"], "two values"),
+        (["--set=batch=a", "--set=batch=b"], "two values"),
         (["--repeats=0"], "--repeats cannot be 0"),
         (["--seed=-1"], "--seed cannot be -1"),
         (["--backend=cuda"], "'native'"),

@@ -98,6 +98,7 @@ def test_a_reference_that_cannot_serve_is_refused(profile):
         (None, "--reference x=FILE, with at least 10"),
         (elsewhere(new[:5]), "5 samples are too few"),
         (new, "not on the scale of their reference"),
+        ((2**new).round(), "not on the scale of their reference"),
         (new - 20, "not on the scale of their reference"),
         (elsewhere(new).iloc[:, :20], "lacks most of its genes"),
     ]:

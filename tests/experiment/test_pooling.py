@@ -131,3 +131,14 @@ def test_refusals(studies):
     )
     with pytest.raises(InputError, match="Every sample of south is also in north"):
         studies.dataset()
+
+
+def test_one_layer_may_cover_all_the_studies_beside_another_that_is_split(studies, tmp_path):
+    labels = pd.concat(studies.labels.values())[["sick"]]
+    labels.to_csv(tmp_path / "all.csv")
+    calls = np.random.default_rng(0).random((len(labels), 60)) < 0.2
+    pd.DataFrame(calls.astype(int), labels.index, GENES).to_csv(tmp_path / "mutation.csv")
+    omics = studies.config().omics | {"mutation": tmp_path / "mutation.csv"}
+    dataset = studies.dataset(omics=omics, labels=tmp_path / "all.csv")
+    assert (dataset.clinical["study"].str[0] == dataset.cohort.samples.str[0]).all()
+    np.testing.assert_array_equal(dataset.cohort.layers["mutation"].dense(), calls)
