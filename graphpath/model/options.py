@@ -24,6 +24,8 @@ class PaperOptions(Options):
     """Epochs before early stopping may begin."""
     patience: PositiveInt = 25
     """Epochs without a better validation loss before stopping."""
+    one_way: bool = False
+    """Keep each edge in one direction, as the authors' code does, from later to earlier pathway."""
 
 
 class DefaultOptions(Options):

@@ -57,6 +57,7 @@ def paper_trainer(training: Training, options: PaperOptions) -> Trainer:
         heads=options.heads,
         width=options.width,
         dropout=options.dropout,
+        one_way=options.one_way,
     )
     model = GraphPathModel(blueprint, design, network, training.backend, training.device)
     return Trainer(model, training, inputs)

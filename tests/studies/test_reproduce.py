@@ -23,7 +23,8 @@ def only_the_lead_is_drawn(monkeypatch):
 def archive(external, tmp_path):
     """The paper's external files: the sick samples as Met500, and the others as PRAD."""
     sick = external.labels["state"] == "sick"
-    deep_only = external.cna[~sick] * (external.cna.columns == "G59")  # PRAD writes those as 1
+    # PRAD holds deep events only, as -1 and 1. Any deep gain would rightly look like sickness here.
+    deep_only = external.cna[~sick].clip(upper=0) * (external.cna.columns == "G59")
     files = {
         "Met500/Met500_cnv.txt": external.cna[sick].T.to_csv(sep="\t"),
         "Met500/Met500_mut_matrix.csv": external.mutation[sick].add_suffix(".1", axis=0).to_csv(),
