@@ -57,13 +57,9 @@ def is_symbol(name: str) -> bool:
 def _undecorated(part: str) -> list[str]:
     if pair := _PAIRS.fullmatch(part):
         return [piece for each in pair.groups() if each for piece in _undecorated(each)]
-    if "." not in part and "_" not in part:
-        return [part]
-    # R writes HLA-A as HLA.A, and TP53|7157 as TP53.7157.
-    if is_symbol(hyphenated := _fold(re.sub("[._]", "-", part))):
-        return [hyphenated]
-    symbol, _, number = hyphenated.rpartition("-")
-    return [symbol, number] if re.fullmatch(r"\d\d+", number) and is_symbol(symbol) else [part]
+    # R writes HLA-A as HLA.A.
+    hyphenated = part.replace(".", "-").replace("_", "-")
+    return [hyphenated if hyphenated != part and is_symbol(_fold(hyphenated)) else part]
 
 
 def unlinked_kinds(

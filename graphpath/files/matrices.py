@@ -140,7 +140,7 @@ def _rows(path: Path, layout: Layout, described: list[int]) -> Iterator[Row]:
         else:
             *labels, numbers = line.split(delimiter, leading)
             numbers = numbers.replace(delimiter, "\n")
-        if not labels[0].startswith("!"):  # GEO's last line, padded by a spreadsheet
+        if labels[0] != "!series_matrix_table_end":  # GEO's last line, padded by a spreadsheet
             yield number, [label.strip() for label in labels], numbers + "\n"
 
 

@@ -60,6 +60,8 @@ class NumberParser:
         """Cells that each end in a newline. ``place`` describes the position of one of them."""
         if not cells:
             return np.zeros(0, self._dtype)
+        if "." not in cells and (digits := _single_digits(cells)) is not None:
+            return digits.astype(self._dtype)
         text = cells.replace("\N{MINUS SIGN}", "-").replace("\xa0", " ")
         if _BOOLEAN.match(text) and not re.search(r"\d", text):
             text = re.sub("(?i)false", "0", re.sub("(?i)true", "1", text))
@@ -118,3 +120,19 @@ class NumberParser:
             else:
                 low = middle
         return low
+
+
+def _single_digits(cells: str) -> np.ndarray | None:
+    """Calls are one digit, perhaps with a sign, and so need no parser."""
+    raw = cells.encode()
+    bare = np.frombuffer(raw.replace(b"-", b""), np.uint8)
+    digits = bare[::2] - np.uint8(ord("0"))
+    if len(bare) % 2 or (bare[1::2] != ord("\n")).any() or (digits > 9).any():
+        return None
+    signs = np.flatnonzero(np.frombuffer(raw, np.uint8) == ord("-"))
+    signs -= np.arange(len(signs))
+    if (signs % 2).any() or not np.diff(signs).all():
+        return None
+    values = digits.astype(np.int8)
+    values[signs // 2] *= -1
+    return values

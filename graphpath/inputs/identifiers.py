@@ -81,6 +81,23 @@ def count_genes(names: Iterable[str], known: Collection[str]) -> int:
     return sum(map(is_gene, names))
 
 
+def bare_genes(genes: list[str], known: Collection[str]) -> list[str]:
+    """Names less a decoration that all have. On one name alone it may mean another gene."""
+    if not genes or any(count_genes([gene], known) for gene in inspected(genes)):
+        return genes
+    # R puts an X before an Entrez id. Small numbers are its names for columns that had none.
+    if all(re.fullmatch(r"X\d+", gene) for gene in genes):
+        ids = [gene[1:] for gene in genes]
+        return ids if max(map(int, ids)) > 2 * len(genes) else genes
+    # It writes TP53|7157 as TP53.7157. Unlike ids, the numbers of sites or replicates repeat.
+    pairs = [found.groups() for gene in genes if (found := re.fullmatch(r"(.+)[._](\d+)", gene))]
+    if len({number for _, number in pairs}) == len(genes):
+        is_better = count_genes(inspected([symbol for symbol, _ in pairs]), known)
+        return ["|".join(pair) for pair in pairs] if is_better else genes
+    bare = without_shared_words(genes)
+    return bare if count_genes(inspected(bare), known) else genes
+
+
 def inspected(names: list[str]) -> list[str]:
     """Evenly spaced names, enough to tell what they all are."""
     return names[:: 1 + len(names) // _CELLS_INSPECTED]

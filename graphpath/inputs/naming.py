@@ -1,6 +1,5 @@
 """Putting a layer's genes under a network's names."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
@@ -13,7 +12,7 @@ from graphpath.errors import counted
 from graphpath.files import gene_positions
 from graphpath.files.gene_names import GeneNames, id_kind, listed_genes, spellings
 from graphpath.files.mutations import AlterationList
-from graphpath.inputs.identifiers import count_genes, inspected, without_shared_words
+from graphpath.inputs.identifiers import bare_genes
 from graphpath.inputs.layers import merging_rule
 from graphpath.inputs.merging import Rule, gather
 from graphpath.inputs.unlisted import completed
@@ -24,15 +23,7 @@ Spelled = dict[str, list[str]]
 
 
 def spelled_genes(genes: list[str], known: Collection[str]) -> Spelled:
-    """A prefix or suffix that every name has, as in ``TP53_mut``, is no part of a gene's name."""
-    bare = without_shared_words(genes)
-    is_better = bare != genes and count_genes(inspected(bare), known) > 0
-    if genes and all(re.fullmatch(r"X\d+", gene) for gene in genes):
-        # R puts an X before an Entrez id. Small numbers are its names for columns that had none.
-        bare = [gene[1:] for gene in genes]
-        is_better = max(map(int, bare)) > 2 * len(genes)
-    is_better = is_better and not count_genes(inspected(genes), known)
-    return dict(zip(genes, map(spellings, bare if is_better else genes), strict=True))
+    return dict(zip(genes, map(spellings, bare_genes(genes, known)), strict=True))
 
 
 def with_gene_names(
@@ -59,7 +50,7 @@ def with_gene_names(
         symbols={
             new: spelled[old][0]
             for old, new in names.items()
-            if id_kind(spelled[old][0]) == "symbols" != id_kind(new)
+            if old != new and id_kind(spelled[old][0]) == "symbols" != id_kind(new)
         },
         bands={names[old]: band for old, band in layer.bands.items() if old in names},
     )
@@ -78,7 +69,7 @@ def _new_names(
     trained = vocabularies[-1]
     names = {old: "|".join(p) for old, p in left.items() if p[1:] and "|".join(p) in trained}
     left = {old: parts for old, parts in left.items() if old not in names}
-    for targets in vocabularies:
+    for targets in filter(None, vocabularies):
         found = gene_names.match(left, targets)
         if layer.kind != "calls":
             found |= _single_targets(left, targets, gene_names)
@@ -142,7 +133,9 @@ def _tell_of_names(
         meant = {gene_names.gene(part) for part in ids} - {None}
         return gene_names.gene(symbol) == symbol and bool(meant) and symbol not in meant
 
-    kept = {old: (spelled[old], new) for old, new in names.items()}
+    kept = {
+        old: (spelled[old], new) for old, new in names.items() if old != new or not old.isalnum()
+    }
     accounts = {
         "left out names that are not genes (missing values, spreadsheet dates, _PAR_Y copies)": [
             old for old in spelled if old not in names

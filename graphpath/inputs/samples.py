@@ -21,6 +21,8 @@ def _barcode(sample: str) -> tuple[str, str] | None:
 
 def loosely(name: str) -> str:
     """What a name shares with R's rewriting of it (``X1.A`` for ``1-A``), and 7 with 7.0."""
+    if name.isalnum() and name.isascii() and name[0] != "X":
+        return name
     if name.endswith(".0") and name[:-2].isdecimal():
         return name[:-2]
     return _R_REWRITES.sub(".", _R_PREFIX.sub("", normalize("NFC", name)))

@@ -25,6 +25,7 @@ from graphpath.files import (
 from graphpath.files.headers import says
 from graphpath.files.numbers import is_word
 from graphpath.inputs.identifiers import (
+    bare_genes,
     count_genes,
     gene_columns,
     gene_labels,
@@ -115,7 +116,8 @@ def _find_genes(
     columns, listed = table.columns.tolist(), set(map(loosely, context.samples))
 
     def like_genes(names: list[str]) -> float:
-        return count_genes(inspected(names), known) * len(names) / len(inspected(names))
+        some = inspected(bare_genes(names, known))
+        return count_genes(some, known) * len(names) / len(some)
 
     def like_samples(names: list[str]) -> int:
         return sum(loosely(name) in listed or name.startswith("TCGA") for name in names)

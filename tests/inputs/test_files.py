@@ -2,6 +2,7 @@ import gzip
 import io
 import tarfile
 import zipfile
+from functools import partial
 
 import numpy as np
 import openpyxl
@@ -14,6 +15,7 @@ from scipy import sparse
 
 from graphpath.errors import InputError
 from graphpath.files import limits, matrices, read_matrix, read_table, to_numbers, unpacked
+from graphpath.files.numbers import NumberParser
 
 CLEAN = "id,AR,TP53\n007,0.5,-2\nNA,1.25,0\n9,3,1e-3\n"
 SPELLINGS = {
@@ -71,6 +73,16 @@ def test_any_matrix_survives_being_read_in_blocks(tmp_path_factory, values):
         patch.setattr(matrices, "_BLOCK_CELLS", 10)
         found = read_matrix(path).values
     np.testing.assert_array_equal(found.toarray() if sparse.issparse(found) else found, values)
+
+
+@given(st.lists(st.sampled_from(["0", "2", "-1", "-2", "10", "", "1-", "--1", "a"]), min_size=1))
+def test_calls_are_read_as_python_reads_them(cells):
+    parse = partial(NumberParser(np.float32).parse, "".join(f"{cell}\n" for cell in cells), str)
+    if {"1-", "--1", "a"}.intersection(cells):
+        with pytest.raises(InputError):
+            parse()
+    else:
+        np.testing.assert_array_equal(parse(), [float(cell or "nan") for cell in cells])
 
 
 def test_true_and_false_are_calls(write):

@@ -195,9 +195,9 @@ def test_rows_with_other_ids_or_positions_are_other_features(load, matrix, order
 
 
 def test_the_copy_on_y_is_left_out_and_dots_are_hyphens(load, frame, matrix):
-    extra = {"AR|ENSG00000169083.1_PAR_Y": 0, "HLA.A": 1.5, "NKX2.1": 2.5, "AC000061.1": 3.5}
+    extra = {"AR|ENSG00000169083.1_PAR_Y": 0, "HLA.A": 1.5, "NKX2.1": 2.5, "MYC.11": 3.5}
     found = frame(load(matrix.assign(**extra)))
-    assert set(found) == {*matrix, "HLA-A", "NKX2-1", "AC000061.1"}
+    assert set(found) == {*matrix, "HLA-A", "NKX2-1", "MYC.11"}
     np.testing.assert_allclose(found["AR"], matrix["AR"], rtol=1e-6)
 
 
