@@ -28,16 +28,18 @@ class Association:
 
     ``z`` is (genes, outputs), and positive where the change goes with a higher outcome. ``null``
     is (genes, draws): the same for random outcomes, so its rows correlate as the genes do.
+    ``unadjusted`` is the sign that ``z`` would have if nothing were allowed for.
     ``prevalence`` is the share of patients with the change, or the spread of continuous values.
     """
 
     layer: str
     change: str
     genes: pd.Index
+    degrees_of_freedom: int
     z: np.ndarray
+    unadjusted: np.ndarray
     null: np.ndarray
     prevalence: np.ndarray
-    degrees_of_freedom: int
 
 
 def associations(dataset: Dataset, layers: Layers) -> Iterator[Association]:
@@ -64,10 +66,10 @@ def associations(dataset: Dataset, layers: Layers) -> Iterator[Association]:
                 values = block if sort == "continuous" else extent(block, sign)
                 parts[change].append(test.apply(patients @ values, calls=sort != "continuous"))
         for change in CHANGES[sort]:
-            varies, z, null, prevalence = map(np.concatenate, zip(*parts.pop(change), strict=True))
+            varies, *found = map(np.concatenate, zip(*parts.pop(change), strict=True))
             if varies.any():
                 genes = layer.genes[order[varies]]
-                yield Association(name, change, genes, z, null, prevalence, test.degrees_of_freedom)
+                yield Association(name, change, genes, test.degrees_of_freedom, *found)
 
 
 class _ScoreTest:
@@ -77,6 +79,7 @@ class _ScoreTest:
         basis = _basis(nuisance)
         self.basis = (basis - basis.mean(axis=0)).astype(np.float32)
         self.degrees_of_freedom = len(scores) - basis.shape[1] - scores.shape[1]
+        self.scores = (scores - scores.mean(axis=0)).astype(np.float32)
         residuals = _without(basis, scores)
         is_left = (residuals**2).sum(axis=0) > _ROUNDING * (scores**2).sum(axis=0)
         deviation = np.sqrt((residuals**2).sum(axis=0) / max(len(scores) - self.basis.shape[1], 1))
@@ -88,7 +91,7 @@ class _ScoreTest:
         self.draws = _without(_basis(known), noise).astype(np.float32)
 
     def apply(self, values: Matrix, calls: bool = False) -> tuple[np.ndarray, ...]:
-        """Which columns vary, and for those the ``z``, ``null`` and ``prevalence``."""
+        """Which columns vary, and for those the arrays of an `Association`."""
         values = values if calls else as_dense(values)
         gaps = _take_gaps(values)
         measured = np.maximum(values.shape[0] - gaps.sum(axis=0), 1)
@@ -121,7 +124,8 @@ class _ScoreTest:
         z = centred(self.residuals)[varies] / np.sqrt(variance)
         null = centred(self.draws, self.drawn)[varies]
         null /= np.maximum(np.sqrt(np.einsum("gd,gd->g", null, null) / _DRAWS), _ROUNDING)[:, None]
-        return varies, z.astype(np.float32), null, prevalence[varies]
+        unadjusted = np.sign(centred(self.scores)[varies])
+        return varies, z.astype(np.float32), unadjusted, null, prevalence[varies]
 
 
 def _patient_means(dataset: Dataset, assayed: np.ndarray) -> sparse.csr_array:

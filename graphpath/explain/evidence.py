@@ -56,12 +56,14 @@ class Catalogue:
 class Evidence:
     """The tests of all genes and pathways. NaN marks where there was nothing to test.
 
-    ``z`` is (changes, genes, outputs), and ``prevalence`` (changes, genes). ``sets`` has one-sided
-    p-values, (changes, pathways, outputs, sides).
+    ``z`` is (changes, genes, outputs), as is ``is_reversed``, which marks where adjustment turned
+    its sign. ``prevalence`` is (changes, genes). ``sets`` has one-sided p-values,
+    (changes, pathways, outputs, sides).
     """
 
     catalogue: Catalogue
     z: np.ndarray
+    is_reversed: np.ndarray
     prevalence: np.ndarray
     sets: np.ndarray
 
@@ -70,19 +72,23 @@ class Evidence:
         changes, (genes, pathways) = catalogue.changes, catalogue.members.shape
         z = np.full((len(changes), genes, catalogue.outputs), np.nan, np.float32)
         prevalence = np.full(z.shape[:2], np.nan, np.float32)
+        is_reversed = np.zeros(z.shape, bool)
         sets = np.full((len(changes), pathways, catalogue.outputs, len(SIDES)), np.nan)
         for each in associations(catalogue.dataset, catalogue.layers):
             change = changes.get_loc((each.layer, each.change))
             rows = catalogue.genes.get_indexer(each.genes)
             z[change, rows], prevalence[change, rows] = each.z, each.prevalence
+            is_reversed[change, rows] = each.z * each.unadjusted < 0
             placed = catalogue.places[each.layer].loc[each.genes]
             sets[change] = set_p_values(each, catalogue.members[rows], placed)
-        return cls(catalogue, z, prevalence, sets)
+        return cls(catalogue, z, is_reversed, prevalence, sets)
 
-    def gene_tests(self, where: tuple[np.ndarray | int, ...], effects: np.ndarray) -> np.ndarray:
-        """``p_value, fdr`` at some positions of ``z``; 1 where it has not the effect's sign."""
+    def gene_tests(self, where: tuple[np.ndarray | int, ...], effects: np.ndarray) -> pd.DataFrame:
+        """``p_value, fdr, reversed`` at some positions of ``z``, if it has the effect's sign."""
         agrees = self.z[where] * np.sign(effects) > 0
-        return np.where(agrees[:, None], self._gene_tests[where], 1)
+        p_value, fdr = np.where(agrees, self._gene_tests[where].T, 1)
+        turned = agrees & self.is_reversed[where]
+        return pd.DataFrame({"p_value": p_value, "fdr": fdr, "reversed": turned})
 
     @cached_property
     def _gene_tests(self) -> np.ndarray:

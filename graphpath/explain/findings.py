@@ -10,7 +10,7 @@ Tables = Mapping[str, pd.DataFrame]
 
 COLUMNS = [
     *("kind", "class", "id", "name", "change", "direction", "genes", "importance", "fdr"),
-    "pathways",
+    *("pathways", "reversed"),
 ]
 
 _ROWS_OF_A_KIND = 10
@@ -31,6 +31,7 @@ def findings_table(tables: Tables) -> pd.DataFrame:
             id=groups["pathway"],
             genes=groups["leading_genes"],
             pathways=groups["group"].map(pathways["group"].value_counts()),
+            reversed=False,
             **seen,
         )
     }
@@ -82,14 +83,24 @@ def headline(tables: Tables) -> str:
     return text
 
 
-def brief(tables: Tables) -> list[str]:
-    """Lines for a terminal: the `headline`, then the first few findings of each kind."""
+def brief(tables: Tables, class_names: Mapping[str, str] | None = None) -> list[str]:
+    """Lines for a terminal: the `headline`, then the first few findings of each kind.
+
+    ``class_names`` has the cohort's words for classes that are mere codes.
+    """
+    worded = {
+        f"{way} {code}": f"{way} {name}"
+        for code, name in (class_names or {}).items()
+        for way in ("towards", "away from")
+    }
     lines = [headline(tables)]
-    shown = tables["findings"].groupby("kind").head(_ROWS_IN_BRIEF)
-    for row in shown.astype(object).where(shown.notna(), "").itertuples():
-        others = f" and {row.pathways - 1:.0f} like it" if row.pathways and row.pathways > 1 else ""
-        genes = f" ({row.genes})" if row.genes else ""
-        what = f"{row.change} {row.direction}".strip().removeprefix("high in ")
+    for row in tables["findings"].groupby("kind").head(_ROWS_IN_BRIEF).itertuples():
+        is_group = row.kind == "pathway" and row.pathways > 1
+        others = f" and {row.pathways - 1:.0f} like it" if is_group else ""
+        genes = f" ({row.genes})" if pd.notna(row.genes) and row.genes else ""
+        what = f"{row.change} {worded.get(row.direction, row.direction)}".removeprefix("high in ")
+        if row.reversed:
+            what += " for its burden and covariates (unadjusted, the other way)"
         lines.append(f"{row.kind.title()} {row.name}{others}{genes}: {what}, FDR {row.fdr:.2g}")
     return lines
 

@@ -12,7 +12,7 @@ from graphpath.explain.places import LINKED, some_calls, unit_columns
 
 COLUMNS = [
     *("class", "locus", "change", "genes", "importance", "direction", "effect", "scale", "size"),
-    *("frequency", "chromosome", "start", "end", "p_value", "fdr"),
+    *("frequency", "chromosome", "start", "end", "p_value", "fdr", "reversed"),
 ]
 
 #: The correlation from which two genes cannot be told apart.
@@ -44,7 +44,7 @@ def rank_loci(evidence: Evidence, effects: np.ndarray) -> pd.DataFrame:
     table = pd.DataFrame(rows)
     # A peak was chosen among all genes, so its FDR is that among all genes.
     peaks = tuple(np.array(table["peak"].tolist()).T)
-    table[["p_value", "fdr"]] = evidence.gene_tests(peaks, table["effect"].to_numpy())
+    table = table.join(evidence.gene_tests(peaks, table["effect"].to_numpy()))
     output = table["output"].to_numpy()
     table = table.assign(
         importance=table["effect"].abs(),

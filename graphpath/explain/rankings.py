@@ -113,7 +113,7 @@ def rank_genes(evidence: Evidence, credit: Credit, pathways: pd.DataFrame) -> pd
     table["paper_rank"] = _ranks(table["paper_score"])
     shared_with = credit.shared_with[used] * table["change"].isin(["gain", "loss"])
     table = table.assign(locus=catalogue.bands[used], shared_with=shared_with)
-    return table.join(changes[["p_value", "fdr"]]).set_axis(used).sort_values("rank")
+    return table.join(changes[["p_value", "fdr", "reversed"]]).set_axis(used).sort_values("rank")
 
 
 def pathway_genes(
@@ -225,8 +225,7 @@ def _for_class(
 def _gene_changes(evidence: Evidence, credit: Credit, output: int | None = None) -> pd.DataFrame:
     """Each gene's leading change, with the test of just that change, class and direction."""
     table, where = _leading_change(credit.effects, evidence.catalogue, output)
-    table[["p_value", "fdr"]] = evidence.gene_tests(where, table["effect"].to_numpy())
-    return table
+    return table.join(evidence.gene_tests(where, table["effect"].to_numpy()))
 
 
 def _leading_change(

@@ -74,6 +74,25 @@ def test_the_summary_then_leads_with_the_genes(run):
     assert any(row.startswith("Gene g082: loss towards yes, FDR ") for row in rows)
 
 
+def test_the_summary_uses_the_cohorts_words_for_coded_classes(run):
+    assert "Gene g082: loss towards relapse," in " ".join(brief(run.tables, {"yes": "relapse"}))
+
+
+def test_a_direction_that_adjustment_reverses_is_marked(network, make_dataset, linear_model):
+    dataset = make_dataset(600)
+    values = dataset.cohort.layers["cna"].dense()
+    model = linear_model(network, dataset)
+    assert model.weights[122] < 0
+    # The gene now goes with the outcome through the covariate, and against it within each level.
+    stage = 4 * values[:, 122] + np.random.default_rng(0).normal(0, 2, len(values))
+    labels = (stage - 2.5 * values[:, 122] > 1).astype(int)
+    cohort = replace(dataset.cohort, covariates=dataset.cohort.covariates.assign(stage=stage))
+    dataset = replace(dataset, cohort=cohort, outcome=replace(dataset.outcome, values=labels))
+    assert np.corrcoef(values[:, 122], labels)[0, 1] > 0.2
+    line = brief(model_tables(model, dataset, network))[1]
+    assert line.startswith("Gene g122: gain towards no for its burden and covariates")
+
+
 def test_nothing_is_found_without_signal(explain_run, make_dataset):
     run = explain_run(make_dataset(80, effect=0))
     assert run.findings.empty
