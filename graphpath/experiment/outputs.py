@@ -49,7 +49,8 @@ def write_outputs(
         repeats = range(len(plan.splits) if explained else 0)
         summaries = [results[TaskKey(str(explained), r)].section("summary") for r in repeats]
         tables |= explanation_tables(plan.dataset, plan.network, summaries)
-        manifest["findings"] = brief(tables) if "findings" in tables else []
+        names = manifest["cohort"]["class_names"]
+        manifest["findings"] = brief(tables, names) if "findings" in tables else []
         for name, table in tables.items():
             write_csv(table, folder / f"{name}.csv")
         write_manifest(folder, manifest)
