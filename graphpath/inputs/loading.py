@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Assay, Cohort, Dataset, Layer, Outcome, PathwayNetwork, Task
+from graphpath.data.outcome import label_key
 from graphpath.errors import InputError, examples
 from graphpath.inputs.classes import require_enough
 from graphpath.inputs.clinical import Clinical
@@ -224,6 +225,11 @@ def load_external(
     target = _require_target(Target.find(request, files.study, files.clinical), files.clinical)
     cohort = _whole_cohort(request, files, network, assay, context)
     target = replace(target, classes=tuple(classes))
+    if task == "binary" and target.classes and not request.positive:
+        # The model's positive class comes before a study's own, if the labels have it.
+        labels = files.clinical.column(target.columns[0]).map(label_key)
+        if (labels == label_key(target.classes[1])).any():
+            target = replace(target, positive=target.classes[1])
     clinical = _with_outcome(files.clinical.of(cohort.samples), target, context)
     outcome = target.read(clinical, context)
     context.tell(f"External outcome: {len(outcome):,} samples; {summary(outcome)}.")

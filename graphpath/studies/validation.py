@@ -113,9 +113,7 @@ def read_external(
     outcome = training.outcome
     fields: dict[str, Any] = {**dict(request), "covariates": config.covariates}
     fields["task"] = outcome.task
-    if outcome.task == "binary":
-        fields["positive"] = request.positive or outcome.classes[1]
-    elif outcome.task == "survival" and not request.event:
+    if outcome.task == "survival" and not request.event:
         fields["positive"] = request.positive or config.positive
     # A declared kind describes training's file. The assay passes it on if the values allow it.
     kept = {k: v for k, v in with_own_archive(config).items() if not k.startswith("kind.")}

@@ -167,3 +167,12 @@ def test_overlap_among_thousands_is_that_of_comparing_every_pair():
     expected = np.flatnonzero(alike.any(axis=1) & (np.nansum(theirs, axis=1) >= 5))
     assert len(expected) > 10
     assert found["sample"].tolist() == [f"X{row}" for row in expected]
+
+
+def test_the_positive_class_is_trainings_whatever_the_others_are_called(
+    invoke, inputs, external, tmp_path
+):
+    external.labels["state"] = external.labels["state"].replace("well", "spared")
+    external.labels["other"] = 1
+    options = [*external.options("--external-"), "--model=ridge", "--out", tmp_path / "out"]
+    assert "30 'well', 15 'sick' (positive)" in invoke("validate", *inputs, *options)
