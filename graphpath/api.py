@@ -208,6 +208,7 @@ def predict(
     labels: Path | str | pd.DataFrame | pd.Series | None = None,
     reference: "Mapping[str, Path | str | pd.DataFrame | AnnData] | None" = None,
     model: str | None = None,
+    at: float | Sequence[float] = (),
     explain: bool = False,
     out: Path | str | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -230,6 +231,8 @@ def predict(
         the new samples are too few to harmonise by themselves.
     model
         Any model of the run. By default, the one that it explained.
+    at
+        For a survival model, times at which to add the probability of surviving.
     explain
         Also split each score among pathways and genes.
     out
@@ -250,6 +253,7 @@ def predict(
         out,
         model=model,
         reference=reference,
+        at=at,
         explain=explain,
         context=context,
         omics=omics,
