@@ -9,9 +9,11 @@ import psutil
 
 from graphpath.experiment.plan import Plan
 
-#: A process with its libraries, and what a fit holds for each byte of its cohort.
+#: A process with its libraries, and what a fit holds for each byte of its cohort and each
+#: gene of a pathway.
 _BYTES_TO_START = 600 * 2**20
 _BYTES_PER_COHORT_BYTE = 8
+_BYTES_PER_MEMBER = 500
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -30,7 +32,8 @@ def jobs_that_fit(plan: Plan) -> int:
         return 1
     matrices = [layer.values for layer in plan.dataset.cohort.layers.values()]
     size = sum(m.nbytes if isinstance(m, np.ndarray) else 2 * m.data.nbytes for m in matrices)
-    return max(1, available_memory() // (_BYTES_TO_START + _BYTES_PER_COHORT_BYTE * size))
+    needed = _BYTES_PER_COHORT_BYTE * size + _BYTES_PER_MEMBER * len(plan.network.membership)
+    return max(1, available_memory() // (_BYTES_TO_START + needed))
 
 
 def available_memory() -> int:
