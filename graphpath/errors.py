@@ -1,8 +1,11 @@
 """The error for a user's mistake, and the wording that its messages share."""
 
+import re
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from itertools import islice
+
+_NO_MEMORY = re.compile("out of memory|allocate memory|bad_alloc")
 
 
 class InputError(ValueError):
@@ -11,6 +14,12 @@ class InputError(ValueError):
 
 class GraphPathWarning(UserWarning):
     """Something about the data that may make a result mean less than it seems to."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """PyTorch reports a failed allocation, on any device, as a RuntimeError."""
+    is_torch = isinstance(error, RuntimeError) and bool(_NO_MEMORY.search(str(error)))
+    return is_torch or isinstance(error, MemoryError)
 
 
 def examples(values: Iterable[object], count: int = 3) -> str:

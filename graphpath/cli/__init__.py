@@ -16,7 +16,7 @@ from graphpath.cli.predict import predict
 from graphpath.cli.reproduce import reproduce
 from graphpath.cli.run import run
 from graphpath.cli.validate import validate
-from graphpath.errors import InputError
+from graphpath.errors import InputError, is_out_of_memory
 from graphpath.version import __version__
 
 COMMANDS: list[Callable[..., None]] = [
@@ -66,8 +66,7 @@ def _without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
             )
             raise typer.Exit(2) from None
         except (MemoryError, RuntimeError) as error:
-            # PyTorch reports a failed allocation, on any device, as a RuntimeError.
-            if not isinstance(error, MemoryError) and "memory" not in str(error):
+            if not is_out_of_memory(error):
                 raise
             complain(
                 "There is not enough memory. Finished work is kept: repeat the command with a "

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphpath.data import TASKS, Cohort, Layer, Outcome, PathwayNetwork, Study
-from graphpath.errors import InputError
+from graphpath.errors import InputError, is_out_of_memory
 from graphpath.plugin.specs import (
     Model,
     OmicsLoader,
@@ -125,9 +125,11 @@ class _Guard:
             result = self.function(*arguments, **options)
             if self.check:
                 self.check(result)
-        except (InputError, MemoryError):
+        except InputError:
             raise
         except (Exception, SystemExit) as error:
+            if is_out_of_memory(error):
+                raise
             raise PluginError(f"{self.who} failed: {describe(error)}.") from error
         return result
 

@@ -1,0 +1,73 @@
+"""Memory, workers and progress."""
+
+import os
+
+import pytest
+
+from graphpath.data import Dataset
+from graphpath.experiment import RunConfig, local, resources, run
+
+pytestmark = pytest.mark.usefixtures("no_report")
+
+GREEDY = """
+import numpy as np
+import torch
+from graphpath.plugin import Model, hookimpl
+
+@hookimpl
+def register_models(register):
+    register(Model("numpy", "Asks for a petabyte", lambda training: np.ones(2**47)))
+    register(Model("torch", "Asks for a petabyte", lambda training: torch.ones(2**48)))
+"""
+
+
+@pytest.fixture
+def two_cores(monkeypatch):
+    monkeypatch.setattr(resources.joblib, "cpu_count", lambda: 2)
+
+
+def noise_run(study, tmp_path, **options):
+    config = RunConfig(
+        plugin=["table", str(study.folder / "plugin.py")],
+        pathways=study.folder,
+        omics={"cna": study.folder / "cna.csv"},
+        labels=study.folder / "labels.csv",
+        target="state",
+        models="noise",
+        **options,
+    )
+    return run(config, tmp_path / "run")
+
+
+def test_the_jobs_are_as_many_as_the_memory_holds(study, tmp_path, monkeypatch, two_cores):
+    monkeypatch.setattr(resources, "available_memory", lambda: 2**30)
+    noise_run(study, tmp_path, repeats=3)
+    assert {process for process, _ in study.fits()} == {os.getpid()}
+
+
+@pytest.mark.slow
+def test_a_worker_gets_the_cohort_once(study, tmp_path, monkeypatch, two_cores):
+    sent, run_task = [], local.run_task
+
+    def after_the_worker(*arguments):
+        while len(study.fits()) < 3:
+            local.time.sleep(0.05)
+        return run_task(*arguments)
+
+    monkeypatch.setattr(Dataset, "__getstate__", lambda self: sent.append(1) or vars(self), False)
+    monkeypatch.setattr(local, "run_task", after_the_worker)
+    noise_run(study, tmp_path, repeats=5, jobs=2)
+    assert sum(process != os.getpid() for process, _ in study.fits()) >= 3
+    assert len(sent) == 1
+
+
+@pytest.mark.parametrize("model", ["numpy", "torch"])
+def test_running_out_of_memory_is_a_clear_error(study, invoke, tmp_path, model):
+    (tmp_path / "greedy.py").write_text(GREEDY)
+    options = [f"--plugin={tmp_path / 'greedy.py'}", f"--model={model}", "--repeats=1"]
+    assert "not enough memory" in invoke("run", *study.binary, *options, status=2)
+
+
+def test_a_long_fit_says_how_far_it_is(study, invoke, monkeypatch):
+    monkeypatch.setattr(local, "_SECONDS_OF_SILENCE", -1)
+    assert "graphpath, repeat 0: 100% done" in invoke("run", *study.binary, "--repeats=1")
