@@ -107,7 +107,7 @@ def headline(tables: Mapping[str, pd.DataFrame], task: Task) -> list[str]:
         counts = ", ".join(f"{metric_name(name)} in {n}" for name, n in undefined.items())
         sentences.append(
             f"Some test parts are too small or too uniform for a metric of their own ({counts}). "
-            "Those cells of metrics.csv are empty; the estimates use every held-out prediction."
+            "Those cells of metrics.csv are empty; the estimates pool the held-out predictions."
         )
     return sentences
 

@@ -47,6 +47,11 @@ def ablate(
     tables = {layers: run.metrics for layers, run in runs.items()}
     metrics = pd.concat(tables, names=["layers"]).reset_index(0)
     grouped = metrics.groupby(["layers", "model"], sort=False)[metric_names(whole.metrics)]
+    if undefined := int(metrics[metric_names(whole.metrics)].isna().any(axis=1).sum()):
+        folder.context.tell(
+            f"{undefined} of {len(metrics)} fits have an undefined metric, which the means in "
+            "ablation.csv skip. The figures in estimates.csv pool the held-out predictions."
+        )
     summary = grouped.mean().join(grouped.std().add_suffix("_sd")).reset_index()
     write_csv(metrics, folder.path / "metrics.csv")
     estimates = {layers: run.table("estimates.csv") for layers, run in runs.items()}

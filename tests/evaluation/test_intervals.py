@@ -169,7 +169,7 @@ def test_verdicts_lead_with_the_covariates_and_follow_the_interval(dataset_of, b
 @pytest.mark.parametrize(
     ("design", "task"),
     [
-        ("3 rounds of 2 folds", "binary"),
+        ("3 rounds of 10 folds", "binary"),
         ("One hold-out, 10 seeds", "regression"),
         ("Each of 4 sites held out", "multiclass"),
     ],
