@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import warnings
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
-from graphpath.errors import InputError, suggestion
+from graphpath.errors import GraphPathWarning, InputError, examples, suggestion
 from graphpath.evaluation.metrics import metric_names
 from graphpath.files.spreadsheet import read_csv
 
@@ -99,8 +100,11 @@ class Run:
         return self.table("predictions.csv")
 
     def summary(self) -> pd.DataFrame:
-        """A row for each model, and columns ``(metric, "mean" or "std")``."""
+        """Over the repeats: a row for each model, and columns ``(metric, "mean" or "std")``."""
         metrics = self.metrics
+        if len(gaps := metrics.columns[metrics.isna().any()]):
+            text = f"The means of {examples(gaps)} leave out repeats in which they are undefined."
+            warnings.warn(text, GraphPathWarning, stacklevel=2)
         return metrics.groupby("model", sort=False)[metric_names(metrics)].agg(["mean", "std"])
 
 
