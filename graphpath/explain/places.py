@@ -84,4 +84,4 @@ def _bands_followed(layer: Layer, bands: pd.Series) -> np.ndarray:
     correlations = unit_columns(of_genes).T @ of_bands
     is_telling = (np.abs(of_genes) > 0).sum(axis=0) >= _FEWEST_CHANGES_TO_PLACE
     is_linked = is_telling & (correlations.max(axis=1) >= LINKED)
-    return np.where(is_linked, names[correlations.argmax(axis=1)], None)
+    return names[correlations.argmax(axis=1)].where(is_linked).to_numpy(object)
