@@ -10,6 +10,7 @@ model's files there when it changes.
 
 import argparse
 import json
+import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +19,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from graphpath.errors import GraphPathWarning
 from graphpath.evaluation.controls import CONTROLS, control_variant
 from graphpath.evaluation.metrics import evaluate
 from graphpath.evaluation.splits import make_splits, split_rows
@@ -31,7 +33,7 @@ DEFAULT = "graphpath"
 ROWS = {
     "pairs": [
         *(DEFAULT, "ridge", "lasso", "boosting", "random-forest", "burden"),
-        *("shuffled-membership", "rewired-edges", "self-loops"),
+        *("shuffled-membership", "rewired-edges"),
     ],
     "within": [DEFAULT, "ridge", "lasso", "boosting"],
     "curve": [DEFAULT, "shuffled-membership", "loads=false", "ridge"],
@@ -140,6 +142,7 @@ def main():
     parser.add_argument("--tasks", nargs="+", help="only these tasks")
     parser.add_argument("--cache", type=Path, default=Path("build/accuracy"))
     given = parser.parse_args()
+    warnings.simplefilter("ignore", GraphPathWarning)  # each pair would tell how it was harmonised
     rows = given.rows or ROWS[given.table]
     found = pd.DataFrame(results(given.table, rows, given.tasks, given.cache))
     for metric in found.columns.intersection(METRICS):
