@@ -124,10 +124,10 @@ def _findings(results: Results) -> Iterator[str]:
         yield "Copy-number contributions were summed by chromosome arm or focal peak."
     if "fdr" in results["pathways"]:
         yield (
-            "Each pathway was tested, in the whole cohort, for a stronger association with the "
-            "outcome than comparable genes have, allowing for alteration frequency, burden, "
-            "correlation among its genes and their position in the genome. False discovery rates "
-            "are Benjamini and Hochberg's."
+            "In the whole cohort, pathways were tested against comparable genes by a competitive "
+            "test on per-gene score statistics, adjusted for burden and any covariates, leaving "
+            "out each set's strongest locus and allowing for inter-gene correlation and genomic "
+            "position. False discovery rates are Benjamini and Hochberg's."
         )
 
 

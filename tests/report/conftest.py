@@ -59,6 +59,7 @@ def dataset(task, seed=0):
         ),
     }[task]
     clinical = pd.DataFrame({"site": np.where(dose > 0.6, "metastatic", "primary")}, samples)
+    clinical["centre"] = rng.choice(["north", "south"], SAMPLES)
     covariates = {"age": rng.normal(60, 9, SAMPLES)} if task == "survival" else {}
     cohort = Cohort(layers, pd.DataFrame(covariates, samples))
     return Dataset(cohort, outcome, np.arange(SAMPLES), clinical, (), ("response",), "Test tumours")
@@ -89,7 +90,7 @@ def hostile(network, dataset):
 RUNS = {
     "binary": ("binary", {"models": ("graphpath", "ridge"), "controls": True}, False),
     "multiclass": ("multiclass", {}, True),
-    "regression": ("regression", {"repeats": 1}, False),
+    "regression": ("regression", {"holdout": "centre", "repeats": 2}, False),
     "survival": ("survival", {"controls": True, "repeats": 1}, True),
     "baselines": ("multiclass", {"models": ("ridge", "burden")}, False),
     "hostile": ("binary", {"models": ("graphpath-paper",), "repeats": 1}, True),
@@ -108,11 +109,14 @@ def runs(tmp_path_factory):
         task, options, warns = RUNS[name]
         inputs = network(), dataset(task)
         graph, data = hostile(*inputs) if name == "hostile" else inputs
+        if name == "regression":
+            graph = graph.replace(edges=())
         context = Context()
         context.cite("A cohort made for this test.")
         if warns:
             context.tell(f"Mind {ODD}", warning=True)
-        config = RunConfig(**{"repeats": 3, "folds": 3, "epochs": 3, "jobs": 1} | options)
+        folds = {} if "holdout" in options else {"folds": 3}
+        config = RunConfig(**{"repeats": 3, "epochs": 3, "jobs": 1} | folds | options)
         return run_experiment(
             data, graph, config, tmp_path_factory.mktemp(name) / "run", context=context
         )

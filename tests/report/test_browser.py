@@ -40,6 +40,7 @@ def test_every_report_reads_cleanly_fits_a_phone_and_prints_whole(each_run, open
         warnings = [note["text"] for note in each_run.manifest["notes"] if note["warning"]]
         assert page.locator("header .warning").count() == len(warnings)
         assert page.locator("#controls").count() == ("controls.csv" in each_run.manifest["files"])
+        assert ("Left out" in text) == ("holdout.csv" in each_run.manifest["files"])
         assert ("No baseline was run" in text) == (len(each_run.manifest["models"]) == 1)
 
         page.set_viewport_size({"width": 375, "height": 700})

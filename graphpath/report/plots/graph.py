@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from graphpath.report.plots.rankings import first_genes, ranking, shades
+from graphpath.report.plots.rankings import first_genes, has_colours, ranking, shades
 from graphpath.report.plots.style import (
     GREY,
     INK,
@@ -63,7 +63,7 @@ def network(run: Source, ax: Axes | None = None, *, top: int = 12) -> Axes:
     for (x, y), name, (_, group) in zip(points, names, groups.iterrows(), strict=True):
         side = {"ha": "left" if x > 0 else "right", "textcoords": "offset points"}
         ax.annotate(name, (x, y), (np.sign(x) * 17, 0), va="bottom", color=INK, **side)
-        about = label(_about(group), 60)
+        about = label(_about(group, not has_colours(classes)), 60)
         ax.annotate(
             about, (x, y), (np.sign(x) * 17, -2), va="top", color=SOFT, size="small", **side
         )
@@ -92,10 +92,11 @@ def _links(edges: pd.DataFrame, pathways: pd.DataFrame, groups: pd.DataFrame) ->
     return pd.DataFrame(ends.T[(ends[0] >= 0) & (ends[0] != ends[1])]).value_counts()
 
 
-def _about(group: pd.Series) -> str:
+def _about(group: pd.Series, with_direction: bool) -> str:
     parts = [
         counted(group["members"], "pathway") if group["members"] > 1 else "",
         first_genes(group.get("leading_genes")),
+        group["direction"] if with_direction else "",
         f"FDR {p_value(group['fdr'])}" if "fdr" in group else "",
     ]
     return " · ".join(filter(None, parts))

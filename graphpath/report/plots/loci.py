@@ -7,7 +7,7 @@ from matplotlib.collections import PolyCollection
 from sklearn.isotonic import isotonic_regression
 
 from graphpath.files.positions import gene_positions
-from graphpath.report.plots.rankings import first_genes, ranking, shades
+from graphpath.report.plots.rankings import first_genes, has_colours, ranking, shades
 from graphpath.report.plots.style import GREY, INK, label, legend_below, prepared, title
 from graphpath.report.results import Source
 
@@ -69,8 +69,8 @@ def genome(
     ax.axhline(0, color=INK, linewidth=0.6)
     reach = (loci["importance"].max() if len(loci) else 0) or 1
     for sign, side in loci.head(top).groupby(np.sign(loci["height"].head(top))):
-        _label(ax, side.sort_values("x"), sign * reach * 1.1)
-    room = reach * (1.55 if of_class is None else 1.8)
+        _label(ax, side.sort_values("x"), sign * reach * 1.1, not has_colours(classes))
+    room = reach * (1.6 if of_class is None and has_colours(classes) else 1.8)
     ax.set(xlim=(0, 1), ylim=(-room, room), ylabel="Loss  ←  Importance  →  Gain")
     ax.set_xticks([])
     below = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "top", "size": "small"}
@@ -84,12 +84,14 @@ def genome(
     return ax
 
 
-def _label(ax: Axes, loci: pd.DataFrame, height: float) -> None:
+def _label(ax: Axes, loci: pd.DataFrame, height: float, with_class: bool) -> None:
     """Names in a row, each as near to its locus as the others allow."""
     names = [
         [locus.locus, first_genes(locus.genes, 1)] if locus.scale == "focal" else [locus.locus]
         for locus in loci.itertuples()
     ]
+    if with_class:
+        names = [[*lines, way] for lines, way in zip(names, loci["direction"], strict=True)]
     widths = _LETTER * np.array([max(map(len, lines)) + 1.5 for lines in names])
     widths /= max(widths.sum(), 1)
     steps = widths.cumsum() - widths / 2

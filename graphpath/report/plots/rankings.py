@@ -12,7 +12,9 @@ from matplotlib.patches import Patch
 from graphpath.errors import InputError
 from graphpath.explain import FDR
 from graphpath.report.plots.style import (
+    BLUE,
     GREY,
+    PALETTE,
     direction_colours,
     label,
     legend_below,
@@ -176,13 +178,19 @@ def shades(
     table: pd.DataFrame, classes: Sequence[str]
 ) -> tuple[list[tuple[float, ...]], list[tuple[Patch, str]]]:
     """Each row's colour, by its direction and whether it passes, and the key to them."""
-    colours = direction_colours(table["direction"], classes)
+    colours = direction_colours(table["direction"], classes) if has_colours(classes) else {}
+    plain = GREY if colours else BLUE
     passes = table["fdr"] <= FDR if "fdr" in table else np.ones(len(table), bool)
     key = [(Patch(color=colour), name) for name, colour in colours.items()]
     if not passes.all():
         key.append((Patch(color=GREY, alpha=PALE, linewidth=0), f"pale: FDR above {FDR}"))
     rows = zip(table["direction"], passes, strict=True)
-    return [to_rgba(colours.get(way, GREY), 1 if ok else PALE) for way, ok in rows], key
+    return [to_rgba(colours.get(way, plain), 1 if ok else PALE) for way, ok in rows], key
+
+
+def has_colours(classes: Sequence[str]) -> bool:
+    """With more classes than colours, a direction has to be written out."""
+    return len(classes) <= len(PALETTE)
 
 
 def _has(table: pd.DataFrame, column: str) -> bool:
@@ -208,7 +216,7 @@ def _bars(
     ax.barh(rows, table["importance"], 0.72, color=colours)
     ax.set_xlim(left=0)
     ax.set_xlabel("Importance")
-    legend_below(ax, key[-1:] if len(classes) > 2 and "pale" in key[-1][1] else key, columns=3)
+    legend_below(ax, key, columns=3)
     return ax
 
 

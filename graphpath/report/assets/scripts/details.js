@@ -44,7 +44,10 @@ const DETAILS = {
     const group = pathways.filter(
       (other) => known(row.group) && other.group === row.group && other !== row,
     );
-    const onMap = () => (drawer.close(), showOnMap(row));
+    const onMap = () => {
+      drawer.close();
+      showOnMap(row);
+    };
     const search = (rows, query) => ({ found: named(rows, "gene", query) });
     return [
       row.name,
@@ -144,7 +147,9 @@ function showDetails() {
 }
 
 function closeDetails() {
-  if (drawer.open) (drawer.close(), opener.focus({ preventScroll: true }));
+  if (!drawer.open) return;
+  drawer.close();
+  opener.focus({ preventScroll: true });
 }
 
 document.addEventListener("click", ({ target }) => {
@@ -156,4 +161,7 @@ document.addEventListener("click", ({ target }) => {
 });
 document.addEventListener("keydown", ({ key }) => key === "Escape" && closeDetails());
 find("#detail-close").onclick = closeDetails;
-find("#detail-back").onclick = () => (trail.pop(), showDetails());
+find("#detail-back").onclick = () => {
+  trail.pop();
+  showDetails();
+};

@@ -115,7 +115,12 @@ function networkMap({ size, discs, edgesDrawn }) {
     ])
     .scaleExtent([1, 24])
     .filter(zooms);
-  svg.call(zoom.on("zoom", ({ transform }) => ((view = transform), draw())));
+  svg.call(
+    zoom.on("zoom", ({ transform }) => {
+      view = transform;
+      draw();
+    }),
+  );
 
   function frame(rows) {
     if (!rows?.length) return svg.call(zoom.transform, d3.zoomIdentity);
@@ -180,7 +185,10 @@ function networkMap({ size, discs, edgesDrawn }) {
 
   const scale = (factor) => () => svg.call(zoom.scaleBy, factor);
   const move = (x, y) => () => svg.call(zoom.translateBy, (60 * x) / view.k, (60 * y) / view.k);
-  const reset = () => ((input.value = ""), input.oninput());
+  const reset = () => {
+    input.value = "";
+    input.oninput();
+  };
   const keys = {
     "+": scale(1.6),
     "=": scale(1.6),
@@ -191,17 +199,17 @@ function networkMap({ size, discs, edgesDrawn }) {
     ArrowUp: move(0, 1),
     ArrowDown: move(0, -1),
   };
-  svg.on(
-    "keydown",
-    (event) =>
-      !event.ctrlKey &&
-      !event.metaKey &&
-      keys[event.key] &&
-      (event.preventDefault(), keys[event.key]()),
-  );
+  svg.on("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || !keys[event.key]) return;
+    event.preventDefault();
+    keys[event.key]();
+  });
   find("#zoom-in").onclick = keys["+"];
   find("#zoom-out").onclick = keys["-"];
   find("#zoom-reset").onclick = reset;
   reset();
-  return (row) => (choose(row), svg.node().scrollIntoView({ block: "center" }));
+  return (row) => {
+    choose(row);
+    svg.node().scrollIntoView({ block: "center" });
+  };
 }

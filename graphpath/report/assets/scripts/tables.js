@@ -92,9 +92,10 @@ function sortableTable({
     count.textContent = page.length
       ? `${whole(first + 1)}–${whole(first + page.length)} of ${whole(listed.length)}`
       : "";
+    count.hidden = !search && listed.length <= size;
     previous.disabled = first === 0;
     next.disabled = first + size >= listed.length;
-    previous.hidden = next.hidden = !search && listed.length <= size;
+    previous.hidden = next.hidden = count.hidden;
   }
 
   function arrange() {
