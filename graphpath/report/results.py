@@ -48,7 +48,9 @@ class Results(Run):
 
     @classmethod
     def of(cls, source: Source) -> "Results":
-        return source if isinstance(source, cls) else cls(getattr(source, "folder", source))
+        if isinstance(source, cls):
+            return source
+        return cls(source if isinstance(source, Path | str) else source.folder)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._tables:

@@ -1,9 +1,10 @@
 """The leading groups of pathways, and the links between them."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
@@ -57,11 +58,12 @@ def network(run: Source, ax: Axes | None = None, *, top: int = 12) -> Axes:
         width = min(0.7 + 0.5 * np.log2(count), 4)
         ax.add_artist(PathPatch(curve, fill=False, color=GREY, alpha=0.55, linewidth=width))
     colours, key = shades(groups, classes)
-    solid = [1 - colour[3] * (1 - np.array(to_rgb(colour))) for colour in colours]
+    rgba = np.array(colours)
+    solid = 1 - rgba[:, 3:] * (1 - rgba[:, :3])  # as on white, so that no link shows through
     areas = 25 + 600 * groups["importance"] / (groups["importance"].max() or 1)
-    ax.scatter(*points.T, s=areas, c=solid, edgecolors="white", zorder=3)
+    ax.scatter(points[:, 0], points[:, 1], s=areas, c=solid, edgecolors="white", zorder=3)
     for (x, y), name, (_, group) in zip(points, names, groups.iterrows(), strict=True):
-        side = {"ha": "left" if x > 0 else "right", "textcoords": "offset points"}
+        side: dict[str, Any] = {"ha": "left" if x > 0 else "right", "textcoords": "offset points"}
         ax.annotate(name, (x, y), (np.sign(x) * 17, 0), va="bottom", color=INK, **side)
         about = label(_about(group, not has_colours(classes)), 60)
         ax.annotate(

@@ -1,5 +1,7 @@
 """Copy number along the genome."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -73,7 +75,12 @@ def genome(
     room = reach * (1.6 if of_class is None and has_colours(classes) else 1.8)
     ax.set(xlim=(0, 1), ylim=(-room, room), ylabel="Loss  ←  Importance  →  Gain")
     ax.set_xticks([])
-    below = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "top", "size": "small"}
+    below: dict[str, Any] = {
+        "transform": ax.get_xaxis_transform(),
+        "ha": "center",
+        "va": "top",
+        "size": "small",
+    }
     for name, middle in (starts + lengths / total / 2).drop("21").items():  # it has no room
         ax.text(middle, -0.025, name, **below)
     ax.locator_params("y", nbins=5)

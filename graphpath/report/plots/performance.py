@@ -114,7 +114,9 @@ def confusion(run: Source, ax: Axes | None = None, *, model: str | None = None) 
         ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=ink, size="small")
     places, names = np.arange(len(classes)) + 0.5, [label(name, 24) for name in classes]
     fits = max(map(len, names)) <= 14 * side / len(classes)
-    slant = {} if fits else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    slant: dict[str, Any] = (
+        {} if fits else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    )
     ax.set_xticks(places, names, **slant)
     ax.set_yticks(places, names)
     ax.set(ylim=(len(classes), 0), xlabel="Predicted", ylabel="Observed")
