@@ -104,6 +104,7 @@ def _environment() -> jinja2.Environment:
     environment.filters["records"] = _records
     environment.globals |= {
         "CONTROLS": CONTROLS,
+        "REVERSED": words.REVERSED,
         "summary": summary,
         "interval": words.interval,
         "colour": colour,
@@ -113,7 +114,12 @@ def _environment() -> jinja2.Environment:
 
 
 def _outcome(results: Results) -> dict[str, Any]:
-    return {"task": results.task, "classes": results.classes, "fdr": FDR}
+    return {
+        "task": results.task,
+        "classes": results.classes,
+        "fdr": FDR,
+        "reversed": words.REVERSED,
+    }
 
 
 def _strongest_attention(attention: pd.DataFrame) -> pd.DataFrame:

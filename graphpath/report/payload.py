@@ -29,7 +29,7 @@ _MOST = {
 _MOST_EDGES_DRAWN = 8000
 _MAP = np.array([700, 520])
 _TERMS_OF_A_PATIENT = 10
-_RANKED = ["rank", "importance", "change", "direction", "p_value", "fdr"]
+_RANKED = ["rank", "importance", "change", "direction", "reversed", "p_value", "fdr"]
 _STABILITY = ["rank_low", "rank_high", "top_ten_frequency"]
 _COLUMNS = {
     "pathways": [

@@ -97,7 +97,9 @@ def _top_ranks(results: Results) -> pd.DataFrame:
         pathways.assign(kind="pathway", id=pathways["pathway"]),
         genes.assign(kind="gene", id=genes["gene"], name=genes["gene"]),
     ]
-    return pd.concat(rows).reindex(columns=["kind", "id", "name", "change", "direction", "fdr"])
+    return pd.concat(rows).reindex(
+        columns=["kind", "id", "name", "change", "direction", "reversed", "fdr"]
+    )
 
 
 def flattened(entries: Mapping[str, Any], within: str = "") -> Iterator[tuple[str, str]]:

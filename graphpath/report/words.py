@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 MINUS = "\N{MINUS SIGN}"
+REVERSED = "† only given burden and covariates; unadjusted, the direction is the opposite"
 _COLLECTION = re.compile(r"^(KEGG(_MEDICUS)?|HALLMARK|REACTOME|WP|BIOCARTA|PID|GO(BP|MF|CC))_(?=.)")
 
 

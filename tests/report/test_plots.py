@@ -112,13 +112,13 @@ def test_gains_point_up_and_losses_down_at_their_places():
             ("1p", "loss", "CDKN2C", 1.0, "arm", "1", 0, 120e6),
         ],
         columns=["locus", "change", "genes", "importance", "scale", "chromosome", "start", "end"],
-    ).assign(direction="towards yes", **{"class": ""})
+    ).assign(direction="towards yes", reversed=[False, True], **{"class": ""})
     ax = plots.genome(loci, axes())
     arm, peak = (path.get_extents() for path in ax.collections[-1].get_paths())
     assert (arm.y0, arm.y1, peak.y0, peak.y1) == (-1, 0, 0, 2)
     # Of 3,088 million bases, 2,491 million lie before chromosome 17.
     assert (arm.x1, peak.x0) == pytest.approx((120 / 3088, 2531 / 3088), abs=0.003)
-    assert {"17q12\nERBB2", "1p"} <= set(texts(ax))
+    assert {"17q12\nERBB2", "1p †"} <= set(texts(ax))
 
 
 def test_saved_figures_keep_whole_names_and_leave_out_what_is_flat(runs, odd_name):

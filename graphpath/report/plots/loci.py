@@ -9,7 +9,7 @@ from matplotlib.collections import PolyCollection
 from sklearn.isotonic import isotonic_regression
 
 from graphpath.files.positions import gene_positions
-from graphpath.report.plots.rankings import first_genes, has_colours, ranking, shades
+from graphpath.report.plots.rankings import first_genes, has_colours, marked, ranking, shades
 from graphpath.report.plots.style import GREY, INK, label, legend_below, prepared, title
 from graphpath.report.results import Source
 
@@ -53,6 +53,7 @@ def genome(
     starts = (lengths.cumsum() - lengths) / total
     loci = loci.assign(
         x=loci["chromosome"].astype(str).map(starts) + (loci["start"] + loci["end"]) / 2 / total,
+        locus=marked(loci, "locus"),
         width=np.maximum((loci["end"] - loci["start"]) / total, _NARROWEST),
         height=loci["importance"].where(loci["change"] == "gain", -loci["importance"]),
     )

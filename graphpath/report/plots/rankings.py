@@ -26,6 +26,8 @@ from graphpath.report.words import p_value
 
 PALE = 0.35
 _GENES_NAMED = 3
+#: Below this share of a class's largest effect, a row of the heatmap would look blank.
+_FAINT = 0.1
 
 
 def pathways(
@@ -77,7 +79,7 @@ def genes(
     table, classes = ranking(run, "genes", of_class)
     table = table.head(top)
     columns = {"Locus": table["locus"].fillna("")} if _has(table, "locus") else {}
-    return _bars(ax, table, table["gene"].tolist(), columns, classes)
+    return _bars(ax, table, marked(table, "gene"), columns, classes)
 
 
 def paper_pathways(run: Source | pd.DataFrame, ax: Axes | None = None, *, top: int = 20) -> Axes:
@@ -111,7 +113,10 @@ def heatmap(run: Source, ax: Axes | None = None, *, top: int = 30) -> Axes:
     results = Results.of(run)
     features = _features(results)
     each = max(top // len(results.classes), 1)
-    best = features[features["effect"] > 0].assign(passes=lambda rows: rows["fdr"] <= FDR)
+    strongest = features.groupby("class")["effect"].transform("max").clip(lower=0)
+    best = features[features["effect"] > _FAINT * strongest].assign(
+        passes=lambda rows: rows["fdr"] <= FDR
+    )
     best = best.sort_values(["passes", "effect"], ascending=False)
     best = best.groupby("class").head(each)
     best = best.iloc[pd.Index(results.classes).get_indexer(best["class"]).argsort(kind="stable")]
@@ -184,8 +189,16 @@ def shades(
     key = [(Patch(color=colour), name) for name, colour in colours.items()]
     if not passes.all():
         key.append((Patch(color=GREY, alpha=PALE, linewidth=0), f"pale: FDR above {FDR}"))
+    if "reversed" in table and table["reversed"].any():
+        key.append((Patch(alpha=0), "† opposite if unadjusted"))
     rows = zip(table["direction"], passes, strict=True)
     return [to_rgba(colours.get(way, plain), 1 if ok else PALE) for way, ok in rows], key
+
+
+def marked(table: pd.DataFrame, column: str) -> list[str]:
+    """The column's names, with a dagger where adjusting reversed the direction."""
+    flags = table.get("reversed", [False] * len(table))
+    return [f"{name} †" if flag else name for name, flag in zip(table[column], flags, strict=True)]
 
 
 def has_colours(classes: Sequence[str]) -> bool:

@@ -27,6 +27,10 @@ const ranked = (row) => [
   ],
   ["In the top ten", row.top_ten_frequency, (share) => `in ${percent(share)} of splits`],
   ["In the model", `${row.change ?? ""} ${row.direction ?? ""}`.trim()],
+  [
+    "Without adjusting",
+    row.reversed ? "the opposite: it holds only given burden and covariates" : "",
+  ],
   ["FDR", row.fdr, (fdr) => `${pValue(fdr)} (p ${pValue(row.p_value)})`],
 ];
 const inClasses = (name, key, id) =>

@@ -16,7 +16,11 @@ const COLUMNS = {
   leading_genes: ["Leading genes", (names) => names.split(", ").slice(0, 3).join(", ")],
   genes: ["First genes", (names) => names.split(", ").slice(0, 4).join(", ")],
   change: ["Change"],
-  direction: ["Direction", null, "where the change moves the prediction"],
+  direction: [
+    "Direction",
+    (way, row) => way + (row.reversed ? "\u00a0†" : ""),
+    "where the change moves the prediction",
+  ],
   importance: ["Importance", digits],
   fdr: ["FDR", (fdr) => make("span", { className: fdr <= data.fdr ? "passes" : "" }, pValue(fdr))],
   rank_low: ["Rank range", (_, row) => spread(row), "the ranks that it takes in 90% of splits"],
@@ -112,6 +116,8 @@ function sortableTable({
     meanings.replaceChildren(
       ...defined.flatMap(([term, , meaning]) => [make("dfn", {}, term), `: ${meaning}. `]),
     );
+    if (shownKeys.includes("direction") && listed.some((row) => row.reversed))
+      meanings.append(`${data.reversed}.`);
     show(0);
     onfound?.(listed);
   }
