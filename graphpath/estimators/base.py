@@ -221,7 +221,7 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
         self._saved, self._columns, self._source = saved, columns, source
         self._rankings: dict[str, pd.DataFrame] = {}
         self.n_features_in_ = len(columns.names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in columns.names):
             self.feature_names_in_ = np.asarray(columns.names, dtype=object)
         return self

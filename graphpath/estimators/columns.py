@@ -31,6 +31,7 @@ class Columns:
     def of(
         cls, X: Any, given: Sequence[Any] | None, covariates: Sequence[str], owner: str
     ) -> "Columns":
+        names: list[Any]
         if isinstance(X, Cohort) or is_annotated(X):
             layers, table = _unpacked(X, covariates)
             covariates = list(table)
