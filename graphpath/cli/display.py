@@ -86,7 +86,7 @@ def show_run(run: Run) -> None:
         sites, metric = run.table("holdout.csv"), HEADLINE_METRIC[manifest["task"]]
         sites = sites[sites["metric"] == metric]
         sites = sites.assign(result=sites.apply(_with_interval, axis=1))
-        shown = sites[["held_out", "patients", "model", "result"]]
+        shown = sites[["left_out", "patients", "model", "result"]]
         show_table(shown, f"{metric_name(metric)} for each {column} held out")
     for lines in (manifest.get("verdicts"), manifest["findings"]):
         if lines:

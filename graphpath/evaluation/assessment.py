@@ -132,7 +132,7 @@ def comparison(held: HeldOut, models: Mapping[str, Tested]) -> pd.DataFrame:
 def estimates_by_site(
     dataset: Dataset, predictions: pd.DataFrame, splits: Sequence[Split], sites: Sequence[str]
 ) -> pd.DataFrame:
-    """`estimates` for each of the ``sites`` that the splits hold out, under ``held_out``."""
+    """`estimates` for each of the ``sites`` that the splits hold out, under ``left_out``."""
     tables = {}
     for site, repeats in pd.Series(range(len(sites))).groupby(list(sites), sort=False):
         held = HeldOut(dataset, [splits[repeat] for repeat in repeats])
@@ -141,4 +141,4 @@ def estimates_by_site(
             "model", sort=False
         )
         tables[site] = estimates(held, {str(name): tested(held, each) for name, each in by_model})
-    return pd.concat(tables, names=["held_out"]).reset_index(0)
+    return pd.concat(tables, names=["left_out"]).reset_index(0)

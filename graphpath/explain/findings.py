@@ -41,7 +41,9 @@ def findings_table(tables: Tables) -> pd.DataFrame:
         parts["locus"] = loci.assign(id=loci["locus"], name=loci["locus"], genes=listed)
     if "genes" in tables:
         genes = _passing(tables["genes"])
-        in_a_locus = genes["change"].isin(["gain", "loss"]) & (genes["locus"] != "")
+        # A gene with no known position still travels with its neighbours, whose locus is listed.
+        has_loci = "loci" in tables and not tables["loci"].empty
+        in_a_locus = genes["change"].isin(["gain", "loss"]) & has_loci
         genes = genes[~in_a_locus].head(_ROWS_OF_A_KIND)
         parts["gene"] = genes.assign(id=genes["gene"], name=genes["gene"], genes="", pathways=None)
     rows = [

@@ -11,7 +11,7 @@ _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 #: Columns that hold names, however much they look like numbers.
 _TEXT_COLUMNS = (
-    *("sample", "model", "part", "label", "prediction", "class", "held_out"),
+    *("sample", "model", "part", "label", "prediction", "class", "left_out"),
     *("pathway", "name", "gene", "layer", "source", "target"),
     *("id", "locus", "genes", "lead_gene", "leading_genes", "chromosome"),
 )

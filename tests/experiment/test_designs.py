@@ -42,7 +42,7 @@ def test_each_site_is_held_out_and_reported(study, invoke, tmp_path):
     sites = run.predictions["sample"].map(study.labels["site"]).groupby(run.predictions["repeat"])
     assert sites.agg(set).tolist() == [{"007"}, {"=north"}, {"south"}]
     by_site = run.table("holdout.csv").query("metric == 'auc'")
-    assert by_site["held_out"].tolist() == ["007", "=north", "south"]
+    assert by_site["left_out"].tolist() == ["007", "=north", "south"]
     assert by_site["estimate"].tolist() == pytest.approx(run.metrics["auc"].tolist())
     assert "AUC for each site held out" in printed
     both = ["--holdout=site", "--splits", run.folder / "splits.csv", "--out", tmp_path / "both"]

@@ -186,7 +186,7 @@ def test_attention_is_named_and_tsne_marks_the_held_out(run):
     assert (run.attention["source_name"] == "Pathway " + run.attention["source"]).all()
     assert run.tsne.groupby("view").size().to_dict() == {"embedding": 40, "inputs": 40}
     held_out = run.tsne["sample"].isin(run.explanations[0].samples)
-    assert held_out.any() and held_out.equals(run.tsne["held_out"].astype(str) == "True")
+    assert held_out.any() and held_out.equals(run.tsne["held_out"])
 
 
 @pytest.mark.parametrize("classes", [("no", "yes"), ("a", "b", "c")])

@@ -39,7 +39,7 @@ def tsne(
     points = _rows_with(results.require("tsne"), "view", view)
     ax = prepared(ax, 3.9, 3.3)
     names = results.classes or (["censored", "event"] if results.task == "survival" else [])
-    held_out = points["held_out"].astype(str) == "True"
+    held_out = points["held_out"]
     for unseen, part in points.groupby(held_out):
         dots = {"s": 20 if unseen else 15, "edgecolors": INK, "linewidths": 0.8 * unseen}
         if not names:
