@@ -83,7 +83,9 @@ def estimator_of(run: Run, saved: SavedModel) -> GraphPathEstimator:
     estimator = kind(**parameters | {"network": saved.network if parameters["network"] else None})
     if isinstance(estimator, GraphPathClassifier):
         estimator.classes_ = np.array(described.get("classes", saved.provenance.classes))
-    names: list[Any] = [f"{name}:{gene}" for name, layer in assay.layers.items() for gene in layer.genes]
+    names: list[Any] = [
+        f"{name}:{gene}" for name, layer in assay.layers.items() for gene in layer.genes
+    ]
     names = described.get("columns", [*names, *assay.covariates])
     names = [tuple(name) if isinstance(name, list) else name for name in names]
     return estimator._adopt(saved, Columns(names, list(assay.covariates), kind.__name__), run)

@@ -15,9 +15,9 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 
 from graphpath.report import plots
 from graphpath.report.plots.style import INK, page_axes
-from graphpath.report.results import Results
+from graphpath.report.results import RunView
 
-Plot = Callable[[Results, Axes], Axes]
+Plot = Callable[[RunView, Axes], Axes]
 
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -44,7 +44,7 @@ class Panel(NamedTuple):
     height: float
 
 
-def write_figures(results: Results) -> dict[str, list[Panel]]:
+def write_figures(results: RunView) -> dict[str, list[Panel]]:
     """Save figures/NAME.svg, and return the panels of each."""
     folder = results.folder / "figures"
     folder.mkdir(exist_ok=True)
@@ -63,7 +63,7 @@ def write_figures(results: Results) -> dict[str, list[Panel]]:
     return figures
 
 
-def _choose(results: Results) -> dict[str, list[Plot]]:
+def _choose(results: RunView) -> dict[str, list[Plot]]:
     def given(table: str, *wanted: Plot) -> list[Plot]:
         return [] if results[table].empty else list(wanted)
 
@@ -98,7 +98,7 @@ def _choose(results: Results) -> dict[str, list[Plot]]:
     }
 
 
-def _draw(plot: Plot, results: Results, salt: str) -> Panel:
+def _draw(plot: Plot, results: RunView, salt: str) -> Panel:
     """The picture grows to hold its labels, which is far quicker than a layout engine."""
     ax = page_axes()
     canvas = FigureCanvasSVG(ax.figure)  # type: ignore[arg-type]

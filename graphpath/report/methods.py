@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
-from graphpath.report.results import Results
+from graphpath.report.results import RunView
 from graphpath.report.summary import cohort_name, sizes
 from graphpath.report.words import counted, listed
 from graphpath.version import __version__
@@ -24,12 +24,12 @@ CONTROLS = {
 }
 
 
-def methods(results: Results) -> str:
+def methods(results: RunView) -> str:
     parts = (_data, _models, _evaluation, _findings, _software)
     return " ".join(sentence for part in parts for sentence in part(results) if sentence)
 
 
-def references(results: Results) -> list[str]:
+def references(results: RunView) -> list[str]:
     manifest = results.manifest
     return [
         _PAPER,
@@ -38,7 +38,7 @@ def references(results: Results) -> list[str]:
     ]
 
 
-def _data(results: Results) -> Iterator[str]:
+def _data(results: RunView) -> Iterator[str]:
     manifest = results.manifest
     trained = results.trained
     version = manifest.get("versions", {}).get("graphpath", __version__)
@@ -63,7 +63,7 @@ def _data(results: Results) -> Iterator[str]:
         yield f"Public data were retrieved on {listed(dates)}."
 
 
-def _aim(results: Results) -> str:
+def _aim(results: RunView) -> str:
     target, classes = results.manifest.get("target") or "the outcome", results.classes
     if results.task == "binary":
         column = "" if classes != list(results.names) else f"{target} "
@@ -73,12 +73,12 @@ def _aim(results: Results) -> str:
     return f"predict {target}, with {len(classes)} classes," if classes else f"predict {target}"
 
 
-def _cohort(results: Results, cohort: dict[str, Any]) -> str:
+def _cohort(results: RunView, cohort: dict[str, Any]) -> str:
     name = cohort_name(results, cohort)
     return sizes(results, cohort) + (f" from {name}" if name else "")
 
 
-def _models(results: Results) -> Iterator[str]:
+def _models(results: RunView) -> Iterator[str]:
     summaries = results.manifest.get("model_summaries", {})
     named = {
         name: f"{name} ({_in_a_sentence(summaries[name])})" if name in summaries else name
@@ -97,7 +97,7 @@ def _in_a_sentence(text: str) -> str:
     return re.sub(r"^[A-Z](?=[a-z-]*\s)", lambda first: first[0].lower(), text.rstrip("."))
 
 
-def _evaluation(results: Results) -> Iterator[str]:
+def _evaluation(results: RunView) -> Iterator[str]:
     manifest = results.manifest
     if "methods" in manifest:
         yield manifest["methods"]
@@ -114,7 +114,7 @@ def _evaluation(results: Results) -> Iterator[str]:
         yield f"As controls, the model was fitted again on the same splits with {listed(fitted)}."
 
 
-def _findings(results: Results) -> Iterator[str]:
+def _findings(results: RunView) -> Iterator[str]:
     if not results["genes"].empty:
         yield (
             "Pathways and genes were ranked by their mean absolute contribution to the model's "
@@ -131,7 +131,7 @@ def _findings(results: Results) -> Iterator[str]:
         )
 
 
-def _software(results: Results) -> Iterator[str]:
+def _software(results: RunView) -> Iterator[str]:
     versions = results.manifest.get("versions", {})
     named = listed(f"{name} {number}" for name, number in versions.items() if name != "graphpath")
     seed = results.manifest["settings"].get("seed", 0)

@@ -15,7 +15,7 @@ from graphpath.report import payload, summary, words
 from graphpath.report.figures import write_figures
 from graphpath.report.methods import CONTROLS, methods, references
 from graphpath.report.plots.style import colour
-from graphpath.report.results import Results, Source
+from graphpath.report.results import RunView, Source
 
 _STRONGEST_LINKS = 10
 #: Attention below this multiple of an even share is as good as even.
@@ -24,7 +24,7 @@ _UNEVEN = 1.1
 
 def write_report(folder: Path) -> Path:
     """Write report.html and figures/ from the files of a run or a validation."""
-    results = Results(folder)
+    results = RunView(folder)
     scores = results.patients()
     terms, genes = results["patient_pathways"], results["patient_genes"]
     page = _render(
@@ -60,7 +60,7 @@ def write_patients(
     notes: Iterable[Note] = (),
 ) -> Path:
     """Write the page of new patients, from the three tables of ``predict --explain``."""
-    results = Results.of(run)
+    results = RunView.of(run)
     scores, pathways, genes = (results.in_words(table) for table in (scores, pathways, genes))
     if results.task == "binary" and threshold is not None:
         scores = scores.assign(threshold=threshold)
@@ -82,10 +82,10 @@ def write_patients(
 
 def summary_html(run: Source) -> str:
     """The first screen of a run's or a validation's report, as HTML that needs nothing else."""
-    return _render("fragment.html", Results.of(run))
+    return _render("fragment.html", RunView.of(run))
 
 
-def _render(template: str, results: Results, **values: Any) -> str:
+def _render(template: str, results: RunView, **values: Any) -> str:
     page = _environment().get_template(template)
     return page.render(results=results, manifest=results.manifest, **values)
 
@@ -113,7 +113,7 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _outcome(results: Results) -> dict[str, Any]:
+def _outcome(results: RunView) -> dict[str, Any]:
     return {
         "task": results.task,
         "classes": results.classes,

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from graphpath.files.positions import gene_positions
 from graphpath.report.layout import place
-from graphpath.report.results import Results
+from graphpath.report.results import RunView
 from graphpath.store.description import measured_genes
 
 Data = dict[str, Any]
@@ -54,7 +54,7 @@ def fitting(build: Callable[[dict[str, int]], Data]) -> Markup:
         share *= 0.85 * _MOST_BYTES / len(text)
 
 
-def rankings(results: Results, most: dict[str, int]) -> Data:
+def rankings(results: RunView, most: dict[str, int]) -> Data:
     """The tables of findings, each pathway's genes, and the network."""
     tables = {name: results[name] for name in _COLUMNS if not results[name].empty}
     kept = {
@@ -105,7 +105,7 @@ def patients(scores: pd.DataFrame, terms: pd.DataFrame, genes: pd.DataFrame, mos
 
 
 def _members(
-    results: Results, pathways: pd.DataFrame, genes: pd.DataFrame, most: dict[str, int]
+    results: RunView, pathways: pd.DataFrame, genes: pd.DataFrame, most: dict[str, int]
 ) -> Data:
     """Each pathway's genes, by position among ``genes`` and then the measured but unused ones."""
     pairs = results["pathway_genes"].reindex(columns=["pathway", "gene"])

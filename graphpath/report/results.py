@@ -11,21 +11,16 @@ from graphpath.errors import InputError
 from graphpath.evaluation.metrics import HEADLINE_METRIC, metric_names
 from graphpath.evaluation.verdicts import COVARIATES
 from graphpath.report.words import readable
-from graphpath.store.description import training_record
 from graphpath.store.run import Run
 
 Source = Run | Path | str
 
 
-class Results(Run):
+class RunView(Run):
     """``results["genes"]`` is genes.csv in the reader's words, or empty if there is none."""
 
     def __init__(self, folder: Path | str) -> None:
         super().__init__(folder)
-        if "task" not in self.manifest:  # a saved estimator
-            trained = training_record(self)
-            self.manifest |= {key: list(trained[key]) for key in ("classes", "models")}
-            self.manifest["task"] = trained["task"]
         self.task: str = self.manifest["task"]
         self.models: list[str] = self.manifest["models"]
         self.explained: str | None = self.manifest.get("explained_model")
@@ -47,7 +42,7 @@ class Results(Run):
         self._tables: dict[str, pd.DataFrame] = {}
 
     @classmethod
-    def of(cls, source: Source) -> "Results":
+    def of(cls, source: Source) -> "RunView":
         if isinstance(source, cls):
             return source
         return cls(source if isinstance(source, Path | str) else source.folder)

@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 
 from graphpath.explain import headline
-from graphpath.report.results import Results, groups_of
+from graphpath.report.results import RunView, groups_of
 from graphpath.report.words import counted, listed
 
 _ROWS = 9
 
 
-def heading(results: Results) -> str:
+def heading(results: RunView) -> str:
     manifest, classes = results.manifest, results.classes
     target = manifest.get("target") or "the outcome"
     if results.task == "binary":
@@ -24,14 +24,14 @@ def heading(results: Results) -> str:
     return f"{target}: {len(classes)} classes" if classes else target
 
 
-def cohort_name(results: Results, cohort: dict[str, Any]) -> str | None:
+def cohort_name(results: RunView, cohort: dict[str, Any]) -> str | None:
     """Its own title, or else what the user called it."""
     given = None if results.is_validation else results.manifest["settings"].get("cohort")
     names = [given] if isinstance(given, str) else given or []
     return cohort.get("title") or listed(PurePath(name).name for name in names) or None
 
 
-def sizes(results: Results, cohort: dict[str, Any]) -> str:
+def sizes(results: RunView, cohort: dict[str, Any]) -> str:
     """Such as ``504 samples of 451 patients (228 metastatic and 276 primary)``."""
     samples = cohort.get("samples") or results.manifest["samples"]
     text = counted(samples, "sample")
@@ -42,7 +42,7 @@ def sizes(results: Results, cohort: dict[str, Any]) -> str:
     return text
 
 
-def class_sizes(results: Results, cohort: dict[str, Any]) -> list[tuple[str, int]]:
+def class_sizes(results: RunView, cohort: dict[str, Any]) -> list[tuple[str, int]]:
     """Each class with its samples, the positive one first; for survival, the events."""
     if cohort.get("events") is not None:
         return [
@@ -53,7 +53,7 @@ def class_sizes(results: Results, cohort: dict[str, Any]) -> list[tuple[str, int
     return found[::-1] if results.task == "binary" else found
 
 
-def findings(results: Results) -> dict[str, Any] | None:
+def findings(results: RunView) -> dict[str, Any] | None:
     """The sentence on what passes, and a few rows: those that pass, or else the top ranks."""
     if results["pathways"].empty:
         return None
@@ -72,7 +72,7 @@ def findings(results: Results) -> dict[str, Any] | None:
     return {"text": text, "rows": rows.loc[turns.index[:_ROWS].sort_values()], "passing": True}
 
 
-def class_leaders(results: Results) -> list[dict[str, Any]]:
+def class_leaders(results: RunView) -> list[dict[str, Any]]:
     """For each class, the rows of each ranking that most favour it."""
     tables = {"gene": "genes_by_class", "locus": "loci", "pathway": "pathways_by_class"}
     leaders: dict[str, dict[str, Any]] = {name: {"class": name} for name in results.classes}
@@ -89,7 +89,7 @@ def class_leaders(results: Results) -> list[dict[str, Any]]:
     return list(leaders.values())
 
 
-def _top_ranks(results: Results) -> pd.DataFrame:
+def _top_ranks(results: RunView) -> pd.DataFrame:
     if results["genes"].empty:
         return pd.DataFrame()
     pathways, genes = groups_of(results["pathways"]).head(3), results["genes"].head(3)

@@ -31,16 +31,9 @@ def describe(dataset: Dataset) -> dict[str, Any]:
 
 def measured_genes(run: Run) -> set[str]:
     """The genes of every training layer, where the run's saved models remember them."""
-    if not (trained := training_record(run)):
-        return set()
-    layers = trained["profile"]["assay"]["layers"]
-    return {gene for layer in layers.values() for gene in layer["genes"]}
-
-
-def training_record(run: Run) -> dict[str, Any]:
-    """The saved models' provenance as it is stored, or nothing if the folder has none."""
     path = run.folder / MODEL / "training.json"
-    return read_json(path) if path.exists() else {}
+    layers = read_json(path)["profile"]["assay"]["layers"] if path.exists() else {}
+    return {gene for layer in layers.values() for gene in layer["genes"]}
 
 
 def _class_names(dataset: Dataset) -> tuple[str | None, dict[str, str]]:

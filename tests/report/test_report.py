@@ -10,7 +10,7 @@ import pytest
 from graphpath.data import Cohort, Dataset, Outcome
 from graphpath.report import payload, summary_html, words, write_report
 from graphpath.report.methods import methods, references
-from graphpath.report.results import Results
+from graphpath.report.results import RunView
 from graphpath.store.description import describe
 
 
@@ -57,7 +57,7 @@ def test_the_page_needs_no_other_file_and_names_stay_text(runs):
 @pytest.mark.slow
 def test_the_methods_say_what_each_run_did_and_no_more(runs):
     binary, survival, baselines = (
-        methods(Results(runs(name).folder)) for name in ("binary", "survival", "baselines")
+        methods(RunView(runs(name).folder)) for name in ("binary", "survival", "baselines")
     )
     for wanted in ("metastatic from primary in 120 samples", "1 round of", "ridge", "rewired"):
         assert wanted in binary
@@ -65,7 +65,7 @@ def test_the_methods_say_what_each_run_did_and_no_more(runs):
     assert re.search("included age.*log-rank", survival)
     assert not re.search("log-rank|included", binary)
     assert not re.search("controls|ranked|Copy-number", baselines)
-    assert "A cohort made for this test." in references(Results(runs("binary").folder))
+    assert "A cohort made for this test." in references(RunView(runs("binary").folder))
 
 
 @pytest.mark.slow

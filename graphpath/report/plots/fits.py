@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from graphpath.errors import InputError
 from graphpath.report.plots.style import INK, PALETTE, colour, legend_below, prepared, title
-from graphpath.report.results import Results, Source
+from graphpath.report.results import RunView, Source
 
 _VIEWS = {"inputs": "Input features", "embedding": "Pathway embedding"}
 _MARKERS = "o^sDv"
@@ -35,7 +35,7 @@ def tsne(
     -------
     Axes
     """
-    results = Results.of(run)
+    results = RunView.of(run)
     points = _rows_with(results.require("tsne"), "view", view)
     ax = prepared(ax, 3.9, 3.3)
     names = results.classes or (["censored", "event"] if results.task == "survival" else [])
@@ -75,7 +75,7 @@ def training(run: Source, ax: Axes | None = None, *, model: str | None = None) -
     -------
     Axes
     """
-    history = Results.of(run).require("history")
+    history = RunView.of(run).require("history")
     model = model or history["model"].iloc[0]
     rows = _rows_with(history, "model", model).reindex(columns=["repeat", "epoch", *_LOSSES])
     repeats = rows[rows["repeat"] < _MOST_REPEATS].groupby("repeat")

@@ -20,7 +20,7 @@ from graphpath.report.plots.style import (
     legend_below,
     prepared,
 )
-from graphpath.report.results import Results, Source, groups_of
+from graphpath.report.results import RunView, Source, groups_of
 from graphpath.report.words import counted, p_value
 
 _NAME_WIDTH = 40
@@ -41,7 +41,7 @@ def network(run: Source, ax: Axes | None = None, *, top: int = 12) -> Axes:
     -------
     Axes
     """
-    results = Results.of(run)
+    results = RunView.of(run)
     table, classes = ranking(results, "pathways")
     table = table if "group" in table else table.assign(group=table.index)
     groups = groups_of(table).head(top)

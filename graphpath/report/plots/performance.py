@@ -23,7 +23,7 @@ from graphpath.report.plots.style import (
     prepared,
     title,
 )
-from graphpath.report.results import Results, Source
+from graphpath.report.results import RunView, Source
 from graphpath.report.words import interval, number
 
 _GRID = np.linspace(0, 1, 201)
@@ -67,7 +67,7 @@ def calibration(run: Source, ax: Axes | None = None) -> Axes:
     A validation's bins are those of its ``calibration.csv``, which covers survival too. The
     parameters are those of `roc`.
     """
-    results = Results.of(run)
+    results = RunView.of(run)
     if results["calibration"].empty:
         series = [(name, _binned(rows), style) for name, rows, style in _series(results)]
     else:
@@ -165,7 +165,7 @@ def comparison(run: Source, ax: Axes | None = None, *, metric: str | None = None
     -------
     Axes
     """
-    results = Results.of(run)
+    results = RunView.of(run)
     metric = metric or results.metric
     if metric not in results.metric_names:
         raise InputError(f"There is no metric {metric!r}, only {', '.join(results.metric_names)}.")
@@ -186,7 +186,7 @@ def controls(run: Source, ax: Axes | None = None) -> Axes:
 
     The parameters are those of `roc`, for a run with controls.
     """
-    results = Results.of(run)
+    results = RunView.of(run)
     table = results.require("controls")
     ax, _ = _intervals(ax, table["control"], table["difference"], table, "+.3f")
     ax.axvline(0, **GUIDE)
@@ -206,15 +206,15 @@ def _intervals(
     return ax, rows
 
 
-def _with_classes(run: Source) -> Results:
-    results = Results.of(run)
+def _with_classes(run: Source) -> RunView:
+    results = RunView.of(run)
     if not results.classes:
         raise InputError(f"This plot is for classes, and the outcome here is {results.task}.")
     return results
 
 
 def _values(run: Source, model: str | None) -> tuple[pd.Series, pd.Series]:
-    results = Results.of(run)
+    results = RunView.of(run)
     if results.task != "regression":
         raise InputError(f"This plot is for regression, and the outcome here is {results.task}.")
     patients = results.patients(model)
@@ -242,7 +242,7 @@ def _series(run: Source) -> Iterator[Series]:
         yield name, table, style
 
 
-def _split(results: Results, bins: pd.DataFrame) -> Iterator[Series]:
+def _split(results: RunView, bins: pd.DataFrame) -> Iterator[Series]:
     key, names = "model", results.models
     if results.task == "multiclass":
         key, names, bins = "class", results.classes, bins[bins["model"] == results.lead]

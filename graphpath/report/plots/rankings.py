@@ -21,7 +21,7 @@ from graphpath.report.plots.style import (
     named_rows,
     title,
 )
-from graphpath.report.results import Results, Source, groups_of, with_readable_names
+from graphpath.report.results import RunView, Source, groups_of, with_readable_names
 from graphpath.report.words import p_value
 
 PALE = 0.35
@@ -110,7 +110,7 @@ def heatmap(run: Source, ax: Axes | None = None, *, top: int = 30) -> Axes:
     -------
     Axes
     """
-    results = Results.of(run)
+    results = RunView.of(run)
     features = _features(results)
     each = max(top // len(results.classes), 1)
     strongest = features.groupby("class")["effect"].transform("max").clip(lower=0)
@@ -162,7 +162,7 @@ def ranking(
     if isinstance(run, pd.DataFrame):
         table = with_readable_names(run)
     else:
-        results = Results.of(run)
+        results = RunView.of(run)
         by_class = of_class is not None and name != "loci"
         table, classes = results.require(f"{name}_by_class" if by_class else name), results.classes
         of_class = results.names.get(str(of_class), of_class)
@@ -240,7 +240,7 @@ def _plain_bars(ax: Axes | None, names: pd.Series, values: pd.Series, unit: str)
     return ax
 
 
-def _features(results: Results) -> pd.DataFrame:
+def _features(results: RunView) -> pd.DataFrame:
     """``class, feature, caption, effect, fdr``, of loci and of the genes that are not in one."""
     table = results.require("genes_by_class").dropna(subset="change")
     parts = []

@@ -17,7 +17,7 @@ from graphpath.report.plots.style import (
     prepared,
     title,
 )
-from graphpath.report.results import Results, Source
+from graphpath.report.results import RunView, Source
 from graphpath.report.words import counted, interval, number, p_equals
 
 #: With fewer at risk, one patient moves a curve by a fifth or more.
@@ -44,7 +44,7 @@ def kaplan_meier(run: Source, ax: Axes | None = None, *, model: str | None = Non
     -------
     Axes
     """
-    results = Results.of(run)
+    results = RunView.of(run)
     curves = results.of_model("survival_curves", model)
     ax = prepared(ax, 4.9, 2.8)
     groups = {name: curves[curves["group"] == name] for name in _GROUPS}
@@ -97,7 +97,7 @@ def time_auc(run: Source, ax: Axes | None = None) -> Axes:
 
     The parameters are those of `kaplan_meier`.
     """
-    results = Results.of(run)
+    results = RunView.of(run)
     table, ax = results.require("time_auc"), prepared(ax, 2.5, 2.8)
     entries = []
     for position, model in enumerate(results.models):
