@@ -25,7 +25,7 @@ void gather_columns(const RowsToColumns& a, int threads) {
   a.column_start[0] = 0;
   parallel_for(blocks, 1, threads, [&](Size block, int) {
     const Size low = block * kBlock, width = std::min(kBlock, a.features - low);
-    const Size *begin = &cuts[block * a.patients], *end = begin + a.patients;
+    const Size *begin = cuts.data() + block * a.patients, *end = begin + a.patients;
     const auto fetch_ahead = [&](const auto* entries, Size patient) {
       const Size later = std::min(patient + 4, a.patients - 1);
       for (Size k = begin[later]; k < end[later]; k += 16) __builtin_prefetch(entries + k);
