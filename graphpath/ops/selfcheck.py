@@ -4,10 +4,13 @@ from functools import partial
 from typing import Any
 
 import torch
+from scipy import sparse
 
+from graphpath.ops.batch import Samples
 from graphpath.ops.operators import masked_gat, pathway_gat
 
 _PATIENTS, _FEATURES, _NODES, _HEADS, _WIDTH = 37, 23, 11, 2, 13
+_DENSE = 9
 
 
 @torch.inference_mode(False)
@@ -17,9 +20,11 @@ def compare_with_reference(device: torch.device) -> None:
     generator = torch.Generator().manual_seed(0)
     normal = partial(torch.randn, generator=generator, dtype=torch.float32)
     indices = partial(torch.randint, generator=generator)
+    rows = torch.randperm(_PATIENTS + 5, generator=generator)[:_PATIENTS]
     edges = indices(_NODES - 1, (2, 30))
-    members = torch.stack([indices(_FEATURES, (60,)), indices(1, _NODES, (60,))])
-    x, z = normal(_PATIENTS, _FEATURES), normal(_PATIENTS, _NODES, _HEADS, _WIDTH)
+    members = torch.stack([indices(_FEATURES, (120,)), indices(1, _NODES, (120,))])
+    x, z = normal(_PATIENTS + 5, _FEATURES), normal(_PATIENTS, _NODES, _HEADS, _WIDTH)
+    calls = sparse.csr_array(x[:, _DENSE:].relu().numpy())
     weight, vectors = normal(_FEATURES, _HEADS, _WIDTH) / 4, normal(3, _HEADS, _WIDTH) / 4
     fused: dict[str, Any] = {
         "residual": 0.5,
@@ -29,8 +34,11 @@ def compare_with_reference(device: torch.device) -> None:
     }
 
     def results(backend: str, where: torch.device) -> list[torch.Tensor]:
-        leaves = [part.to(where, copy=True).requires_grad_() for part in (x, z, weight, vectors)]
-        own_x, own_z, own_weight, (src, dst, readout) = leaves
+        batch = Samples(x[:, :_DENSE].numpy(), calls, where).batch(rows.to(where))
+        parts = batch.dense, z, weight, vectors
+        leaves = [part.to(where, copy=True).requires_grad_() for part in parts]
+        dense, own_z, own_weight, (src, dst, readout) = leaves
+        own_x = batch._replace(dense=dense)
         graph, pairs = edges.to(where), members.to(where)
         shared: dict[str, Any] = {"seed": 1, "backend": backend}
         outputs = [
