@@ -38,7 +38,7 @@ def masked_gat(
     launcher, graph = _prepare(z, edge_index, att_src, att_dst, settings)
     out = launcher.empty(*z.shape)
     weights = z.new_empty(z.shape[2], edge_index.shape[1] * with_weights, len(z))
-    outputs = {"out": out, "weights": weights if with_weights else None}
+    outputs: dict[str, Any] = {"out": out, "weights": weights if with_weights else None}
     launcher.attention(graph, settings, z=z, att_src=att_src, att_dst=att_dst, **outputs)
     return out, weights
 
