@@ -15,6 +15,7 @@ STORED = Path(__file__).parent / "stored"
 
 @pytest.mark.parametrize("model", ["graphpath", "graphpath-paper"])
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.slow
 def test_a_stored_run_opens_whole_and_scores_as_it_did(tmp_path, version, model):
     folder = shutil.copytree(STORED / f"format-{version}", tmp_path / "stored")
     run = Run(folder / model)

@@ -8,6 +8,8 @@ from sklearn.metrics import roc_auc_score
 from graphpath.testing import check_model
 from graphpath_plugins.models.baselines.forest import Forest, as_arrays
 
+pytestmark = pytest.mark.slow
+
 NEURAL = ["mlp", "pafe-mlp", "pnet"]
 TABULAR = ["lasso", "ridge", "random-forest", "boosting"]
 GENE_MODELS = [*NEURAL, *TABULAR]

@@ -87,6 +87,7 @@ def test_refuses_an_archive_without_the_gene_lists(reactome):
         pnet.prepare(options, Context())
 
 
+@pytest.mark.slow
 def test_widths_on_p1000_are_the_published_ones(real_data):
     context = Context()
     network = load_network("table", real_data / "pathways/kegg511", context)

@@ -5,7 +5,7 @@ from graphpath.experiment import Run
 from graphpath.plugin import Context
 from graphpath.store.models import load_model
 
-pytestmark = pytest.mark.usefixtures("no_report")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_report")]
 
 OFFSET_RISK = """
 import numpy as np

@@ -12,7 +12,7 @@ import pytest
 from graphpath.experiment import Run
 from graphpath.experiment.local import share_cores
 
-pytestmark = pytest.mark.usefixtures("no_report")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_report")]
 
 
 def wait_until(condition):

@@ -12,7 +12,11 @@ from graphpath.experiment import Run, RunConfig, predict, run
 from graphpath.files.spreadsheet import read_csv
 from graphpath.plugin import Context
 
-pytestmark = [pytest.mark.usefixtures("no_report"), pytest.mark.filterwarnings("ignore:.*seen in")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.usefixtures("no_report"),
+    pytest.mark.filterwarnings("ignore:.*seen in"),
+]
 
 RENAMED = """
 from graphpath.model import DefaultOptions, fit_default
@@ -28,7 +32,6 @@ def omics_of(study):
     return {name: study.folder / f"{name}.csv" for name in ("cna", "mutation")}
 
 
-@pytest.mark.slow
 def test_the_default_model_loses_nothing_under_another_name(study, invoke, tmp_path, monkeypatch):
     monkeypatch.undo()
     (tmp_path / "mine.py").write_text(RENAMED)

@@ -63,6 +63,7 @@ def test_each_study_is_left_out_in_turn(studies, invoke, tmp_path, no_report):
 
 
 @pytest.mark.parametrize("tested", ["n", "w", "n0|s0"])
+@pytest.mark.slow
 def test_no_tested_value_reaches_a_training_sample(studies, tested):
     def training_values():
         dataset = studies.dataset()

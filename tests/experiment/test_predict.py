@@ -12,6 +12,8 @@ from graphpath.inputs import load_cohort
 from graphpath.plugin import Context
 from graphpath.store.models import load_model
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def folder(trained):
@@ -144,7 +146,6 @@ def test_fraser_is_far_from_the_burden_of_p1000(real_data, invoke, tmp_path, no_
     assert "mutation burden is far from training" in printed
 
 
-@pytest.mark.slow
 def test_the_probability_of_surviving_to_chosen_times(study, score, invoke, tmp_path, no_report):
     assert "--at is for survival" in score("--at=12", status=2)[0]
     outcome = ["--time=months", "--event=died", "--model=ridge", "--repeats=1"]

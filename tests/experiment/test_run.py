@@ -10,6 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 from graphpath.experiment import Run, RunConfig, Split, load_inputs, predict, run, run_experiment
 
+pytestmark = pytest.mark.slow
+
 
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file())

@@ -53,6 +53,7 @@ def test_a_validation_part_is_drawn_from_training_if_there_is_none(table, run_wi
         (lambda table: pd.concat([table.assign(repeat=r) for r in (1, 2)]), "only 2 splits"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_file_is_refused_before_training(study, table, run_with, spoil, message):
     printed = run_with(spoil(table), "--repeats=3", status=2)
     assert message in printed

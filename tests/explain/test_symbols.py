@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 
+@pytest.mark.slow
 def test_results_show_symbols_when_the_network_uses_ids(invoke, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     genes = ["AAA1", "BBB2", "CCC3"]

@@ -3,6 +3,8 @@ import gzip
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(cli, write, labels, tmp_path):

@@ -99,6 +99,7 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.slow
 def test_a_layout_reads_as_the_clean_matrix(load, frame, write, matrix, layout):
     found = frame(load(write("x.txt", LAYOUTS[layout](matrix))))
     pd.testing.assert_frame_equal(found, matrix, check_dtype=False, check_names=False)

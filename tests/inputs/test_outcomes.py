@@ -84,6 +84,7 @@ def test_survival_leaves_out_missing_and_non_positive_times(load, table):
         ({"t": NUMBERS, "e": [0] * 10}, {"time": "t", "event": "e"}, "event has only 0"),
     ],
 )
+@pytest.mark.slow
 def test_an_unusable_outcome_is_refused(load, table, columns, fields, message):
     with pytest.raises(InputError, match=message):
         load(y=table(**columns), **fields)

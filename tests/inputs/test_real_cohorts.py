@@ -4,6 +4,8 @@ import pytest
 
 from graphpath.inputs import load_cohort, load_network
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def network(real_data):

@@ -7,6 +7,8 @@ from graphpath.bench import Workloads, contenders
 from graphpath.model import PaperOptions
 from graphpath.plugin import Context
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("cohort", ["simulated", "paper-simulation"])
 def test_every_contender_computes_the_same_model(cohort):

@@ -14,6 +14,8 @@ from graphpath import (
     InputError,
 )
 
+pytestmark = pytest.mark.slow
+
 
 class SurvivalOnPlainTargets(GraphPathSurvival):
     """scikit-learn's checks have no survival target, so read theirs as uncensored times."""

@@ -54,6 +54,7 @@ def test_attention_and_the_edges_take_part_in_the_score(simulate, fit):
 
 
 @pytest.mark.parametrize("options", [{}, {"heads": 3, "width": 5}, {"residual": 0}])
+@pytest.mark.slow
 def test_the_network_starts_at_the_linear_blend(simulate, fit, options):
     network, dataset = simulate("multiclass", covariates=("time",))
     model, train, test = fit("graphpath", network, dataset, options | {"learning_rate": 1e-9})
@@ -107,6 +108,7 @@ def test_a_cohort_in_pieces_is_scored_and_explained_as_a_whole(simulate, fit, mo
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])
 @pytest.mark.parametrize("name", GRAPHPATH_MODELS)
+@pytest.mark.slow
 def test_explanations_add_up(simulate, fit, name, task):
     options = {"burden": False} if name == "graphpath" else {}
     model, train, test = fit(name, *simulate(task, covariates=("time",)), options, epochs=10)
@@ -151,6 +153,7 @@ def test_both_back_ends_train_to_the_same_model(simulate, fit, name):
     np.testing.assert_allclose(*scores, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_tuning_mends_poor_settings_and_leaves_given_ones(simulate, fit):
     options = {"max_epochs": 30, "dropout": 0.1}
     plain, tuned = (fit("graphpath-paper", *simulate(), options, trials=n)[0] for n in (0, 4))
@@ -158,6 +161,7 @@ def test_tuning_mends_poor_settings_and_leaves_given_ones(simulate, fit):
     assert tuned.blueprint.dropout == 0.1
 
 
+@pytest.mark.slow
 def test_early_stopping_and_exact_epochs(simulate, fit):
     options = {"min_epochs": 0, "patience": 2}
     losses = fit("graphpath-paper", *simulate(), options)[0].history["validation_loss"]

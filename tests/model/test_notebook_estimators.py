@@ -98,6 +98,7 @@ def test_transform_gives_each_pathways_contribution(data, classifier):
         (GraphPathSurvival, ["time", "event"], "graphpath"),
     ],
 )
+@pytest.mark.slow
 def test_what_is_saved_scores_the_same_everywhere(data, invoke, tmp_path, kind, columns, model):
     network, cohort, clinical = data
     fitted = kind(network, model=model).fit(cohort, clinical[columns].astype(float))

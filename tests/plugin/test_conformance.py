@@ -41,6 +41,7 @@ def test_built_in_sources(
 
 
 @pytest.mark.parametrize("name", built_in(REGISTRY.models))
+@pytest.mark.slow
 def test_built_in_models(name, write):
     ids = [f"R-HSA-{number}" for number in range(6)]
     sets = {id_: [f"G{5 * start + step}" for step in range(7)] for start, id_ in enumerate(ids)}

@@ -147,6 +147,7 @@ def test_a_long_download_shows_progress(server, write):
     assert len(steps) == 17
 
 
+@pytest.mark.slow
 def test_two_processes_fetch_each_file_once(server, write):
     urls = [f"{server.url}/{write(f'site/{n}.tsv', DATA).name}" for n in range(30)]
     code = (

@@ -278,12 +278,14 @@ def test_ppi_over_other_sources(load, write, kegg_folder):
         ("gmt", "reactome_2021/ReactomePathways.gmt", 2512),
     ],
 )
+@pytest.mark.slow
 def test_real_collections(load, real_data, source, name, pathways):
     network = load(source, real_data / "pathways" / name).network
     assert len(network.ids) == pathways
     assert 2 <= network.degrees.mean() <= 10
 
 
+@pytest.mark.slow
 def test_string_joins_kegg511(load, real_data):
     string = str(real_data / "pathways/string_v12_score800.tsv.gz")
     assert len(load("ppi", real_data / "pathways/kegg511", interactions=string).edges) == 26_920

@@ -64,6 +64,7 @@ def test_an_interrupted_download_resumes(load, serve, kegg_folder):
     "name",
     ["list/pathway/hsa", "list/hsa", "link/hsa/pathway", "get/br:hsa00001", "get/hsa90001/kgml"],
 )
+@pytest.mark.slow
 def test_a_bad_reply_does_not_poison_the_cache(load, serve, kegg_folder, name, damage):
     server = serve(kegg_folder)
     server.script[f"/{name}"] = [(200, damage((kegg_folder / name).read_bytes()), {})] * 9
@@ -92,6 +93,7 @@ def test_only_the_public_service_is_paced(load, serve, kegg_folder, waits, monke
     assert len(waits) == len(public.calls) and min(waits) >= 1 / 3
 
 
+@pytest.mark.slow
 def test_saved_replies_give_the_paper_s_edges(load, serve, real_data, tmp_path):
     with tarfile.open(real_data / "pathways/kegg_rest.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")

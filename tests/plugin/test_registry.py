@@ -17,6 +17,7 @@ def source(name="theirs", result=NETWORK, hook="register_sources"):
     return f"{IMPORTS}@hookimpl\ndef {hook}(register):\n    register({spec})\n"
 
 
+@pytest.mark.slow
 def test_built_ins_load_without_the_slow_libraries():
     code = (
         "import sys; from graphpath.plugin import Context\n"
@@ -127,6 +128,7 @@ def register_models(register):
 """
 
 
+@pytest.mark.slow
 def test_a_file_s_model_runs_in_worker_processes(cli, write, tmp_path):
     options = ["--plugin", write("my model.py", MODEL_FILE), "--model", "constant"]
     options += ["--repeats", 2, "--jobs", 2, "--set", "constant.level=0.25"]

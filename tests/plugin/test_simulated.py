@@ -59,6 +59,7 @@ def test_each_planted_pathway_has_signal_and_burden_has_none():
     assert_signal_is_planted(*simulate())
 
 
+@pytest.mark.slow
 def test_planting_works_on_real_gene_sets(real_data):
     network = load_network("reactome", str(real_data / "pathways/reactome_2021"))
     assert_signal_is_planted(*simulate(network=network))

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-pytestmark = pytest.mark.usefixtures("no_report")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_report")]
 
 
 def test_finds_the_layer_that_holds_the_signal(invoke, inputs, training, tmp_path):

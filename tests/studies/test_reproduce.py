@@ -7,6 +7,8 @@ from scipy import stats
 
 import graphpath.report
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def only_the_lead_is_drawn(monkeypatch):
@@ -38,7 +40,6 @@ def archive(external, tmp_path):
     return tmp_path / "_database.zip"
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("only_the_lead_is_drawn")
 def test_marks_gaps_then_fills_them_without_fitting_again(
     invoke, inputs, archive, tmp_path, monkeypatch
