@@ -148,7 +148,8 @@ def main():
     for metric in found.columns.intersection(METRICS):
         table = found.pivot_table(metric, "row", "column", sort=False).reindex(rows)
         shown = table.assign(mean=table.mean(axis=1, skipna=False)).round(3)
-        shown[f"against {rows[0]}"] = against_the_first(table)
+        if min(table.shape) > 1:
+            shown[f"against {rows[0]}"] = against_the_first(table)
         print(f"\n{metric}\n{shown.to_string(na_rep='-')}")
 
 

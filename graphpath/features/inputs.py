@@ -208,7 +208,7 @@ class Features(BaseModel):
             if training:
                 block.data[(layer.altered.to_numpy() == 1)[block.indices]] = 0
                 block.eliminate_zeros()
-            levels = call_levels(block) if self.levels else [block]
+            levels: list[sparse.csr_array] = call_levels(block) if self.levels else [block]
             scales = np.ones(len(cohort), np.float32)
             if name in self.typical:
                 middle, altered = self.typical[name] + 1, counts[name][:, :2].sum(axis=1)

@@ -121,9 +121,10 @@ class _Start:
         return sparse.hstack(blocks, "csr") if len(blocks) > 1 else blocks[0]
 
     def _left_out(self, blend: Blend, inputs: Inputs, outcome: Outcome) -> LeftOut:
-        scores, taken, first = [], [], 0
+        taken: list[np.ndarray] = []
+        scores, first = [], 0
         for weights, rows in zip(blend.weights, blend.left_out, strict=True):
-            if sum(map(len, taken)) < _ENOUGH_PATIENTS * 0.75:
+            if sum(len(each) for each in taken) < _ENOUGH_PATIENTS * 0.75:
                 spaced = np.arange(0, len(rows), -(-len(rows) // _ENOUGH_PATIENTS))
                 mixing = self._mixing(weights)
                 scores.append(

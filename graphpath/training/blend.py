@@ -166,7 +166,8 @@ class _Folds:
         bounds = optimize.Bounds(least, np.inf)
         best = optimize.minimize(cost, start, jac=True, bounds=bounds, tol=1e-6).x
         shares = [float(best[0] - best[1:count].sum()), *best[1:count].tolist()]
-        weights = sum(a * fit.weights for a, fit in zip(shares, [self.base, *members], strict=True))
+        parts = [a * fit.weights for a, fit in zip(shares, [self.base, *members], strict=True)]
+        weights = np.sum(parts, axis=0)
         return Blend(weights, level[:, 0] + best[count:], self.left_out, logits(best).T)
 
     def _held(self, fits: Fits) -> np.ndarray:

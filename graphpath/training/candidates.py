@@ -177,7 +177,9 @@ def _genes(features: Features, inputs: Inputs, variance: np.ndarray) -> list[_Pa
             prior = np.sqrt(np.minimum(counts[own], _COMMON) + 3)
             parts.append(_Part(basis, variance[first_call + examples[own]], 0.15, prior=prior))
         else:
-            ratio = np.clip(layer.scale / np.median(layer.scale), 1 / _WIDEST_RATIO, _WIDEST_RATIO)
+            ratio = np.clip(
+                np.divide(layer.scale, np.median(layer.scale)), 1 / _WIDEST_RATIO, _WIDEST_RATIO
+            )
             basis = picker(columns, first_call) * _SPREAD
             parts.append(_Part(basis, variance[columns] * _SPREAD**2, 0.25, prior=ratio**2))
     return parts

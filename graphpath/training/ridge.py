@@ -40,12 +40,11 @@ def fit_ridge(
         prior = candidates.prior[source.columns]
         spreads.append(max(float(prior @ regressors.variance[source.columns]), 1e-12))
         scales = np.sqrt(candidates.prior / spreads[-1])
-        grams.append(
-            sum(
-                _gram(written_out(candidates.only(some, None if is_wide else sample)), scales[some])
-                for some in _in_turns(candidates, source.columns)
-            )
-        )
+        turns = [
+            _gram(written_out(candidates.only(some, None if is_wide else sample)), scales[some])
+            for some in _in_turns(candidates, source.columns)
+        ]
+        grams.append(sum(turns[1:], turns[0]))
     sampled = [_centred(gram[np.ix_(sample, sample)]) for gram in grams] if is_wide else grams
     expected = np.array([*(source.share for source in candidates.sources), _NOISE_SHARE])
     *shares, noise = likeliest_shares(sampled, _standardised(outcome)[sample], expected).tolist()
