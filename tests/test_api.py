@@ -70,8 +70,9 @@ def test_frames_datasets_and_estimators_get_the_same_scores(frames, results):
 def test_validation_on_another_platform(frames, tmp_path):
     values, labels, network = frames
     ours = dataset_of(values[:60], labels[:60], network)
-    theirs = dataset_of(2 * values[60:] - 16, labels[60:], network)
-    found = graphpath.validate(ours, theirs, network, tmp_path / "out", jobs=1)
+    theirs = dataset_of(2 * values[60:] - 16, labels[60:].eq("relapse").astype(int), network)
+    with pytest.warns(graphpath.GraphPathWarning, match="'1', is taken to be training's 'relapse'"):
+        found = graphpath.validate(ours, theirs, network, tmp_path / "out", jobs=1)
     assert found.estimates[["auc", "tpr", "tnr"]].min(axis=None) > 0.8
     assert "relapse" in found._repr_html_()
     again = graphpath.predict(found, theirs).table

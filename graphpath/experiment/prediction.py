@@ -1,7 +1,7 @@
 """Scoring new samples with the models that a run saved."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Assay, Cohort, Dataset, Layer, Outcome, Task
+from graphpath.data.outcome import label_key
 from graphpath.errors import InputError, examples
 from graphpath.evaluation.metrics import evaluate, label_columns, score_columns
 from graphpath.experiment.config import RunConfig
@@ -100,7 +101,7 @@ def predict(
     if samples is None:
         cohort, labelled, outcome = _load(saved, request, context)
     else:
-        cohort, labelled, outcome = _given(saved, samples)
+        cohort, labelled, outcome = _given(saved, samples, context)
     references = _references(saved, reference or {}, context)
     if out is not None:
         _refuse_to_replace_inputs(Path(out), explain, run, context)
@@ -184,7 +185,7 @@ def _load(saved: SavedModel, request: Mapping[str, Any], context: Context) -> La
     )
 
 
-def _given(saved: SavedModel, samples: Cohort | Dataset) -> Labelled:
+def _given(saved: SavedModel, samples: Cohort | Dataset, context: Context) -> Labelled:
     trained = saved.provenance
     cohort = samples.cohort if isinstance(samples, Dataset) else samples
     layers = {}
@@ -199,7 +200,7 @@ def _given(saved: SavedModel, samples: Cohort | Dataset) -> Labelled:
     return (
         cohort,
         np.arange(len(cohort)),
-        as_in_training(samples.outcome, trained.task, trained.classes),
+        as_in_training(samples.outcome, trained.task, trained.classes, context),
     )
 
 
@@ -209,12 +210,22 @@ def _as_trained(layers: Mapping[str, Item], assay: Assay) -> dict[str, Item]:
     return {_UNNAMED_LAYER if is_unnamed else name: each for name, each in layers.items()}
 
 
-def as_in_training(outcome: Outcome, task: Task, classes: tuple[str, ...]) -> Outcome:
+def as_in_training(
+    outcome: Outcome, task: Task, classes: tuple[str, ...], context: Context
+) -> Outcome:
     """An outcome that was loaded by itself, with its classes matched to training's by name."""
     if task != outcome.task and not (classes and outcome.classes):
         raise InputError(f"The outcome was {task} in training, and here it is {outcome.task}.")
     if not classes:
         return outcome
+    is_named_alike = {*map(label_key, classes)} & {*map(label_key, outcome.classes)}
+    if task == outcome.task == "binary" and not is_named_alike:
+        context.tell(
+            f"The new samples' positive class, {outcome.classes[1]!r}, is taken to be training's "
+            f"{classes[1]!r}. If it is not, load them with another positive class.",
+            warning=True,
+        )
+        return replace(outcome, classes=classes)
     labels = label_columns(outcome)["label"]
     return in_classes(labels, task, classes, classes[-1], "The new samples' outcome")
 

@@ -96,7 +96,9 @@ def validate_datasets(
 ) -> Validation:
     """As `validate`, for cohorts that are already loaded. Classes are matched by name."""
     config, context = configured(config, context)
-    theirs = as_in_training(external.outcome, training.outcome.task, training.outcome.classes)
+    theirs = as_in_training(
+        external.outcome, training.outcome.task, training.outcome.classes, context
+    )
     folder = StudyFolder(out, "validate", context, overwrite)
     inputs = Loaded(config, network, training)
     return _validate(folder, inputs, replace(external, outcome=theirs), external.cohort)
