@@ -44,7 +44,8 @@ class Inputs:
     @cached_property
     def counts(self) -> np.ndarray:
         """The number of samples that have each call."""
-        return np.bincount(self.calls.indices, minlength=self.calls.shape[1])
+        turns = np.array_split(self.calls.indices, 1 + self.calls.nnz // _VALUES_AT_ONCE)
+        return np.sum([np.bincount(each, minlength=self.calls.shape[1]) for each in turns], axis=0)
 
     def means(self) -> np.ndarray:
         """Of the columns of ``dense`` and ``calls``."""
