@@ -14,7 +14,7 @@ def merge_duplicates(matrix: Matrix, fewest: int = 1) -> sparse.csr_array:
     The mean, unlike any one of them, survives a new cohort that measures only some of the genes.
     Columns that are non-zero in under ``fewest`` samples are dropped, unless all of them are.
     """
-    probe = np.random.default_rng(0).normal(size=matrix.shape[0])
+    probe: np.ndarray = np.random.default_rng(0).normal(size=(matrix.shape[0],))
     filled, sums = np.zeros(matrix.shape[1], int), np.zeros(matrix.shape[1])
     for start in range(0, matrix.shape[0], _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
