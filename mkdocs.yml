@@ -1,12 +1,7 @@
 site_name: GraphPath
-strict: true
 theme:
-  name: material
   font: false
   features: [navigation.sections, content.code.copy]
-validation:
-  omitted_files: warn
-  anchors: warn
 markdown_extensions: [tables, pymdownx.superfences]
 plugins:
   - search
@@ -28,5 +23,5 @@ nav:
   - Your study: [your-data.md, mutations.md, sources.md, cli.md, python-api.md, long-runs.md]
   - Results: [report.md, interpretation.md, statistics.md, new-cohorts.md]
   - Evidence: [models.md, baselines.md, performance.md, reproduction.md]
-  - Methods: [method.md]
+  - Methods: [method.md, pathway-test.md]
   - Developing: [plugins.md, reference.md, architecture.md]

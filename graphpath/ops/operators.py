@@ -116,7 +116,13 @@ def pathway_gat(
     neighbour_gain
         Scales the messages of other nodes, but not the attention weights.
 
-    The rest is as in `masked_gat`. Returns (patients, nodes, heads).
+    Returns
+    -------
+    out : (patients, nodes, heads)
+
+    Notes
+    -----
+    The other parameters are those of `masked_gat`.
     """
     drawn = _seed(seed, edge_dropout or unit_dropout)
     settings = Settings(negative_slope, residual, neighbour_gain, edge_dropout, unit_dropout, drawn)
@@ -174,7 +180,13 @@ def pathway_logits(
     output_weight : (1 or heads, nodes, outputs)
         With 1, the heads' readouts are summed before the tanh.
 
-    The rest is as in `pathway_gat`. Returns (patients, outputs).
+    Returns
+    -------
+    logits : (patients, outputs)
+
+    Notes
+    -----
+    The other parameters are those of `pathway_gat`.
     """
     drawn = _seed(seed, edge_dropout or unit_dropout)
     settings = Settings(negative_slope, residual, 1.0, edge_dropout, unit_dropout, drawn)
