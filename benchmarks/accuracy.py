@@ -44,6 +44,7 @@ WITHIN = {
     "prad_mskcc_2017": 10,
     "breast_er_expr": 10,
     "icb_os_mut": 10,
+    "tcga_brca_survival": 10,
     "tcga_brca_subtype": 3,
     "cancer_type_panel": 2,
 }
