@@ -22,6 +22,7 @@ def bound(target, edge_index, **options):
     return lambda z, *vectors: masked_gat(z, edges, *vectors, backend=target.backend, **options)
 
 
+@pytest.mark.slow
 @given(
     patients=st.integers(1, 70),
     nodes=st.integers(1, 12),
@@ -108,6 +109,7 @@ def test_no_patient(target):
     assert not torch.autograd.grad(out.sum(), tensors[1])[0].any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["native", "torch"])
 @pytest.mark.parametrize("dropout", [0.0, 0.4])
 def test_gradcheck(native, backend, dropout):
@@ -119,6 +121,7 @@ def test_gradcheck(native, backend, dropout):
     assert torch.autograd.gradcheck(run, [tensor.double().requires_grad_() for tensor in tensors])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_weights", [False, True])
 def test_opcheck(native, with_weights):
     edge_index, tensors = problem()
@@ -205,6 +208,7 @@ def test_the_module_drops_out_only_in_training():
     assert layer(h).shape == (4, 9, 6)
 
 
+@pytest.mark.slow
 def test_under_torch_compile(agree):
     edge_index, tensors = problem()
 

@@ -31,6 +31,7 @@ def bound(target, membership, edge_index, **options):
     return run
 
 
+@pytest.mark.slow
 @given(
     patients=st.integers(1, 50),
     dense=st.integers(0, 40),
@@ -89,6 +90,7 @@ def test_units_drop_independently_at_the_rate(target):
     assert (kept.T.corrcoef() - torch.eye(20)).abs().max() < 0.035
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["native", "torch"])
 def test_gradcheck(native, backend):
     x, membership, edge_index, parameters = problem(patients=2, dense=3, calls=2, width=3)
@@ -196,6 +198,7 @@ def test_bad_arguments_raise(backend, change, message):
         pathway_gat(**good | change, backend=backend)
 
 
+@pytest.mark.slow
 def test_under_torch_compile(agree):
     x, membership, edge_index, parameters = problem()
 
