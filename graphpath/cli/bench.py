@@ -4,27 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from graphpath.cli.display import say, show_table, terminal_context
-from graphpath.cli.options import takes_config
+from graphpath.cli.options import OF_FITTING, takes_config
 from graphpath.errors import InputError
 
 if TYPE_CHECKING:
     from graphpath.experiment import RunConfig
 
-_NOT_USED = (
-    "splits",
-    "models",
-    "repeats",
-    "folds",
-    "holdout",
-    "seed",
-    "epochs",
-    "controls",
-    "backend",
-    "jobs",
-)
 
-
-@takes_config(without=(*_NOT_USED, "scheduler"))
+@takes_config(without=(*OF_FITTING, "models"))
 def bench(
     config: "RunConfig",
     rounds: Annotated[int, typer.Option(min=1, help="Turns that each contender takes.")] = 3,

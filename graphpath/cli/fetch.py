@@ -1,27 +1,13 @@
 from typing import TYPE_CHECKING
 
 from graphpath.cli.display import say, terminal_context
-from graphpath.cli.options import takes_config
+from graphpath.cli.options import OF_FITTING, takes_config
 
 if TYPE_CHECKING:
     from graphpath.experiment import RunConfig
 
 
-@takes_config(
-    without=(
-        "splits",
-        "repeats",
-        "folds",
-        "holdout",
-        "seed",
-        "epochs",
-        "controls",
-        "backend",
-        "device",
-        "jobs",
-        "scheduler",
-    )
-)
+@takes_config(without=(*OF_FITTING, "device"))
 def fetch(config: "RunConfig") -> None:
     """Download and cache what a run with these options needs, so that it can run offline."""
     from graphpath import experiment

@@ -128,6 +128,21 @@ _RUN_OPTIONS = {
 }
 
 
+#: The options that mean nothing to a command that fits no run.
+OF_FITTING = (
+    "splits",
+    "repeats",
+    "folds",
+    "holdout",
+    "seed",
+    "epochs",
+    "controls",
+    "backend",
+    "jobs",
+    "scheduler",
+)
+
+
 def pairs(items: Iterable[str] | None, flag: str) -> dict[str, str]:
     """The ``NAME=VALUE`` arguments of a repeatable option."""
     found = _values_by_name(items, flag)

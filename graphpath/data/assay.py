@@ -12,6 +12,9 @@ from graphpath.data.kinds import Kind, are_whole, could_be, guess_kind, largest_
 from graphpath.data.outcome import label_key
 from graphpath.errors import InputError, examples
 
+#: The layer of an estimator's columns that name none.
+UNNAMED_LAYER = "omics"
+
 
 class LayerAssay(BaseModel):
     """``looked`` is the kind that the values alone suggest, where ``kind`` may be declared.

@@ -126,8 +126,7 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
         check_consistent_length(cohort.samples, outcome.values, groups)
         if isinstance(X, Cohort) or is_annotated(X):
             _require_same_order(cohort.samples, y)
-        itself = [(gene, gene) for layer in cohort.layers.values() for gene in layer.genes]
-        network = self.network or PathwayNetwork(itself, itself)
+        network = self.network or _gene_by_gene(cohort)
         require_members(cohort, network)
 
         seed = int(check_random_state(self.random_state).randint(2**31))
@@ -244,6 +243,11 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
 
     def _context(self, assay: Assay | None = None) -> Context:
         return Context({"genes.hgnc": "never", **(self.settings or {})}, self.network, assay=assay)
+
+
+def _gene_by_gene(cohort: Cohort) -> PathwayNetwork:
+    itself = [(gene, gene) for layer in cohort.layers.values() for gene in layer.genes]
+    return PathwayNetwork(itself, itself)
 
 
 def _require_same_order(samples: pd.Index, y: Any) -> None:

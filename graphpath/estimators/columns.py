@@ -9,11 +9,10 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from graphpath.data import Cohort, Layer, PathwayNetwork, as_dense
+from graphpath.data.assay import UNNAMED_LAYER
 from graphpath.errors import InputError, counted, examples
 from graphpath.inputs import anndata_study, is_annotated, settle_kinds
 from graphpath.plugin import Context
-
-_UNNAMED_LAYER = "omics"
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Columns:
         else:
             layers, covariates = self._split(X, context)
         trained = context.assay.layers if context.assay else {}
-        if len(layers) == len(trained) == 1 and _UNNAMED_LAYER in layers:
+        if len(layers) == len(trained) == 1 and UNNAMED_LAYER in layers:
             layers = dict(zip(trained, layers.values(), strict=True))
         layers = {name: _matched(layer, context) for name, layer in layers.items()}
         return Cohort(settle_kinds(layers, context.section("kind"), context.assay), covariates)
@@ -146,4 +145,4 @@ def _as_matrix(X: Any, owner: str) -> Any:
 
 def _layer_and_gene(name: Any) -> tuple[str, str]:
     layer, gene = name if isinstance(name, tuple) else str(name).rpartition(":")[::2]
-    return str(layer) or _UNNAMED_LAYER, str(gene)
+    return str(layer) or UNNAMED_LAYER, str(gene)

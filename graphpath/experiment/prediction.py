@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Assay, Cohort, Dataset, Layer, Outcome, Task
+from graphpath.data.assay import UNNAMED_LAYER
 from graphpath.data.outcome import label_key
 from graphpath.errors import InputError, examples
 from graphpath.evaluation.metrics import evaluate, label_columns, score_columns
@@ -27,7 +28,6 @@ from graphpath.store.run import Run
 
 #: Settings that say what a gene or a mutation is. Others describe the training files alone.
 _CARRIED_OVER = ("genes.", "maf.ignore", "maf.germline", "maf.filters")
-_UNNAMED_LAYER = "omics"
 _EXPLANATIONS = ("pathways", "genes")
 
 Item = TypeVar("Item")
@@ -206,8 +206,8 @@ def _given(saved: SavedModel, samples: Cohort | Dataset, context: Context) -> La
 
 def _as_trained(layers: Mapping[str, Item], assay: Assay) -> dict[str, Item]:
     """An estimator's one layer may have had no name, and then any lone layer is that one."""
-    is_unnamed = list(assay.layers) == [_UNNAMED_LAYER] and len(layers) == 1
-    return {_UNNAMED_LAYER if is_unnamed else name: each for name, each in layers.items()}
+    is_unnamed = list(assay.layers) == [UNNAMED_LAYER] and len(layers) == 1
+    return {UNNAMED_LAYER if is_unnamed else name: each for name, each in layers.items()}
 
 
 def as_in_training(

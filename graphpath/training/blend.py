@@ -14,6 +14,7 @@ from scipy import optimize
 from graphpath.data import Dataset, as_dense
 from graphpath.training.array_loss import Loss
 from graphpath.training.candidates import Candidates, written_out
+from graphpath.training.contract import unreported
 from graphpath.training.objective import Objective
 from graphpath.training.ridge import fit_ridge
 from graphpath.training.solver import Fits, Regressors, descend
@@ -63,10 +64,6 @@ class Blend:
     logits: np.ndarray
 
 
-def _unreported(share: float) -> None:
-    pass
-
-
 def blend_priors(
     candidates: Candidates,
     dataset: Dataset,
@@ -74,7 +71,7 @@ def blend_priors(
     seed: int,
     penalty: float = 1.0,
     with_sparse: bool = True,
-    progress: Callable[[float], None] = _unreported,
+    progress: Callable[[float], None] = unreported,
 ) -> Blend:
     """Dense shrinkage, shrinkage of screened candidates, and a lenient and a strict lasso.
 
@@ -94,7 +91,7 @@ def blend_ridges(
 ) -> Blend:
     """Dense shrinkage alone: at the likeliest penalty, and at a weaker and a stronger one."""
     folds = _Folds(candidates, dataset, objective, seed)
-    members = folds.ridge(np.array(_RIDGE_STRENGTHS), _unreported)
+    members = folds.ridge(np.array(_RIDGE_STRENGTHS), unreported)
     return folds.blend(members, [_Share(0.5), _Share(0.25), _Share(0.25)])
 
 
@@ -181,7 +178,7 @@ class _Folds:
         l2: np.ndarray,
         l1: np.ndarray | float,
         rows: np.ndarray,
-        progress: Callable[[float], None] = _unreported,
+        progress: Callable[[float], None] = unreported,
     ) -> list[Fits]:
         regressors = self.candidates.only(chosen)
         if len(chosen) * len(self.outcome) <= _MOST_WRITTEN:

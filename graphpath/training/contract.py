@@ -13,7 +13,7 @@ from graphpath.data import Cohort, Dataset, PathwayNetwork
 Backend = Literal["auto", "native", "torch"]
 
 
-def _unreported(share: float) -> None:
+def unreported(share: float) -> None:
     pass
 
 
@@ -38,7 +38,7 @@ class Training:
     device: str = "cpu"
     threads: int = 1
     final: bool = False
-    progress: Callable[[float], None] = field(default=_unreported, repr=False)
+    progress: Callable[[float], None] = field(default=unreported, repr=False)
 
     @cached_property
     def everything(self) -> Dataset:
