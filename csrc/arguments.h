@@ -35,9 +35,11 @@ struct Shape {
 // With `readout`, z and grad_z are packed, and out is [head][node][patient]. Without it, all of
 // them are [patient][node][head][unit]. A null grad_z asks for the forward pass alone.
 //
-// With `output_weight`, out is tanh(the sum over each `merged` heads + *bias), and the gradients
-// are those of each patient's score, output_weight . out. No grad_out is needed for that, so one
-// visit to a tile does both passes.
+// With `output_weight`, each `merged` heads form a group. Its embedding is tanh(the sum of their
+// readouts + *bias), its score is output_weight . embedding, and the gradients are the score's. No
+// grad_out is needed for that, so one visit to a tile does both passes. Then out is
+// [group][row][patient], and the rows are the embedding, the score, the bias's gradient, and for
+// each head those of att_src, att_dst and readout.
 template <class Real>
 struct Attention : Shape {
   Size senders, edges, merged;
@@ -53,14 +55,24 @@ struct Attention : Shape {
   Real *out, *weights;  // weights is [head][edge][patient], or null
   const Real* grad_out;
   Real* grad_z;
-  Real* partials;  // [tile][head][slice][att_src, att_dst, readout][unit][lane], zeroed
+  Real* partials;  // [tile][head][slice][att_src, att_dst, readout][unit][lane]
   Size slices;
   Real* scratch;  // scratch_size values for each lane of each head at work
   Size scratch_size;
 };
 
-// The first dense_features features come from `dense`, the rest from the sparse columns.
-// A null grad_z asks for the forward pass.
+// In these two, a member is counted among its node's sparse members.
+struct Item {
+  Index member;
+  float value;
+};
+
+struct Link {  // the child's items are its differences from the parent
+  Index child, parent;
+};
+
+// The first dense_features features come from `dense`, the rest from the sparse columns or the
+// bags. A null grad_z asks for the forward pass.
 template <class Real>
 struct Projection : Shape {
   Size features, dense_features, pairs;
@@ -75,10 +87,16 @@ struct Projection : Shape {
   const Real* grad_z;
   Real* grad_weight;  // or null
   Real* grad_dense;   // [feature][patient], or null
-  Real* overflow;     // scratch for sums that are found in parts; optional on the CPU
+  Real* overflow;     // scratch for sums that are found in parts
 
   // On the CPU only.
-  const Real* grad_scale;  // [patient] factors of grad_z in the weight gradient, or null
+  const Real* grad_scale;   // [patient] factors of grad_z in the weight gradient, or null
+  Size cohort;              // the patients that have bags
+  const Size* rows;         // the batch's, among those
+  const Index* bag_start;   // [node, and one more][cohort]; a bag ends where the next node's starts
+  const Item* items;        // or null, and then there are no bags and no links
+  const Index* link_start;  // for each node
+  const Link* links;        // a member's link to its parent precedes those to it
 
   // On the grid only.
   const Real* grad_rows;  // grad_z as [node][patient][head][unit]

@@ -3,7 +3,7 @@
 // `Lanes` supplies the value type (a SIMD vector, or a CUDA thread's scalar), the distance between
 // consecutive values, exp, and the loads and stores that meet the caller's layouts. A driver runs
 // `prepare` on all nodes and then `receive`; for gradients it sets `upstream` and runs `collect`
-// and `send`.
+// on all nodes, and then `send`.
 //
 // A node's readout is one number, so all its derivatives are multiples of the one from upstream.
 // `receive` works them out for a multiple of 1, while the neighbours are still in cache.
@@ -32,12 +32,22 @@ class Head {
     incoming = upstreams + a.nodes * S;
     outgoing = incoming + kIncoming * a.edges * S;
     mixed = outgoing + kOutgoing * a.edges * S;
-    z = kReadout ? Lanes::at(a.z, task * activations, lane) : mixed + a.nodes * a.width * S;
+    spare = mixed + a.nodes * a.width * S;
+    z = kReadout ? Lanes::at(a.z, task * activations, lane) : spare;
     if (a.grad_z) {
       grad_z = kReadout ? Lanes::at(a.grad_z, task * activations, lane) : z;
-      partial = Lanes::at(a.partials, (task * a.slices + slice) * 3 * a.width, lane);
+      partials = Lanes::at(a.partials, (task * a.slices + slice) * 3 * a.width, lane);
     }
     key = scramble(Lanes::count_from(patient) * kGolden + a.seed);
+  }
+
+  // [att_src, att_dst, readout][unit]: what `collect` and `send` have added up of their gradients.
+  GP_INLINE Value& partial(Size vector, Size unit) const {
+    return partials[(vector * a.width + unit) * S];
+  }
+
+  GP_INLINE void clear_partials() const {
+    for (Size k = 0; a.grad_z && k < 3 * a.width; ++k) partial(0, k) = Value{};
   }
 
   GP_INLINE void prepare(Size node) const {
@@ -68,20 +78,21 @@ class Head {
     // Where nodes take turns, all reuse the same cached lines.
     Value* table = incoming + (Lanes::kNodesInTurn ? 0 : begin * kIncoming * S);
     const Edges in{node, begin, a.in_start[node + 1] - begin, a.in_source + begin, table};
-    if (kDerivatives) {
-      for (Size edge = begin; edge < begin + in.count; ++edge) {
-        Lanes::prefetch(outgoing + a.out_slot[edge] * (kOutgoing * S), kOutgoing);
-      }
-      Lanes::prefetch(mixed + node * a.width * S, a.width);
-    }
     const Value silent_share = attend(in);
     if (!kDerivatives && a.weights) store_weights(in);
-    Value total{};
-    Bits draw = unit_draw(node);
-    GP_FOR_RUNS(a.width, receive_run<RUN, kDerivatives>(in, first, draw, total));
-    if (kDerivatives) differentiate_softmax(in, silent_share);
-    if (!kDerivatives && !kReadout) store_rows(a.out, node, mixed + node * a.width * S);
-    return total * a.unit_scale;
+    Value* const kept_units = mixed + node * a.width * S;
+    Value* const units = !kReadout             ? kept_units
+                         : Lanes::kNodesInTurn ? spare
+                                               : spare + node * a.width * S;
+    if (kReadout || !kDerivatives) GP_FOR_RUNS(a.width, mix_run<RUN>(in, first, units));
+    const Value readout = kReadout ? activate<kDerivatives>(node, units, kept_units) : Value{};
+    if (kDerivatives) {
+      GP_FOR_RUNS(a.width, dot_run<RUN>(in, first, units));
+      differentiate_softmax(in, silent_share);
+    } else if (!kReadout) {
+      store_rows(a.out, node, units);
+    }
+    return readout;
   }
 
   GP_INLINE void store(Size row, Size node, Value value) const {
@@ -91,7 +102,8 @@ class Head {
   // The gradient of the node's readout.
   GP_INLINE Value& upstream(Size node) const { return upstreams[node * S]; }
 
-  // Adds these nodes' part of the readout vector's gradient.
+  // Adds these nodes' part of the readout vector's gradient, and replaces each ELU's value by the
+  // gradient of its input, but for that vector's factor.
   GP_INLINE void collect(Size low, Size high) const {
     if (kReadout) GP_FOR_RUNS(a.width, readout_gradient<RUN>(low, high, first));
   }
@@ -108,8 +120,8 @@ class Head {
       grad_src[node * S] = sum;
       grad_dst[node * S] = scaled(grad_dst[node * S], node);
     }
-    GP_FOR_RUNS(a.width, score_gradient<RUN>(low, high, first, grad_src, partial));
-    GP_FOR_RUNS(a.width, score_gradient<RUN>(low, high, first, grad_dst, partial + a.width * S));
+    GP_FOR_RUNS(a.width, score_gradient<RUN>(low, high, first, grad_src, 0));
+    GP_FOR_RUNS(a.width, score_gradient<RUN>(low, high, first, grad_dst, 1));
     for (Size node = low; node < high; ++node) {
       GP_FOR_RUNS(a.width, send_run<RUN>(node, first, grad_src[node * S]));
       if (!kReadout) store_rows(a.grad_z, node, grad_z + node * a.width * S);
@@ -149,9 +161,6 @@ class Head {
   static GP_INLINE Value kept(Bits draw, std::int32_t cut, Value value) {
     return Lanes::to_signed(draw) < cut ? Value{} : value;
   }
-
-  // With a readout, `mixed` keeps ELU + 1, or 0 for a dropped unit. This gives its derivative.
-  static GP_INLINE Value elu_slope(Value stored) { return Lanes::min(Value{} + 1, stored); }
 
   GP_INLINE Value leaky(Value score, Value value) const {
     return score > 0 ? value : value * a.slope;
@@ -195,52 +204,48 @@ class Head {
     }
   }
 
-  template <int RUN, bool kDerivatives>
-  GP_INLINE void receive_run(const Edges& in, Size first, Bits& draw, Value& total) const {
-    const Size own = (in.node * a.width + first) * S;
-    const Real* readout = kReadout ? a.readout + head * a.width + first : nullptr;
-    Value local[RUN] = {};
-    if (kReadout || !kDerivatives) {
-      if (a.residual != 0 && in.node < a.senders) {
-        GP_EACH(k, RUN) local[k] = z[own + k * S] * a.residual;
-      }
-      for (Size edge = 0; edge < in.count; ++edge) {
-        const Value* from = z + (in.source[edge] * a.width + first) * S;
-        const Value weight = in(edge, kCoefficient);
-        GP_EACH(k, RUN) local[k] += weight * from[k * S];
-      }
+  template <int RUN>
+  GP_INLINE void mix_run(const Edges& in, Size first, Value* to) const {
+    Value sum[RUN] = {};
+    if (a.residual != 0 && in.node < a.senders) {
+      GP_EACH(k, RUN) sum[k] = z[(in.node * a.width + first + k) * S] * a.residual;
     }
-    if (kReadout) {
-      constexpr int N = RUN > 5 ? RUN / 2 : RUN;
-      GP_EACH(k, RUN) mixed[own + k * S] = local[k];
-      for (int k = 0; k < RUN; k += N) {
-        activate<N, kDerivatives>(mixed + own + k * S, readout + k, draw, total);
-      }
-      if (kDerivatives) GP_EACH(k, RUN) local[k] = elu_slope(mixed[own + k * S]) * readout[k];
-    } else if (kDerivatives) {
-      GP_EACH(k, RUN) local[k] = mixed[own + k * S];
-    } else {
-      GP_EACH(k, RUN) mixed[own + k * S] = local[k];
+    for (Size edge = 0; edge < in.count; ++edge) {
+      const Value* from = z + (in.source[edge] * a.width + first) * S;
+      const Value weight = in(edge, kCoefficient);
+      GP_EACH(k, RUN) sum[k] += weight * from[k * S];
     }
-    for (Size edge = 0; kDerivatives && edge < in.count; ++edge) {
+    GP_EACH(k, RUN) to[(first + k) * S] = sum[k];
+  }
+
+  template <int RUN>
+  GP_INLINE void dot_run(const Edges& in, Size first, const Value* grads) const {
+    Value grad[RUN];
+    GP_EACH(k, RUN) grad[k] = grads[(first + k) * S];
+    for (Size edge = 0; edge < in.count; ++edge) {
       const Value* from = z + (in.source[edge] * a.width + first) * S;
       Value dot[2] = {first ? in(edge, kScore) : Value{}, Value{}};
-      GP_EACH(k, RUN) dot[k % 2] += local[k] * from[k * S];
+      GP_EACH(k, RUN) dot[k % 2] += grad[k] * from[k * S];
       in(edge, kScore) = dot[0] + dot[1];
     }
   }
 
-  template <int N, bool kDerivatives>
-  GP_INLINE void activate(Value* units, const Real* readout, Bits& draw, Value& total) const {
-    Value below[N];
-    GP_EACH(k, N) below[k] = Lanes::min(Value{}, units[k * S]);
-    Lanes::expm1(below);
-    GP_EACH(k, N) {
-      const Value elu = Lanes::max(below[k], units[k * S]);
-      total += kept(draw, a.unit_cut, elu) * readout[k];
-      if (kDerivatives) units[k * S] = kept(draw, a.unit_cut, elu + 1);
+  // ELU, dropout and the readout. For derivatives, `units` become the readout's with respect to
+  // them, and the ELUs' values are kept for `collect`.
+  template <bool kDerivatives>
+  GP_INLINE Value activate(Size node, Value* units, Value* elus) const {
+    const Real* readout = a.readout + head * a.width;
+    Bits draw = unit_draw(node);
+    Value total{};
+    for (Size k = 0; k < a.width; ++k) {
+      const Value below = Lanes::expm1(Lanes::min(Value{}, units[k * S]));
+      const Value elu = Lanes::max(below, units[k * S]);
+      const Value weight = kept(draw, a.unit_cut, readout[k] - Value{});
+      total += elu * weight;
+      if (kDerivatives) elus[k * S] = elu, units[k * S] = below * weight + weight;
       draw *= kNextUnit;
     }
+    return total * a.unit_scale;
   }
 
   GP_INLINE void differentiate_softmax(const Edges& in, Value silent_share) const {
@@ -263,25 +268,28 @@ class Head {
     for (Size unit = 0; unit < first; ++unit) skip *= kNextUnit;
     Value sum[RUN] = {};
     for (Size node = low; node < high; ++node) {
-      const Value *stored = mixed + (node * a.width + first) * S, grad = upstream(node);
+      Value* units = mixed + (node * a.width + first) * S;
+      const Value grad = upstream(node) * a.unit_scale;
       Bits draw = unit_draw(node) * skip;
       GP_EACH(k, RUN) {
-        sum[k] += kept(draw, a.unit_cut, stored[k * S] - 1) * grad;
+        const Value elu = units[k * S], own = kept(draw, a.unit_cut, grad);
+        sum[k] += elu * own;
+        units[k * S] = Lanes::min(Value{}, elu) * own + own;
         draw *= kNextUnit;
       }
     }
-    GP_EACH(k, RUN) partial[(2 * a.width + first + k) * S] += sum[k] * a.unit_scale;
+    GP_EACH(k, RUN) partial(2, first + k) += sum[k];
   }
 
   template <int RUN>
   GP_INLINE void score_gradient(Size low, Size high, Size first, const Value* by_node,
-                                Value* to) const {
+                                Size vector) const {
     Value sum[RUN] = {};
     for (Size node = low; node < high; ++node) {
       const Value *own = z + (node * a.width + first) * S, grad = by_node[node * S];
       GP_EACH(k, RUN) sum[k] += grad * own[k * S];
     }
-    GP_EACH(k, RUN) to[(first + k) * S] += sum[k];
+    GP_EACH(k, RUN) partial(vector, first + k) += sum[k];
   }
 
   template <int RUN>
@@ -289,8 +297,7 @@ class Head {
     Value sum[RUN] = {};
     const auto add = [&](Size target, Value coefficient) {
       const Value* from = mixed + (target * a.width + first) * S;
-      const Value weight = kReadout ? coefficient * upstream(target) : coefficient;
-      GP_EACH(k, RUN) sum[k] += weight * (kReadout ? elu_slope(from[k * S]) : from[k * S]);
+      GP_EACH(k, RUN) sum[k] += coefficient * from[k * S];
     };
     if (a.residual != 0) add(node, Value{} + a.residual);
     for (Size slot = a.out_start[node], end = a.out_start[node + 1]; slot < end; ++slot) {
@@ -299,7 +306,7 @@ class Head {
     const Size own = (node * a.width + first) * S, unit = head * a.width + first;
     const Value grad_own = grad_dst[node * S];
     GP_EACH(k, RUN) {
-      if (kReadout) sum[k] *= a.readout[unit + k] * a.unit_scale;
+      if (kReadout) sum[k] *= a.readout[unit + k];
       grad_z[own + k * S] =
           sum[k] + grad_src * a.att_src[unit + k] + grad_own * a.att_dst[unit + k];
     }
@@ -326,8 +333,8 @@ class Head {
   const Attention<Real> a;
   const Size head, patient;
   Bits key;
-  Value *src_score, *dst_score, *grad_dst, *upstreams, *incoming, *outgoing, *mixed, *z;
-  Value *grad_z = nullptr, *partial = nullptr;
+  Value *src_score, *dst_score, *grad_dst, *upstreams, *incoming, *outgoing, *mixed, *spare, *z;
+  Value *grad_z = nullptr, *partials = nullptr;
 };
 
 }  // namespace graphpath

@@ -12,6 +12,8 @@
 namespace graphpath {
 namespace {
 
+Size divide_up(Size count, Size size) { return (count + size - 1) / size; }
+
 Kernels kernels_for(int lanes) {
   if (lanes == 4) return kernels_with<4>();
 #ifdef __x86_64__
@@ -23,31 +25,27 @@ Kernels kernels_for(int lanes) {
 
 class Workspaces {
  public:
-  Workspaces(const Projection<float>& a, int lanes, int threads)
-      : patients(a.tiles * lanes),
-        features(a.features + 1),
-        panels(new Row[patients * threads]),
-        terms(new Term[features * threads]),
-        bags(new Bag[patients * threads]),
-        bag_ends(new Item*[patients * threads]) {}
+  Workspaces(const Projection<float>& a, int lanes, int threads) : patients(a.tiles * lanes) {
+    for (Size node = 0; node < a.nodes; ++node) {
+      members = std::max<Size>(members, a.member_start[node + 1] - a.member_start[node]);
+    }
+    height = patients + members;
+    rows.reset(new Row[height * threads]);
+    terms.reset(new Term[members * threads]);
+  }
 
-  Workspace operator[](int worker) const {
-    return {panels[worker * patients].floats, &terms[worker * features],
-            bags[worker * patients].items, &bag_ends[worker * patients]};
+  Workspace of(int worker, bool* seen = nullptr) const {
+    Row* own = &rows[worker * height];
+    return {own->floats, reinterpret_cast<float*>(own + patients), &terms[worker * members], seen};
   }
 
  private:
   struct alignas(64) Row {
     float floats[kPanelFloats];
   };
-  struct alignas(64) Bag {
-    Item items[kBagStride];
-  };
-  const Size patients, features;
-  const std::unique_ptr<Row[]> panels;
-  const std::unique_ptr<Term[]> terms;
-  const std::unique_ptr<Bag[]> bags;
-  const std::unique_ptr<Item*[]> bag_ends;
+  Size patients, members = 1, height;
+  std::unique_ptr<Row[]> rows;
+  std::unique_ptr<Term[]> terms;
 };
 
 // The node's members among the features [low, high).
@@ -57,7 +55,7 @@ Members members_of(const Projection<float>& a, Size node, Size low, Size high) {
                 *end = a.member + a.member_start[node + 1];
     return std::lower_bound(begin, end, feature) - a.member;
   };
-  return {find(low), find(std::clamp(a.dense_features, low, high)), find(high)};
+  return {node, find(low), find(std::clamp(a.dense_features, low, high)), find(high)};
 }
 
 // Boundaries that cut the features into ranges of about equal work.
@@ -86,43 +84,42 @@ Size middle_node(const Projection<float>& a) {
   return node;
 }
 
-// Calls body(begin, end) on runs of the weights.
-template <class Body>
-void for_weights(const Projection<float>& a, int threads, Body body) {
-  constexpr Size kRun = 1 << 15;
-  const Size count = a.features * a.heads * a.width;
-  parallel_for((count + kRun - 1) / kRun, 1, threads,
-               [&](Size run, int) { body(run * kRun, std::min(count, (run + 1) * kRun)); });
-}
-
-// A task is a panel of columns, a part of the nodes and a range of the features. Ranges are the
-// last resort, as each transposes the same gradients. Parts need sums of their own, in `overflow`.
+// A task is a half of the nodes, a panel of columns and a range of the features. The second half
+// has sums of its own, in `overflow`. More threads than that take ranges, or with bags, which
+// cannot be cut so, narrower panels.
 void weight_gradient(const Projection<float>& a, const Kernels& kernels, int threads,
                      const Workspaces& workspaces) {
-  const Size panels = (a.heads * a.width + kernels.panel - 1) / kernels.panel;
-  const Size parts = a.overflow ? 2 : 1, ranges = (threads - 1) / (panels * parts) + 1;
-  for_weights(a, threads, [&](Size begin, Size end) {
-    std::fill(a.grad_weight + begin, a.grad_weight + end, 0.f);
-    if (a.overflow) std::fill(a.overflow + begin, a.overflow + end, 0.f);
-  });
+  constexpr Size kLine = 16, kJoinedAtOnce = 1 << 15;  // floats
+  const Size columns = a.heads * a.width, shares = (threads + 1) / 2;
+  const Size share = divide_up(divide_up(columns, a.items ? shares : 1), kLine) * kLine;
+  const Size width = std::min(share, kernels.panel), panels = divide_up(columns, width);
+  const Size ranges = a.items ? 1 : divide_up(shares, panels);
   const std::vector<Size> bounds = balanced_ranges(a, ranges);
-  const Size cuts[] = {0, a.overflow ? middle_node(a) : a.nodes, a.nodes};
-  parallel_for(parts * panels * ranges, 1, threads, [&](Size task, int worker) {
-    const Size part = task % parts, panel = task / parts % panels, range = task / parts / panels;
+  const Size cuts[] = {0, middle_node(a), a.nodes};
+  const std::unique_ptr<bool[]> seen(new bool[2 * panels * a.features]());
+  parallel_for(2 * panels * ranges, 1, threads, [&](Size task, int worker) {
+    const Size half = task % 2, panel = task / 2 % panels, range = task / 2 / panels;
     Projection<float> own = a;
-    if (part) own.grad_weight = a.overflow;
+    if (half) own.grad_weight = a.overflow;
+    const Workspace workspace = workspaces.of(worker, &seen[task % (2 * panels) * a.features]);
+    const Columns its{panel * width, std::min(width, columns - panel * width)};
     // Adjacent panels share cache lines, so they go through the nodes in opposite directions.
-    const Size low = cuts[part], last = cuts[part + 1] - 1;
-    const auto node = [&](Size turn) { return panel % 2 ? low + last - turn : turn; };
+    const Size low = cuts[half], last = cuts[half + 1] - 1, step = panel % 2 ? -1 : 1;
     for (Size turn = low; turn <= last; ++turn) {
-      const Members members = members_of(a, node(turn), bounds[range], bounds[range + 1]);
-      kernels.weight_gradient(own, node(turn), node(std::min(turn + 1, last)),
-                              panel * kernels.panel, members, workspaces[worker]);
+      const Size node = step < 0 ? low + last - turn : turn;
+      const Members members = members_of(a, node, bounds[range], bounds[range + 1]);
+      kernels.weight_gradient(own, members, its, turn < last ? step : 0, workspace);
     }
   });
-  if (!a.overflow) return;
-  for_weights(a, threads, [&](Size begin, Size end) {
-    for (Size k = begin; k < end; ++k) a.grad_weight[k] += a.overflow[k];
+  const Size run = divide_up(kJoinedAtOnce, columns);
+  parallel_for(divide_up(a.features, run), 1, threads, [&](Size turn, int) {
+    for (Size feature = turn * run; feature < std::min(a.features, (turn + 1) * run); ++feature) {
+      float* __restrict to = a.grad_weight + feature * columns;
+      const float* __restrict more = a.overflow + feature * columns;
+      if (!seen[feature]) std::fill(to, to + columns, 0.f);
+      if (!seen[a.features + feature]) continue;
+      for (Size k = 0; k < columns; ++k) to[k] += more[k];
+    }
   });
 }
 
@@ -149,12 +146,12 @@ void run_on_cpu(const Projection<float>& a, int lanes, int threads) {
   const Kernels kernels = kernels_for(lanes);
   const Workspaces workspaces(a, lanes, threads);
   constexpr Size kBlock = 256;
-  parallel_for((a.dense_features + kBlock - 1) / kBlock, 1, threads, [&](Size block, int) {
+  parallel_for(divide_up(a.dense_features, kBlock), 1, threads, [&](Size block, int) {
     kernels.pack_dense(a, block * kBlock, std::min(kBlock, a.dense_features - block * kBlock));
   });
   if (!a.grad_z) {
-    parallel_for(a.nodes, 1 + a.nodes / 256, threads, [&](Size node, int worker) {
-      kernels.project(a, node, members_of(a, node, 0, a.features), workspaces[worker]);
+    parallel_for(a.nodes, 1 + a.nodes / 64, threads, [&](Size node, int worker) {
+      kernels.project(a, members_of(a, node, 0, a.features), workspaces.of(worker));
     });
   }
   if (a.grad_weight) weight_gradient(a, kernels, threads, workspaces);

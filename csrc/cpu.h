@@ -6,35 +6,31 @@
 namespace graphpath {
 
 constexpr int kPanelFloats = 64;  // the most columns of a panel
-constexpr int kBagTerms = 64;
-constexpr int kBagStride = kBagTerms + 8;  // an odd number of cache lines
 
 struct Term {  // a sparse feature and the range of its entries
   Index feature, begin, end;
 };
 
-struct Item {  // an entry in its patient's bag, with the byte offset of its weights
-  std::uint32_t at;
-  float value;
+struct Members {  // positions in Projection::member: dense from `begin`, sparse from `sparse`
+  Size node, begin, sparse, end;
 };
 
-struct Members {  // positions in Projection::member: dense from `begin`, sparse from `sparse`
-  Size begin, sparse, end;
+struct Columns {  // of the weight, as a matrix with a row for each feature
+  Size first, count;
 };
 
 struct Workspace {
-  float* panel;
+  float *rows, *table;  // a panel's columns for each patient, and for each member
   Term* terms;
-  Item *bags, **bag_ends;
+  bool* seen;  // for each feature, whether its gradient has been begun
 };
 
 struct Kernels {
-  Size panel;  // columns
+  Size panel;  // the most columns
   void (*attend)(const Attention<float>&, Size group, Size next_group, Size worker);
   void (*pack_dense)(const Projection<float>&, Size feature, Size count);
-  void (*project)(const Projection<float>&, Size node, Members, Workspace);
-  void (*weight_gradient)(const Projection<float>&, Size node, Size next_node, Size column, Members,
-                          Workspace);
+  void (*project)(const Projection<float>&, Members, Workspace);
+  void (*weight_gradient)(const Projection<float>&, Members, Columns, Size step, Workspace);
   void (*input_gradient)(const Projection<float>&, Size tile);
 };
 

@@ -1,4 +1,4 @@
-// The PAFE projection of dense features for one tile, for every back end. See attention.h on Lanes.
+// One tile's dense features and their gradient, for every back end. See attention.h on Lanes.
 #pragma once
 
 #include "units.h"
@@ -18,13 +18,6 @@ class DenseTile {
   GP_INLINE void pack(Size feature, Size count) const {
     const Real* rows = a.dense + patient * a.dense_features + feature;
     Lanes::load_rows(rows, a.dense_features, a.patients - patient, count, x(feature), a.tiles * S);
-  }
-
-  // z of `node`, from its members before position `end`.
-  GP_INLINE void project(Size node, Size end) const {
-    for (Size head = 0; head < a.heads; ++head) {
-      GP_FOR_RUNS(a.width, project_run<RUN>(node, end, head, first));
-    }
   }
 
   GP_INLINE void input_gradient(Size feature) const {
@@ -50,19 +43,6 @@ class DenseTile {
   }
 
  private:
-  template <int RUN>
-  GP_INLINE void project_run(Size node, Size end, Size head, Size first) const {
-    Value sum[RUN] = {};
-    for (Size slot = a.member_start[node]; slot < end; ++slot) {
-      const Size feature = a.member[slot];
-      const Real* weight = a.weight + (feature * a.heads + head) * a.width + first;
-      const Value value = *x(feature);
-      GP_EACH(k, RUN) sum[k] += value * weight[k];
-    }
-    Value* to = activations(a.z, node, head) + first * S;
-    GP_EACH(k, RUN) to[k * S] = sum[k];
-  }
-
   const Projection<Real>& a;
   const Size tile, lane, patient;
 };

@@ -38,10 +38,7 @@ struct Thread {
   static GP_INLINE Real max(Real left, Real right) { return left > right ? left : right; }
   static GP_INLINE Real min(Real left, Real right) { return left < right ? left : right; }
   static GP_INLINE Real exp(Real x) { return std::exp(x); }
-  template <int N>
-  static GP_INLINE void expm1(Real (&x)[N]) {
-    GP_EACH(k, N) x[k] = std::expm1(x[k]);
-  }
+  static GP_INLINE Real expm1(Real x) { return std::expm1(x); }
 
   // `count` is not positive in the threads that pad the last tile.
   static GP_INLINE Real load_some(const Real* from, Size count) { return count > 0 ? *from : 0; }
@@ -66,15 +63,18 @@ struct AttentionThread {
   GP_INLINE void operator()(Size thread) const {
     const Size warp = thread / kWarp, slice = warp % a.slices, task = warp / a.slices;
     const Head<Thread<Real>, kReadout> head(a, task, task, slice, thread % kWarp);
+    if constexpr (kStep == Step::kPrepare) head.clear_partials();
     for (Size node = slice; node < a.nodes; node += a.slices) {
       if constexpr (kStep == Step::kPrepare) head.prepare(node);
       if constexpr (kStep == Step::kForward) {
         [[maybe_unused]] const Real readout = head.template receive<false>(node);
         if constexpr (kReadout) head.store(task % a.heads, node, readout);
       }
-      if constexpr (kStep == Step::kReceive) head.template receive<true>(node);
-      if constexpr (kStep == Step::kSend) {
+      if constexpr (kStep == Step::kReceive) {
+        head.template receive<true>(node);
         head.collect(node, node + 1);
+      }
+      if constexpr (kStep == Step::kSend) {
         if (node < a.senders) head.send(node, node + 1);
       }
     }

@@ -17,8 +17,8 @@ void read(const py::dict& given, const char* name, Number& field) {
 
 template <class Item>
 void read(const py::dict& given, const char* name, Item*& field) {
-  const bool absent = !given.contains(name) || given[name].is_none();
-  field = absent ? nullptr : reinterpret_cast<Item*>(given[name].cast<std::uintptr_t>());
+  PyObject* address = PyDict_GetItemString(given.ptr(), name);
+  field = address ? reinterpret_cast<Item*>(py::cast<std::uintptr_t>(address)) : nullptr;
 }
 
 #define READ(name) read(given, #name, a.name)
@@ -46,11 +46,11 @@ void fill(Projection<Real>& a, const py::dict& given) {
   READ(owner), READ(dense), READ(packed_dense), READ(column_start), READ(column_patient);
   READ(column_value), READ(weight), READ(z), READ(grad_z), READ(grad_weight), READ(grad_dense);
   READ(pairs), READ(grad_scale), READ(grad_rows), READ(column_tiles), READ(overflow), READ(piece);
+  READ(cohort), READ(rows), READ(bag_start), READ(items), READ(link_start), READ(links);
 }
 
 struct Target {
   int lanes;  // kWarp selects the grid
-  bool is_double;
   int threads;
   int cuda_device;  // negative for the host
   std::uintptr_t cuda_stream;
@@ -74,8 +74,10 @@ void run_as(const Target& target, const py::dict& given) {
 }
 
 template <template <class> class Arguments>
-void run(const Target& target, const py::dict& given) {
-  (target.is_double ? run_as<Arguments, double> : run_as<Arguments, float>)(target, given);
+void run(const py::dict& given, int lanes, bool is_double, int threads, int cuda_device,
+         std::uintptr_t cuda_stream) {
+  const Target target{lanes, threads, cuda_device, cuda_stream};
+  (is_double ? run_as<Arguments, double> : run_as<Arguments, float>)(target, given);
 }
 
 void columns(int threads, const py::dict& given) {
@@ -89,7 +91,6 @@ void columns(int threads, const py::dict& given) {
 }  // namespace
 
 PYBIND11_MODULE(_graphpath_native, module) {
-  py::class_<Target>(module, "Target").def(py::init<int, bool, int, int, std::uintptr_t>());
   module.def("attention", run<Attention>);
   module.def("projection", run<Projection>);
   module.def("gather_columns", columns);

@@ -10,31 +10,19 @@
 #include <immintrin.h>
 #endif
 
+#define GP_FOUR(f, i) f(i), f(i + 1), f(i + 2), f(i + 3)
 #if GP_LANES == 16
-#define GP_ZIP(s)                                                                              \
-  s, s + 16, s + 1, s + 17, s + 2, s + 18, s + 3, s + 19, s + 4, s + 20, s + 5, s + 21, s + 6, \
-      s + 22, s + 7, s + 23
+#define GP_ALL_LANES(f) GP_FOUR(f, 0), GP_FOUR(f, 4), GP_FOUR(f, 8), GP_FOUR(f, 12)
 #elif GP_LANES == 8
-#define GP_ZIP(s) s, s + 8, s + 1, s + 9, s + 2, s + 10, s + 3, s + 11
+#define GP_ALL_LANES(f) GP_FOUR(f, 0), GP_FOUR(f, 4)
 #else
-#define GP_ZIP(s) s, s + 4, s + 1, s + 5
+#define GP_ALL_LANES(f) GP_FOUR(f, 0)
 #endif
 
 #ifdef __clang__
 #define GP_SHUFFLE(left, right, ...) __builtin_shufflevector(left, right, __VA_ARGS__)
 #else
 #define GP_SHUFFLE(left, right, ...) __builtin_shuffle(left, right, Ints{__VA_ARGS__})
-#endif
-
-// Sets each of N values. The empty statement keeps the compiler from moving it past the next step.
-#ifdef __x86_64__
-#define GP_STEP(values, ...)            \
-  GP_EACH(k, N) {                       \
-    values[k] = __VA_ARGS__;            \
-    asm volatile("" : "+v"(values[k])); \
-  }
-#else
-#define GP_STEP(values, ...) GP_EACH(k, N) values[k] = __VA_ARGS__
 #endif
 
 // Kept out of line, so that the compiler gives its loops the registers.
@@ -51,15 +39,35 @@ typedef std::uint32_t Words __attribute__((vector_size(4 * L)));
 
 GP_INLINE Size least(Size left, Size right) { return left < right ? left : right; }
 
-GP_INLINE void transpose(Vector (&block)[L]) {
-  GP_EACH(stage, L == 16 ? 4 : L == 8 ? 3 : 2) {
+// Within each kSpan lanes, takes kRun at a time in turn from one half of `left` and of `right`.
+template <int kRun, int kSpan, int kHalf>
+GP_INLINE Vector zip(Vector left, Vector right) {
+  constexpr auto from = [](int lane) {
+    const int run = lane % kSpan / kRun, start = lane - lane % kSpan + kHalf * kSpan / 2;
+    return run % 2 * L + start + run / 2 * kRun + lane % kRun;
+  };
+  return GP_SHUFFLE(left, right, GP_ALL_LANES(from));
+}
+
+// Transposes each square of kSpan / kRun vectors, kRun apart, by as many runs.
+template <int kRun, int kSpan>
+GP_INLINE void transpose_runs(Vector (&block)[L]) {
+  constexpr int kSide = kSpan / kRun;
+  GP_EACH(stage, kSide / 2) {
     Vector zipped[L];
-    GP_EACH(k, L / 2) {
-      zipped[2 * k] = GP_SHUFFLE(block[k], block[k + L / 2], GP_ZIP(0));
-      zipped[2 * k + 1] = GP_SHUFFLE(block[k], block[k + L / 2], GP_ZIP(L / 2));
+    GP_EACH(k, L) {
+      const int place = k % kSpan / kRun, first = k - (place - place / 2) * kRun;
+      const Vector left = block[first], right = block[first + kSpan / 2];
+      zipped[k] = place % 2 ? zip<kRun, kSpan, 1>(left, right) : zip<kRun, kSpan, 0>(left, right);
     }
     GP_EACH(k, L) block[k] = zipped[k];
   }
+}
+
+// Shuffles are cheapest within each four lanes, or of whole fours.
+GP_INLINE void transpose(Vector (&block)[L]) {
+  transpose_runs<1, 4>(block);
+  if constexpr (L > 4) transpose_runs<4, L>(block);
 }
 
 struct Simd {
@@ -122,6 +130,16 @@ struct Simd {
     }
   }
 
+  // On Zen a store and a fused multiply-add compete, so that two steps are a third quicker. The
+  // empty statement keeps them apart.
+  static GP_INLINE void add_product(Vector* to, Vector left, float right) {
+    Vector product = left * right;
+#ifdef __x86_64__
+    asm volatile("" : "+v"(product));
+#endif
+    *to += product;
+  }
+
   // A store that does not first read the line. parallel_for fences it.
   static GP_INLINE void stream(Vector* to, Vector value) {
 #if GP_LANES == 16
@@ -133,68 +151,73 @@ struct Simd {
 #endif
   }
 
-  // Between `count` rows of `columns` floats and one vector for each column.
-  static GP_INLINE void load_rows(const float* rows, Size row_length, Size count, Size columns,
-                                  Vector* to, Size step) {
-    for (Size column = 0; column < columns; column += L) {
-      const Size left = columns - column;
+  // Between `count` rows of `columns` floats and one vector for each column. A whole tile goes
+  // without masks, as its last block may overlap the one before.
+  static GP_SEPARATE void load_rows(const float* rows, Size row_length, Size count, Size columns,
+                                    Vector* to, Size step) {
+    const bool whole = count >= L && columns >= L;
+    for (Size next = 0; next < columns; next += L) {
       Vector block[L];
-      GP_EACH(k, L)
-      block[k] = k < count ? load_some(rows + k * row_length + column, left) : Vector{};
-      transpose(block);
-      GP_EACH(k, L) if (k < left) to[(column + k) * step] = block[k];
+      if (whole) {
+        const Size first = least(next, columns - L);
+        GP_EACH(k, L) block[k] = load_some(rows + k * row_length + first, L);
+        GP_EACH(k, L) __builtin_prefetch(rows + k * row_length + first + kAhead);
+        transpose(block);
+        GP_EACH(k, L) to[(first + k) * step] = block[k];
+      } else {
+        const Size left = columns - next;
+        GP_EACH(k, L)
+        block[k] = k < count ? load_some(rows + k * row_length + next, left) : Vector{};
+        transpose(block);
+        GP_EACH(k, L) if (k < left) to[(next + k) * step] = block[k];
+      }
     }
   }
 
-  static GP_INLINE void store_rows(float* rows, Size row_length, Size count, Size columns,
-                                   const Vector* from) {
-    for (Size column = 0; column < columns; column += L) {
-      const Size left = columns - column;
+  static GP_SEPARATE void store_rows(float* rows, Size row_length, Size count, Size columns,
+                                     const Vector* from) {
+    for (Size next = 0; next < columns; next += L) {
+      const Size first = columns < L ? 0 : least(next, columns - L);
       Vector block[L];
-      GP_EACH(k, L) block[k] = k < left ? from[column + k] : Vector{};
+      GP_EACH(k, L) block[k] = from[least(first + k, columns - 1)];
       transpose(block);
-      GP_EACH(k, L) if (k < count) store_some(rows + k * row_length + column, block[k], left);
+      GP_EACH(k, L) {
+        if (k >= count) break;
+        store_some(rows + k * row_length + first, block[k], columns);
+        __builtin_prefetch(rows + k * row_length + first + kAhead, 1);
+      }
     }
   }
 
   // These two hold for x <= 0, which is all that softmax and ELU ask.
   static GP_INLINE Vector exp(Vector x) {
-    Vector rest[1] = {x}, power[1];
-    reduce(rest, power);
-    return power[0] * rest[0] + power[0];
+    const Vector power = reduce(x);
+    return power * x + power;
   }
 
-  template <int N>
-  static GP_INLINE void expm1(Vector (&x)[N]) {
-    Vector power[N];
-    reduce(x, power);
-    GP_EACH(k, N) x[k] = power[k] * x[k] + (power[k] - 1);
+  static GP_INLINE Vector expm1(Vector x) {
+    const Vector power = reduce(x);
+    return power * x + (power - 1);
   }
 
   static GP_INLINE Vector tanh(Vector x) {
-    Vector rest[1] = {-2 * max(-x, x)};
-    expm1(rest);
-    const Vector size = -rest[0] / (2 + rest[0]);
+    const Vector rest = expm1(-2 * max(-x, x)), size = -rest / (2 + rest);
     return x < 0 ? -size : size;
   }
 
  private:
-  // exp(x) = power * (1 + the new x), where power is the nearest power of two. The values go step
-  // by step together, because one alone is too long a chain for the processor to look past.
-  template <int N>
-  static GP_INLINE void reduce(Vector (&x)[N], Vector (&power)[N]) {
+  static constexpr Size kAhead = 240;  // floats along a row: four nodes of the paper's model
+
+  // Returns the power of two nearest to exp(x), which is that times (1 + the new x).
+  static GP_INLINE Vector reduce(Vector& x) {
     // Adding 1.5 * 2^23 rounds to an integer in the low bits; 127 is the exponent's bias.
     constexpr float kRound = 12582912.f + 127;
-    Vector series[N];
-    GP_STEP(x, max(Vector{} - 80.f, x[k]));
-    GP_STEP(power, x[k] * 1.44269504f + kRound);
-    GP_STEP(x, x[k] - (power[k] - kRound) * 0.693147181f);
+    x = max(Vector{} - 80.f, x);
+    const Vector rounded = x * 1.44269504f + kRound;
+    x -= (rounded - kRound) * 0.693147181f;
     // A minimax fit, with a relative error of 1e-7.
-    GP_STEP(series, x[k] * 0.00831252886f + 0.041890168f);
-    GP_STEP(series, series[k] * x[k] + 0.166671146f);
-    GP_STEP(series, series[k] * x[k] + 0.499992314f);
-    GP_STEP(x, series[k] * (x[k] * x[k]) + x[k]);
-    GP_EACH(k, N) power[k] = (Vector)((Words)power[k] << 23);
+    x += (((x * 0.00831252886f + 0.041890168f) * x + 0.166671146f) * x + 0.499992314f) * (x * x);
+    return (Vector)((Words)rounded << 23);
   }
 };
 

@@ -31,6 +31,7 @@ GP_SEPARATE void receive(const Attention<float>& a, Size task, Size scratch, Siz
 template <bool kReadout>
 GP_SEPARATE void send(const Attention<float>& a, Size task, Size scratch) {
   const Head<Simd, kReadout> head(a, task, scratch, 0, 0);
+  head.clear_partials();
   for (Size low = 0; low < a.nodes; low += kTogether) {
     head.collect(low, least(low + kTogether, a.nodes));
   }
@@ -39,16 +40,28 @@ GP_SEPARATE void send(const Attention<float>& a, Size task, Size scratch) {
   }
 }
 
-// The graph embedding from the summed readouts, and the score's gradient with respect to those.
-void embed(const Attention<float>& a, Size group, Size scratch) {
+// One of a group's rows of `out`, with `output_weight`.
+GP_INLINE void report(const Attention<float>& a, Size group, Size row, Vector value) {
+  const Size groups = a.heads / a.merged, rows = a.nodes + 2 + 3 * a.merged * a.width;
+  const Size patient = group / groups * L;
+  float* to = a.out + (group % groups * rows + row) * a.patients + patient;
+  Simd::store_some(to, value, a.patients - patient);
+}
+
+// The embedding and the score from the summed readouts, and the score's gradient for those.
+void embed(const Attention<float> a, Size group, Size scratch) {
   const Head<Simd, true> head(a, group * a.merged, scratch, 0, 0);
-  const Size row = group % (a.heads / a.merged);
+  const float* weight = a.output_weight + group % (a.heads / a.merged) * a.nodes;
+  Vector score{}, grad_bias{};
   for (Size node = 0; node < a.nodes; ++node) {
     const Vector embedding = Simd::tanh(head.upstream(node) + *a.bias);
-    head.store(row, node, embedding);
-    const Vector gradient = (1 - embedding * embedding) * a.output_weight[row * a.nodes + node];
+    const Vector gradient = (1 - embedding * embedding) * weight[node];
+    report(a, group, node, embedding);
+    score += embedding * weight[node], grad_bias += gradient;
     for (Size k = 0; k < a.merged; ++k) (&head.upstream(node))[k * a.scratch_size] = gradient;
   }
+  report(a, group, a.nodes, score);
+  report(a, group, a.nodes + 1, grad_bias);
 }
 
 template <bool kReadout>
@@ -61,6 +74,10 @@ void attend_as(const Attention<float>& a, Size group, Size next_group, Size work
   if (a.output_weight) embed(a, group, scratch);
   if (!a.grad_z) return;
   for (Size k = a.merged; k-- > 0;) send<kReadout>(a, task + k, scratch + k);
+  const Size count = 3 * a.merged * a.width;
+  for (Size k = 0; a.output_weight && k < count; ++k) {
+    report(a, group, a.nodes + 2 + k, *Simd::at(a.partials, group * count + k, 0));
+  }
 }
 
 void attend(const Attention<float>& a, Size group, Size next_group, Size worker) {
@@ -71,23 +88,27 @@ void pack_dense(const Projection<float>& a, Size feature, Size count) {
   for (Size tile = 0; tile < a.tiles; ++tile) DenseTile<Simd>(a, tile, 0).pack(feature, count);
 }
 
-void project(const Projection<float>& a, Size node, Members members, Workspace workspace) {
-  if (members.begin < members.sparse) {
-    for (Size tile = 0; tile < a.tiles; ++tile) {
-      DenseTile<Simd>(a, tile, 0).project(node, members.sparse);
-    }
-    if (members.sparse == members.end) return;
+void project(const Projection<float>& a, Members members, Workspace workspace) {
+  for (Size slot = members.begin; slot < members.sparse; slot += DenseGroup::kMembers) {
+    DenseGroup(a, members, slot).project();
   }
-  for (Size column = 0; column < a.heads * a.width; column += kWidestPanel * L) {
-    with_panel<kWidestPanel>(a, node, column, workspace,
-                             [&](const auto& panel) { panel.project(members); });
+  if (members.begin < members.sparse && members.sparse == members.end) return;
+  for (Size first = 0; first < a.heads * a.width; first += kWidestPanel * L) {
+    const Columns columns{first, least(kWidestPanel * L, a.heads * a.width - first)};
+    const Packed z(a, a.z, members.node, columns);
+    with_panel(a, members, columns, workspace, [&](const auto& panel) {
+      a.items ? panel.project_bags(z) : panel.project_columns(z);
+    });
   }
 }
 
-void weight_gradient(const Projection<float>& a, Size node, Size next_node, Size column,
-                     Members members, Workspace workspace) {
-  with_panel<kWidestPanel>(a, node, column, workspace,
-                           [&](const auto& panel) { panel.weight_gradient(members, next_node); });
+void weight_gradient(const Projection<float>& a, Members members, Columns columns, Size step,
+                     Workspace workspace) {
+  const Packed grad_z(a, a.grad_z, members.node, columns);
+  with_panel(a, members, columns, workspace, [&](const auto& panel) {
+    panel.columns_gradient(grad_z, step);
+    if (a.items && members.sparse < members.end) panel.bags_gradient(grad_z, step);
+  });
 }
 
 void input_gradient(const Projection<float>& a, Size tile) {

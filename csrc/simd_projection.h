@@ -1,8 +1,7 @@
-// The sparse PAFE projection and the weight gradient on the CPU.
+// The PAFE projection and the weight gradient on the CPU.
 //
-// Patients do not share their non-zeros, so here the lanes hold a panel of weight columns. One
-// node's panel for the whole batch, `rows`, stays in cache and is transposed to or from packed
-// form.
+// Patients do not share their non-zeros, so for those the lanes hold a panel of weight columns.
+// Each patient has a row of them, and a tile's rows are transposed to or from packed form.
 #pragma once
 
 #include "cpu.h"
@@ -14,120 +13,329 @@ namespace {
 
 constexpr int kWidestPanel = kPanelFloats / L < 8 ? kPanelFloats / L : 8;
 
-template <int K>  // vectors in the panel
-class Panel {
+// A node's z from its dense members, in groups whose weights stay in L1 for all the tiles.
+class DenseGroup {
  public:
-  GP_INLINE Panel(const Projection<float>& arguments, Size node, Size column, Workspace workspace)
-      : a(arguments),
-        node(node),
-        column(column),
-        columns(a.heads * a.width),
-        rows(reinterpret_cast<Vector*>(workspace.panel)),
-        workspace(workspace) {}
+  static constexpr Size kMembers = 64;
 
-  // Adds the sparse members to z, or overwrites z if the node has no dense one.
-  GP_SEPARATE void project(Members members) const {
-    const Size count = find_terms(members);
-    bool blank = true;
-    for (Size first = 0; first < count; first += kBagTerms) {
-      const Size last = least(first + kBagTerms, count);
-      Size entries = 0;
-      for (Size k = first; k < last; ++k) entries += term(k).end - term(k).begin;
-      // Both ways add in the same order, so a patient's result does not depend on the choice.
-      if (K > 2 && entries > 2 * a.patients) {
-        add_by_patient(first, last, count, blank);
-      } else {
-        if (blank) clear();
-        add_by_feature(first, last, count);
-      }
-      blank = false;
+  GP_INLINE DenseGroup(const Projection<float>& a, Members members, Size slot)
+      : a(a),
+        node(members.node),
+        count(least(kMembers, members.sparse - slot)),
+        adds(slot > members.begin) {
+    for (Size m = 0; m < count; ++m) {
+      x[m] = DenseTile<Simd>(a, 0, 0).x(a.member[slot + m]);
+      weight[m] = a.weight + a.member[slot + m] * a.heads * a.width;
     }
-    if (blank) clear();
-    const bool adds = members.begin < members.sparse;
-    const bool outgrows_cache = a.tiles * a.nodes * columns * sizeof(Vector) > (8 << 20);
-    for_blocks(a.z, [&](Size, Vector* row, Vector* z, const Size* offset, Size count) {
-      Vector block[L];
-      GP_EACH(i, L) block[i] = row[i * K];
-      transpose(block);
-      GP_EACH(i, L) {
-        if (i >= count) break;
-        if (adds)
-          z[offset[i]] += block[i];
-        else if (outgrows_cache)
-          Simd::stream(z + offset[i], block[i]);
-        else
-          z[offset[i]] = block[i];
-      }
-    });
   }
 
-  GP_SEPARATE void weight_gradient(Members members, Size next_node) const {
-    const Size count = find_terms(members);
-    if (!count && members.begin == members.sparse) return;
-    for_blocks(a.grad_z, [&](Size tile, Vector* row, Vector* grad, const Size* offset, Size count) {
-      const Vector scale = a.grad_scale
-                               ? Simd::load_some(a.grad_scale + tile * L, a.patients - tile * L)
-                               : Vector{} + 1;
-      Vector block[L];
-      GP_EACH(i, L) block[i] = i < count ? grad[offset[i]] * scale : Vector{};
-      transpose(block);
-      GP_EACH(i, L) row[i * K] = block[i];
-    });
-    constexpr int kTogether = (L == 16 ? 16 : 9) / K > 8 ? 8 : (L == 16 ? 16 : 9) / K;
-    Size slot = members.begin;
-    for (; slot + kTogether <= members.sparse; slot += kTogether) dense_gradient<kTogether>(slot);
-    for (; slot < members.sparse; ++slot) dense_gradient<1>(slot);
-
-    Size ahead[K * L], tile = 0;
-    find_offsets(next_node, ahead);
-    for (Size k = 0; k < count; ++k) {
-      if (tile < a.tiles) {
-        const Vector* base = Simd::at(a.grad_z, tile++ * a.nodes * columns, 0);
-        for (Size i = 0; i < least(K * L, columns - column); i += 16 / L) {
-          __builtin_prefetch(base + ahead[i], 0, 2);
-        }
+  GP_SEPARATE void project() const {
+    for (Size tile = 0; tile < a.tiles; tile += 2) {
+      for (Size m = 0; m < count; ++m) Simd::prefetch(x[m] + tile + 2, 2);
+      for (Size head = 0; head < a.heads; ++head) {
+        GP_FOR_SHORT_RUNS(a.width, project_run<RUN>(tile, head, first));
       }
-      prefetch_term(least(k + 4, count - 1), a.grad_weight);
-      Vector sum[K] = {};
-      const Term own = term(k);
-      for (Size entry = own.begin; entry < own.end; ++entry) add_entry(entry, sum);
-      add_gradient(own.feature, sum);
     }
   }
 
  private:
-  template <class Float>
-  GP_INLINE Float* cell(Float* table, Size feature, int k) const {
-    return table + feature * columns + column + k * L;
+  // Two tiles at once, so that each load serves several multiply-adds. The last may be both.
+  template <int RUN>
+  GP_INLINE void project_run(Size tile, Size head, Size first) const {
+    const Size tiles[] = {tile, least(tile + 1, a.tiles - 1)}, column = head * a.width + first;
+    Vector sum[2][RUN] = {}, *z[2];
+    GP_EACH(t, 2) z[t] = DenseTile<Simd>(a, tiles[t], 0).activations(a.z, node, head) + first;
+    if (adds) GP_EACH(t, 2) GP_EACH(k, RUN) sum[t][k] = z[t][k];
+    for (Size m = 0; m < count; ++m) {
+      GP_EACH(k, RUN) GP_EACH(t, 2) sum[t][k] += x[m][tiles[t]] * weight[m][column + k];
+    }
+    GP_EACH(t, 2) GP_EACH(k, RUN) z[t][k] = sum[t][k];
   }
 
-  GP_INLINE Size left(int k) const { return k + 1 < K ? L : columns - column - k * L; }
+  const Projection<float>& a;
+  const Size node, count;
+  const bool adds;
+  const Vector* x[kMembers];
+  const float* weight[kMembers];
+};
 
-  GP_INLINE const Term& term(Size k) const { return workspace.terms[k]; }
+// table[member] = the sum over patients of x[member] rows[patient], where a row is `length`
+// vectors. Blocks of members and vectors stay in registers, and the last of each may overlap the
+// others.
+template <int kVectors>
+GP_SEPARATE void dense_gradient(const Projection<float>& a, Members members, const Vector* rows,
+                                Size length, Vector* table) {
+  constexpr int kMembers = 6;
+  for (Size slot = members.begin; slot < members.sparse; slot += kMembers) {
+    const auto own = [&](int m) { return least(slot + m, members.sparse - 1); };
+    const float* x[kMembers];
+    GP_EACH(m, kMembers) x[m] = a.packed_dense + a.member[own(m)] * a.tiles * L;
+    for (Size next = 0; next < length; next += kVectors) {
+      const Size first = least(next, length - kVectors);
+      Vector sum[kMembers][kVectors] = {};
+      for (Size patient = 0; patient < a.patients; ++patient) {
+        const Vector* row = rows + patient * length + first;
+        GP_EACH(m, kMembers) GP_EACH(k, kVectors) sum[m][k] += row[k] * x[m][patient];
+      }
+      GP_EACH(m, kMembers) GP_EACH(k, kVectors) {
+        table[(own(m) - members.begin) * length + first + k] = sum[m][k];
+      }
+    }
+  }
+}
 
-  GP_INLINE void clear() const {
-    for (Size k = 0; k < a.tiles * L * K; ++k) rows[k] = Vector{};
+// One node's panel in packed form.
+class Packed {
+ public:
+  GP_SEPARATE Packed(const Projection<float>& a, const float* packed, Size node, Columns columns)
+      : a(a),
+        base(Simd::at(packed, node * a.width, 0)),
+        stride(a.nodes * a.heads * a.width),
+        count(columns.count),
+        vectors((count + L - 1) / L) {
+    Size head = columns.first / a.width, unit = columns.first % a.width;
+    for (Size k = 0; k < vectors * L; ++k) {
+      offset[k] = head * a.nodes * a.width + unit;
+      if (k + 1 < count && ++unit == a.width) ++head, unit = 0;
+    }
+  }
+
+  GP_SEPARATE void store(Size tile, const Vector* rows, bool adds) const {
+    const bool outgrows_cache = a.tiles * stride * sizeof(Vector) > (8 << 20);
+    Vector* z = base + tile * stride;
+    for (Size k = 0; k < vectors; ++k) {
+      const Size *at = offset + k * L, left = count - k * L;
+      Vector block[L];
+      GP_EACH(i, L) block[i] = rows[i * vectors + k];
+      transpose(block);
+      if (adds) {
+        GP_EACH(i, L) if (i < left) z[at[i]] += block[i];
+      } else if (outgrows_cache) {
+        GP_EACH(i, L) if (i < left) Simd::stream(z + at[i], block[i]);
+      } else {
+        GP_EACH(i, L) if (i < left) z[at[i]] = block[i];
+      }
+    }
+  }
+
+  // Applies grad_scale. The last column is repeated to fill its vector.
+  GP_SEPARATE void load(Size tile, Vector* rows) const {
+    const Vector scale = a.grad_scale
+                             ? Simd::load_some(a.grad_scale + tile * L, a.patients - tile * L)
+                             : Vector{} + 1;
+    const Vector* grad = base + tile * stride;
+    for (Size k = 0; k < vectors; ++k) {
+      Vector block[L];
+      GP_EACH(i, L) block[i] = grad[offset[k * L + i]] * scale;
+      transpose(block);
+      GP_EACH(i, L) rows[i * vectors + k] = block[i];
+    }
+  }
+
+  // One patient's share of the lines that `load` will read for the node `step` away.
+  template <int K>
+  GP_INLINE void prefetch(Size patient, Size step) const {
+    const Vector* grad = base + patient / L * stride + step * a.width;
+    const Size* at = offset + patient % L * K;
+    for (int k = 0; k < K; k += 16 / L) __builtin_prefetch(grad + at[k], 0, 2);
+  }
+
+ private:
+  const Projection<float>& a;
+  Vector* const base;
+  const Size stride, count, vectors;
+  Size offset[kPanelFloats];
+};
+
+template <int K>  // vectors in the panel
+class Panel {
+ public:
+  GP_INLINE Panel(const Projection<float>& a, Members members, Columns columns, Workspace workspace)
+      : a(a),
+        members(members),
+        columns(columns),
+        row_length(a.heads * a.width),
+        rows(reinterpret_cast<Vector*>(workspace.rows)),
+        table(reinterpret_cast<Vector*>(workspace.table)),
+        terms(workspace.terms),
+        seen(workspace.seen) {}
+
+  // These two add the sparse members to z, or overwrite z if the node has no dense one.
+  GP_SEPARATE void project_columns(const Packed& z) const {
+    const Size count = find_terms();
+    const Index* patient = a.column_patient;
+    const float* value = a.column_value;
+    clear(rows, a.tiles * L);
+    for (Size k = 0; k < count; ++k) {
+      prefetch_term(least(k + 4, count - 1), a.weight);
+      const Term term = terms[k];
+      Row weight;
+      load(a.weight, term.feature, weight);
+      for (Size entry = term.begin; entry < term.end; ++entry) {
+        add_in_memory(rows + Size(patient[entry]) * K, weight, value[entry]);
+      }
+    }
+    for (Size tile = 0; tile < a.tiles; ++tile) z.store(tile, rows + tile * L * K, has_dense());
+  }
+
+  GP_SEPARATE void project_bags(const Packed& z) const {
+    Vector* const table = this->table;
+    for_members(members.sparse, members.end, a.weight,
+                [&](Size feature, Vector* row) { load(a.weight, feature, row); });
+    for (Size k = a.link_start[members.node + 1]; k-- > a.link_start[members.node];) {
+      add_row(table + Size(a.links[k].parent) * K, table + Size(a.links[k].child) * K);
+    }
+    for (Size tile = 0; tile < a.tiles; ++tile) {
+      for (Size lane = 0; lane < L; ++lane) {
+        // The next node's weights arrive meanwhile.
+        prefetch_row(a.weight, a.member[least(members.end + tile * L + lane, a.pairs - 1)]);
+        Row sum = {};
+        for_bag(tile * L + lane, 1, [&](const Item& item) {
+          add_in_registers(sum, table + Size(item.member) * K, item.value);
+        });
+        GP_EACH(k, K) rows[lane * K + k] = sum[k];
+      }
+      z.store(tile, rows, has_dense());
+    }
+  }
+
+  // The dense members and the sparse columns. `step` leads to the node that comes next.
+  GP_SEPARATE void columns_gradient(const Packed& grad_z, Size step) const {
+    const Size count = a.items ? 0 : find_terms();
+    if (!count && !has_dense()) return;
+    for (Size tile = 0; tile < a.tiles; ++tile) grad_z.load(tile, rows + tile * L * K);
+    dense_gradient<(K > 1 ? 2 : 1)>(a, members, rows, K, table);
+    add_table(members.begin, members.sparse);
+
+    for (Size k = 0; k < count; ++k) {
+      for (Size patient = 2 * k; patient < least(2 * k + 2, a.patients); ++patient) {
+        grad_z.prefetch<K>(patient, step);
+      }
+      prefetch_term(least(k + 4, count - 1), a.grad_weight);
+      const Term term = terms[k];
+      Row sum = {};
+      for (Size entry = term.begin; entry < term.end; ++entry) {
+        add_in_registers(sum, rows + Size(a.column_patient[entry]) * K, a.column_value[entry]);
+      }
+      add_gradient(term.feature, sum);
+    }
+  }
+
+  GP_SEPARATE void bags_gradient(const Packed& grad_z, Size step) const {
+    Vector* const table = this->table;
+    clear(table, members.end - members.sparse);
+    for (Size tile = 0; tile < a.tiles; ++tile) {
+      grad_z.load(tile, rows);
+      for (Size lane = 0; lane < L; ++lane) {
+        grad_z.prefetch<K>(tile * L + lane, step);
+        Row grad;
+        GP_EACH(k, K) grad[k] = rows[lane * K + k];
+        for_bag(tile * L + lane, step, [&](const Item& item) {
+          add_in_memory(table + Size(item.member) * K, grad, item.value);
+        });
+      }
+    }
+    for (Size k = a.link_start[members.node]; k < a.link_start[members.node + 1]; ++k) {
+      add_row(table + Size(a.links[k].child) * K, table + Size(a.links[k].parent) * K);
+    }
+    add_table(members.sparse, members.end);
+  }
+
+ private:
+  using Row = Vector[K];
+
+  GP_INLINE bool has_dense() const { return members.begin < members.sparse; }
+
+  template <class Float>
+  GP_INLINE Float* cell(Float* matrix, Size feature, int k) const {
+    return matrix + feature * row_length + columns.first + k * L;
+  }
+
+  GP_INLINE Size left(int k) const { return k + 1 < K ? L : columns.count - k * L; }
+
+  GP_INLINE void load(const float* matrix, Size feature, Vector* row) const {
+    const float* from = cell(matrix, feature, 0);
+    GP_EACH(k, K) row[k] = Simd::load_some(from + k * L, left(k));
+  }
+
+  GP_INLINE void add_gradient(Size feature, const Vector* sum) const {
+    float* to = cell(a.grad_weight, feature, 0);
+    const Ints valid = Ints{} - seen[feature];
+    seen[feature] = true;
+    GP_EACH(k, K) {
+      const Vector before = (Vector)((Ints)Simd::load_some(to + k * L, left(k)) & valid);
+      Simd::store_some(to + k * L, before + sum[k], left(k));
+    }
+  }
+
+  static GP_INLINE void clear(Vector* first, Size count) {
+    __builtin_memset(first, 0, count * sizeof(Row));
+  }
+
+  static GP_INLINE void add_row(Vector* to, const Vector* row) { GP_EACH(k, K) to[k] += row[k]; }
+
+  static GP_INLINE void add_in_registers(Row& sum, const Vector* row, float factor) {
+    GP_EACH(k, K) sum[k] += row[k] * factor;
+  }
+
+  static GP_INLINE void add_in_memory(Vector* to, const Row& row, float factor) {
+    asm("" : "+r"(to));  // or GCC works out each vector's address afresh
+    GP_EACH(k, K) Simd::add_product(to + k, row[k], factor);
+  }
+
+  GP_INLINE void prefetch_row(const float* matrix, Size feature) const {
+    const float* row = cell(matrix, feature, 0);
+    GP_EACH(i, (K * L + 15) / 16) __builtin_prefetch(row + 16 * i);
+    __builtin_prefetch(row + columns.count - 1);
+  }
+
+  // Calls visit(feature, its row of the table), fetching its row of `matrix` beforehand.
+  template <class Visit>
+  GP_INLINE void for_members(Size begin, Size end, const float* matrix, Visit visit) const {
+    const Index* member = a.member + begin;
+    for (Size k = 0, count = end - begin; k < count; ++k) {
+      prefetch_row(matrix, member[least(k + 8, count - 1)]);
+      visit(member[k], table + k * K);
+    }
+  }
+
+  GP_SEPARATE void add_table(Size begin, Size end) const {
+    for_members(begin, end, a.grad_weight,
+                [&](Size feature, Vector* row) { add_gradient(feature, row); });
+  }
+
+  // A patient's bags lie end to end, so the next one's lines are fetched on the way.
+  template <class Visit>
+  GP_INLINE void for_bag(Size patient, Size step, Visit visit) const {
+    if (patient >= a.patients) return;
+    const Index* start = a.bag_start + members.node * a.cohort + a.rows[patient];
+    const Item *item = a.items + start[0], *const end = a.items + start[a.cohort];
+    const Item* next = a.items + start[step * a.cohort];
+    __builtin_prefetch(start + 2 * step * a.cohort);
+    GP_EACH(k, 2) __builtin_prefetch(next + 8 * k, 0, 2);
+    for (; item < end; ++item) {
+      __builtin_prefetch(item + 24, 0, 2);
+      visit(*item);
+    }
   }
 
   // Lists the sparse members that have a non-zero in this batch.
-  GP_INLINE Size find_terms(Members members) const {
+  GP_INLINE Size find_terms() const {
     const Index *member = a.member, *column_start = a.column_start;
     const Size dense = a.dense_features;
-    Term* next = workspace.terms;
+    Term* next = terms;
     for (Size slot = members.sparse; slot < members.end; ++slot) {
       const Index feature = member[slot], begin = column_start[feature - dense],
                   end = column_start[feature - dense + 1];
       *next = {feature, begin, end};
       next += end > begin;
     }
-    return next - workspace.terms;
+    return next - terms;
   }
 
-  GP_INLINE void prefetch_term(Size k, const float* table) const {
-    const Term& ahead = term(k);
-    const float* row = cell(table, ahead.feature, 0);
-    GP_EACH(i, (K * L + 15) / 16) __builtin_prefetch(row + 16 * i);
-    __builtin_prefetch(row + (K - 1) * L + least(left(K - 1), L) - 1);
+  GP_INLINE void prefetch_term(Size k, const float* matrix) const {
+    const Term& ahead = terms[k];
+    prefetch_row(matrix, ahead.feature);
     GP_EACH(i, 4) {
       const Size entry = least(ahead.begin + 16 * i, ahead.end - 1);
       __builtin_prefetch(a.column_patient + entry);
@@ -135,113 +343,25 @@ class Panel {
     }
   }
 
-  GP_INLINE void add_by_feature(Size first, Size last, Size count) const {
-    const Index* patient = a.column_patient;
-    const float* values = a.column_value;
-    for (Size k = first; k < last; ++k) {
-      prefetch_term(least(k + 4, count - 1), a.weight);
-      const Term own = term(k);
-      Vector weight[K];
-      GP_EACH(i, K) weight[i] = Simd::load_some(cell(a.weight, own.feature, i), left(i));
-      for (Size entry = own.begin; entry < own.end; ++entry) {
-        Vector* row = rows + Size(patient[entry]) * K;
-        const float value = values[entry];
-        GP_EACH(i, K) row[i] += weight[i] * value;
-      }
-    }
-  }
-
-  // Sorts the entries into a bag for each patient, whose sum can then stay in registers. Adding to
-  // memory costs three times as much.
-  GP_INLINE void add_by_patient(Size first, Size last, Size count, bool blank) const {
-    Vector weights[kBagTerms * K];
-    const Size padded = a.tiles * L;
-    const Index* patient = a.column_patient;
-    const float* values = a.column_value;
-    Item *const bags = workspace.bags, **const ends = workspace.bag_ends;
-    for (Size k = 0; k < padded; ++k) ends[k] = bags + k * kBagStride;
-    for (Size k = first; k < last; ++k) {
-      prefetch_term(least(k + 4, count - 1), a.weight);
-      const Term own = term(k);
-      const std::uint32_t at = (k - first) * K;
-      GP_EACH(i, K) weights[at + i] = Simd::load_some(cell(a.weight, own.feature, i), left(i));
-      for (Size entry = own.begin; entry < own.end; ++entry) {
-        *ends[patient[entry]]++ = {static_cast<std::uint32_t>(at * sizeof(Vector)), values[entry]};
-      }
-    }
-    for (Size k = 0; k < padded; ++k) {
-      Vector sum[K] = {}, *row = rows + k * K;
-      if (!blank) GP_EACH(i, K) sum[i] = row[i];
-      for (const Item *item = bags + k * kBagStride, *end = ends[k]; item < end; ++item) {
-        const Vector* weight =
-            reinterpret_cast<Vector*>(reinterpret_cast<char*>(weights) + item->at);
-        GP_EACH(i, K) sum[i] += weight[i] * item->value;
-      }
-      GP_EACH(i, K) row[i] = sum[i];
-    }
-  }
-
-  // Where each of the panel's columns lies in a packed tile.
-  GP_INLINE void find_offsets(Size of_node, Size (&offset)[K * L]) const {
-    for (Size k = 0, head = column / a.width, unit = column % a.width; k < K * L; ++k) {
-      offset[k] = (head * a.nodes + of_node) * a.width + unit;
-      if (++unit == a.width) ++head, unit = 0;
-    }
-  }
-
-  // Visits each L by L block of the panel with the packed vectors that it corresponds to.
-  template <class Visit>
-  GP_INLINE void for_blocks(const float* packed, Visit visit) const {
-    Size offset[K * L];
-    find_offsets(node, offset);
-    for (Size tile = 0; tile < a.tiles; ++tile) {
-      Vector* base = Simd::at(packed, tile * a.nodes * columns, 0);
-      for (int k = 0; k < K; ++k) {
-        visit(tile, rows + tile * L * K + k, base, offset + k * L, left(k));
-      }
-    }
-  }
-
-  GP_INLINE void add_entry(Size entry, Vector (&sum)[K]) const {
-    const Vector* row = rows + Size(a.column_patient[entry]) * K;
-    const float value = a.column_value[entry];
-    GP_EACH(k, K) sum[k] += row[k] * value;
-  }
-
-  GP_INLINE void add_gradient(Size feature, const Vector (&sum)[K]) const {
-    GP_EACH(k, K) {
-      float* to = cell(a.grad_weight, feature, k);
-      Simd::store_some(to, Simd::load_some(to, left(k)) + sum[k], left(k));
-    }
-  }
-
-  template <int M>
-  GP_INLINE void dense_gradient(Size slot) const {
-    Vector sum[M][K] = {};
-    const float* x[M];
-    GP_EACH(m, M) x[m] = a.packed_dense + a.member[slot + m] * a.tiles * L;
-    for (Size patient = 0; patient < a.patients; ++patient) {
-      GP_EACH(m, M) GP_EACH(k, K) sum[m][k] += rows[patient * K + k] * x[m][patient];
-    }
-    GP_EACH(m, M) add_gradient(a.member[slot + m], sum[m]);
-  }
-
   const Projection<float>& a;
-  const Size node, column, columns;
-  Vector* const rows;
-  const Workspace workspace;
+  const Members members;
+  const Columns columns;
+  const Size row_length;
+  Vector *const rows, *const table;
+  Term* const terms;
+  bool* const seen;
 };
 
-// Visits the panel that starts at `column`: K vectors wide, or as many as are left.
-template <int K, class Visit>
-GP_INLINE void with_panel(const Projection<float>& a, Size node, Size column, Workspace workspace,
-                          Visit visit) {
+// Visits the narrowest panel that holds the columns.
+template <int K = kWidestPanel, class Visit>
+GP_INLINE void with_panel(const Projection<float>& a, Members members, Columns columns,
+                          Workspace workspace, Visit visit) {
   if constexpr (K > 1) {
-    if (a.heads * a.width - column <= (K - 1) * L) {
-      return with_panel<K - 1>(a, node, column, workspace, visit);
+    if (columns.count <= (K - 1) * L) {
+      return with_panel<K - 1>(a, members, columns, workspace, visit);
     }
   }
-  visit(Panel<K>(a, node, column, workspace));
+  visit(Panel<K>(a, members, columns, workspace));
 }
 
 }  // namespace

@@ -3,20 +3,22 @@
 
 #include "arguments.h"
 
-// Runs the statement for each run, with `first` and the compile-time length `RUN` in scope.
-#define GP_FOR_RUNS(width, ...)            \
-  for (Size first = 0; first < (width);) { \
-    const Size left = (width) - first;     \
-    if (left % 10 == 0)                    \
-      GP_RUN(10, __VA_ARGS__)              \
-    else if (left >= 8)                    \
-      GP_RUN(8, __VA_ARGS__)               \
-    else if (left >= 4)                    \
-      GP_RUN(4, __VA_ARGS__)               \
-    else if (left >= 2)                    \
-      GP_RUN(2, __VA_ARGS__)               \
-    else                                   \
-      GP_RUN(1, __VA_ARGS__)               \
+// These two run the statement for each run, with `first` and the compile-time length `RUN` in
+// scope. The short runs leave room for two sums for each unit.
+#define GP_FOR_RUNS(width, ...) GP_RUNS_OF(10, 8, width, __VA_ARGS__)
+#define GP_FOR_SHORT_RUNS(width, ...) GP_RUNS_OF(5, 4, width, __VA_ARGS__)
+
+#define GP_RUNS_OF(longest, usual, width, ...) \
+  for (Size first = 0; first < (width);) {     \
+    const Size left = (width) - first;         \
+    if (left % longest == 0)                   \
+      GP_RUN(longest, __VA_ARGS__)             \
+    else if (left >= usual)                    \
+      GP_RUN(usual, __VA_ARGS__)               \
+    else if (left >= 2)                        \
+      GP_RUN(2, __VA_ARGS__)                   \
+    else                                       \
+      GP_RUN(1, __VA_ARGS__)                   \
   }
 
 #define GP_RUN(length, ...)     \

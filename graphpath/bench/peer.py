@@ -16,7 +16,7 @@ from torch_geometric.utils import add_self_loops
 
 from graphpath.nn import PathwayGAT
 from graphpath.nn.attention import NEGATIVE_SLOPE
-from graphpath.ops import Samples, reference
+from graphpath.ops import Draw, Samples, reference
 from graphpath.ops.batch import Batch
 from graphpath.ops.structure import membership_of
 
@@ -89,7 +89,9 @@ class PeerGAT(nn.Module):
         self.membership = membership_of(like.membership, len(like.weight), like.nodes)
         self.nodes, self.dropout = like.nodes, like.dropout
 
-    def forward(self, x: Bags | Batch, **_: Any) -> Tensor:
+    def forward(self, x: Bags | Batch | Draw, **_: Any) -> Tensor:
+        if isinstance(x, Draw):
+            x = Batch.of(x)
         if isinstance(x, Bags):
             starts, table = x.sizes.cumsum(0) - x.sizes, self.weight.flatten(1)
             z = functional.embedding_bag(

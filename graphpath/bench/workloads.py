@@ -10,7 +10,7 @@ import torch
 from graphpath.data import Dataset, PathwayNetwork
 from graphpath.evaluation.splits import split_rows
 from graphpath.model import PaperOptions
-from graphpath.model.paper import paper_optimiser, paper_trainer
+from graphpath.model.paper import PaperOptimiser, paper_trainer
 from graphpath.nn.attention import NEGATIVE_SLOPE
 from graphpath.ops import masked_gat, resolve_backend
 from graphpath.plugin import Training
@@ -61,7 +61,7 @@ class Workloads:
         )
         if contender == "pyg":
             self._swap_in_peer()
-        self.optimiser = paper_optimiser(self.model, options)
+        self.optimiser = PaperOptimiser(self.model, options)
 
     def operator(self) -> None:
         self.model.module.train()

@@ -1,4 +1,4 @@
-"""What the two models' fits share."""
+"""Training a model's whole network by gradient descent."""
 
 from collections.abc import Callable
 
@@ -6,9 +6,12 @@ import torch
 from torch import Tensor
 
 from graphpath.features import Inputs
+from graphpath.model.design import Patients
 from graphpath.model.fitted import GraphPathModel
+from graphpath.ops import Draw
 from graphpath.plugin import Training
 from graphpath.training import Schedule, train
+from graphpath.training.loop import Optimiser
 
 
 class Trainer:
@@ -25,7 +28,7 @@ class Trainer:
 
     def run(
         self,
-        optimiser: torch.optim.Optimizer,
+        optimiser: Optimiser,
         schedule: Schedule,
         after_epoch: Callable[[], object] = lambda: None,
     ) -> None:
@@ -41,8 +44,12 @@ class Trainer:
         )
 
     def batch_loss(self, rows: Tensor) -> Tensor:
-        logits = self.model.module(*self.patients.batch(rows))
-        return self.model.objective.loss(logits, self.targets[rows])
+        return self.model.objective.loss(self._logits(self.patients, rows), self.targets[rows])
 
+    @torch.no_grad()
     def validation_loss(self) -> Tensor:
-        return self.model.objective.loss(self.model.logits(self.held_out), self.held_out_targets)
+        logits = torch.cat([self._logits(self.held_out, rows) for rows in self.held_out.chunks()])
+        return self.model.objective.loss(logits, self.held_out_targets)
+
+    def _logits(self, patients: Patients, rows: Tensor) -> Tensor:
+        return self.model.module(Draw(patients.samples, rows), patients.covariates[rows])

@@ -1,7 +1,10 @@
 """Training as Ma and Wang (2024) describe it."""
 
+from typing import cast
+
 import numpy as np
 import torch
+from torch.optim.sgd import sgd
 
 from graphpath.data.matrices import picker
 from graphpath.errors import InputError
@@ -29,7 +32,7 @@ def fit(training: Training) -> GraphPathModel:
             trainer = paper_trainer(training, options)
             limits = options.max_epochs, options.min_epochs, options.patience, training.epochs
             trainer.run(
-                paper_optimiser(trainer.model, options), Schedule(options.batch_size, *limits)
+                PaperOptimiser(trainer.model, options), Schedule(options.batch_size, *limits)
             )
         return trainer
 
@@ -63,11 +66,30 @@ def paper_trainer(training: Training, options: PaperOptions) -> Trainer:
     return Trainer(model, training, inputs)
 
 
-def paper_optimiser(model: GraphPathModel, options: PaperOptions) -> torch.optim.SGD:
-    return torch.optim.SGD(
-        model.module.parameters(),
-        options.learning_rate,
-        momentum=0.9,
-        weight_decay=options.weight_decay,
-        fused=True,
-    )
+class PaperOptimiser:
+    """torch's SGD without its class, which takes seconds to import torch's compiler."""
+
+    def __init__(self, model: GraphPathModel, options: PaperOptions) -> None:
+        self.parameters = list(model.module.parameters())
+        self.momenta = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self.options = options
+
+    def zero_grad(self) -> None:
+        for parameter in self.parameters:
+            parameter.grad = None
+
+    @torch.no_grad()
+    def step(self) -> None:
+        moved = [k for k, parameter in enumerate(self.parameters) if parameter.grad is not None]
+        sgd(
+            [self.parameters[k] for k in moved],
+            [cast(torch.Tensor, self.parameters[k].grad) for k in moved],
+            [self.momenta[k] for k in moved],
+            fused=True,
+            lr=self.options.learning_rate,
+            momentum=0.9,
+            weight_decay=self.options.weight_decay,
+            dampening=0.0,
+            nesterov=False,
+            maximize=False,
+        )

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from graphpath.ops import Batch, masked_gat, pathway_gat, pathway_logits
+from graphpath.ops import Batch, Draw, masked_gat, pathway_gat, pathway_logits
 
 #: The paper's settings.
 XAVIER_GAIN, NEGATIVE_SLOPE = 1.414, 0.182
@@ -93,11 +93,13 @@ class PathwayGAT(_Attention):
         """``options`` are ``neighbour_gain`` and ``return_attention``."""
         return self._run(pathway_gat, x, **options)
 
-    def logits(self, x: Tensor | Batch, bias: Tensor, output_weight: Tensor) -> Tensor:
+    def logits(self, x: Tensor | Batch | Draw, bias: Tensor, output_weight: Tensor) -> Tensor:
         """`graphpath.ops.pathway_logits` with this output layer: (patients, outputs)."""
         return self._run(pathway_logits, x, bias, output_weight)
 
-    def _run(self, operator: Callable, x: Tensor | Batch, *tail: Tensor, **options: Any) -> Any:
+    def _run(
+        self, operator: Callable, x: Tensor | Batch | Draw, *tail: Tensor, **options: Any
+    ) -> Any:
         return operator(
             x,
             self.weight,

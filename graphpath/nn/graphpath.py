@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from graphpath.nn.attention import PathwayGAT
-from graphpath.ops import Batch
+from graphpath.ops import Batch, Draw
 
 
 class GraphPath(nn.Module):
@@ -29,14 +29,14 @@ class GraphPath(nn.Module):
         self.output_bias = nn.Parameter(torch.zeros(outputs))
         self.covariate_weight = nn.Parameter(torch.zeros(covariates, outputs))
 
-    def embed(self, x: Tensor | Batch, neighbour_gain: float = 1.0) -> Tensor:
+    def embed(self, x: Tensor | Batch | Draw, neighbour_gain: float = 1.0) -> Tensor:
         """``p`` as (patients, heads or 1, nodes)."""
         # Worked on in the kernel's own (heads, nodes, patients) order, which is the fast one.
         heads = self.attention(x, neighbour_gain=neighbour_gain).permute(2, 1, 0)
         merged = heads if self.separate_heads else heads.sum(0, keepdim=True)
         return torch.tanh(merged + self.readout_bias).permute(2, 0, 1)
 
-    def forward(self, x: Tensor | Batch, covariates: Tensor | None = None) -> Tensor:
+    def forward(self, x: Tensor | Batch | Draw, covariates: Tensor | None = None) -> Tensor:
         if type(self.attention) is PathwayGAT:  # any other layer may have a forward of its own
             logits = self.attention.logits(x, self.readout_bias, self.output_weight)
         else:

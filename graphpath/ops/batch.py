@@ -1,6 +1,7 @@
 """Patients' features as the projection reads them: a dense block, then sparse columns."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,13 @@ from graphpath.ops.structure import LARGEST_INDEX, Seal
 _sound = WeakIdKeyDictionary()
 
 
+@cache
+@torch.inference_mode(False)  # they may later be saved for a backward pass
+def _no_columns(kind: torch.dtype, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    start = torch.zeros(1, dtype=torch.int32, device=device)
+    return start, start.new_zeros(0), start.new_zeros(0, dtype=kind)
+
+
 class Batch(NamedTuple):
     """(patients, features) in two blocks: ``dense``, and after it a matrix in CSC form.
 
@@ -28,15 +36,16 @@ class Batch(NamedTuple):
     column_value: Tensor
 
     @classmethod
-    def of(cls, x: "Tensor | Batch") -> "Batch":
+    def of(cls, x: "Tensor | Batch | Draw") -> "Batch":
         """From a dense tensor, which may require a gradient, or a sparse one of any layout."""
         if isinstance(x, Batch):
             return x
+        if isinstance(x, Draw):
+            return x.samples.batch(x.rows)
         if x.ndim != 2:
             raise ValueError(f"x must be (patients, features), not {tuple(x.shape)}.")
         if x.layout == torch.strided:
-            start = torch.zeros(1, dtype=torch.int32, device=x.device)
-            return cls(x, start, start.new_zeros(0), x.new_zeros(0))._vouched()
+            return cls(x, *_no_columns(x.dtype, x.device))
         if x.requires_grad:
             return cls.of(x.to_dense())
         columns = x.to_sparse_csc()
@@ -47,7 +56,7 @@ class Batch(NamedTuple):
 
     @property
     def features(self) -> int:
-        return self.dense.shape[1] + len(self.column_start) - 1
+        return self.dense.shape[1] + self.column_start.numel() - 1
 
     def check(self) -> None:
         """Raise unless every index is safe to follow."""
@@ -59,6 +68,8 @@ class Batch(NamedTuple):
             or len({part.device for part in self}) > 1
         ):
             raise ValueError("A Batch is a matrix, two int32 vectors and values, on one device.")
+        if self.features == dense.shape[1]:  # there is no index to follow
+            return
         seal, sizes = _sound.get(patient, (None, None))
         if sizes == (len(dense), len(value)) and seal.holds(start, patient):
             return
@@ -127,25 +138,35 @@ class Samples:
         self._columns = calls.shape[1]
         #: The most entries that any k distinct rows hold, which the host knows without asking.
         self._most_entries = np.append(0, np.sort(np.diff(calls.indptr))[::-1]).cumsum()
-        self._dense = torch.tensor(dense, dtype=torch.float32, device=device)
+        self.dense = torch.tensor(dense, dtype=torch.float32, device=device)
         starts = torch.tensor(calls.indptr, dtype=torch.long, device=device)
         self._row_bounds = starts[:-1], starts[1:]
         self._row_feature = torch.from_numpy(calls.indices.astype(np.int32, copy=False)).to(device)
         self._row_value = torch.from_numpy(calls.data).to(device)
 
     def __len__(self) -> int:
-        return len(self._dense)
+        return len(self.dense)
 
     @property
     def device(self) -> torch.device:
-        return self._dense.device
+        return self.dense.device
+
+    @property
+    def features(self) -> int:
+        return self.dense.shape[1] + self._columns
+
+    def calls(self) -> sparse.csr_array:
+        """The sparse block, from samples on the host."""
+        starts = np.append(0, self._row_bounds[1])
+        parts = self._row_value.numpy(), self._row_feature.numpy(), starts
+        return sparse.csr_array(parts, (len(self), self._columns))
 
     def batch(self, rows: Tensor) -> Batch:
         """Give ``rows`` on the device, and the host does not wait. They may not repeat there."""
         entries = int(self._most_entries[min(len(rows), len(self))])
         exact = rows.is_cpu
         rows = rows.to(self.device)
-        dense = self._dense.index_select(0, rows)
+        dense = self.dense.index_select(0, rows)
         begin, end = (part.index_select(0, rows) for part in self._row_bounds)
         if exact:
             entries = int((end - begin).sum())
@@ -185,3 +206,13 @@ class Samples:
         columns = torch.arange(self._columns + 1, dtype=torch.int32, device=self.device)
         start = torch.searchsorted(feature, columns, out_int32=True)
         return start, patient[order], self._row_value[entry[order]]
+
+
+class Draw(NamedTuple):
+    """Stands for ``samples.batch(rows)`` where the samples are visited again and again.
+
+    `pathway_logits` may then arrange them all on first use, which makes later calls quicker.
+    """
+
+    samples: Samples
+    rows: Tensor

@@ -5,6 +5,7 @@ take longer than the kernel does.
 """
 
 import math
+import threading
 import weakref
 from collections import deque
 
@@ -12,9 +13,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_SMALLEST_BYTES, _LARGEST_BYTES = 2**17, 2**27
+_SMALLEST_BYTES, _LARGEST_SCRATCH_BYTES, _LARGEST_BYTES = 2**17, 2**24, 2**27
 _ALIGNMENT = 64
 _idle: deque[np.ndarray] = deque(maxlen=8)
+_own = threading.local()
 
 
 def empty(like: Tensor, *shape: int) -> Tensor:
@@ -22,13 +24,22 @@ def empty(like: Tensor, *shape: int) -> Tensor:
     size = math.prod(shape) * like.element_size()
     if not like.is_cpu or size < _SMALLEST_BYTES:
         return like.new_empty(shape)
-    block = _take(size + _ALIGNMENT)
-    start = -block.ctypes.data % _ALIGNMENT
-    lease = block[start : start + size].view(f"f{like.element_size()}").reshape(shape)
+    block = _take(size)
+    lease = block[:size].view(f"f{like.element_size()}").reshape(shape)
     if size <= _LARGEST_BYTES:
         # The tensor's storage holds the lease, so this fires when no view of it is left.
         weakref.finalize(lease, _idle.append, block)
     return torch.from_numpy(lease)
+
+
+def scratch(like: Tensor, role: str, *shape: int) -> Tensor:
+    """Like `empty`, but quicker, and only good until this thread asks for that ``role`` again."""
+    kept: Tensor | None = getattr(_own, role, None)
+    if kept is not None and like.is_cpu and (kept.shape, kept.dtype) == (shape, like.dtype):
+        return kept
+    fresh = empty(like, *shape)
+    setattr(_own, role, fresh if like.is_cpu and fresh.nbytes <= _LARGEST_SCRATCH_BYTES else None)
+    return fresh
 
 
 def _take(size: int) -> np.ndarray:
@@ -40,4 +51,5 @@ def _take(size: int) -> np.ndarray:
         if size <= len(block) <= 2 * size:
             return block
         _idle.appendleft(block)
-    return np.empty(size, np.uint8)
+    block = np.empty(size + _ALIGNMENT, np.uint8)
+    return block[-block.ctypes.data % _ALIGNMENT :][:size]

@@ -1,8 +1,6 @@
 """Allocating for the native kernels and calling them. Arguments are already checked."""
 
 import os
-from contextlib import nullcontext
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -10,6 +8,7 @@ from torch import Tensor
 
 from graphpath.errors import InputError, suggestion
 from graphpath.ops import binary, buffers
+from graphpath.ops.bags import BaggedRows
 from graphpath.ops.batch import Batch
 from graphpath.ops.settings import Settings, dropout_cut
 from graphpath.ops.structure import Graph, Membership
@@ -17,8 +16,6 @@ from graphpath.ops.structure import Graph, Membership
 _GRID_SLICES = 256
 #: The most members of a node, and nodes of a feature, that one thread of the grid walks.
 _MEMBERS_PER_THREAD, _OWNERS_PER_THREAD = 64, 16
-#: Threads share a wider weight's gradient by columns, and one this narrow by nodes.
-_PANEL_COLUMNS = 64
 
 
 def cpu_kernels() -> dict[str, int]:
@@ -42,45 +39,34 @@ def lanes_for(values: Tensor) -> int:
     return kernels[name]
 
 
-@dataclass(frozen=True)
 class Launcher:
     """One batch, on the type and device of ``like``, which ends in (heads, width)."""
 
-    like: Tensor
-    patients: int
-    lanes: int
-
-    @property
-    def tiles(self) -> int:
-        return (self.patients + self.lanes - 1) // self.lanes
-
-    @property
-    def on_grid(self) -> bool:
-        return self.lanes == binary.GRID_LANES
+    def __init__(
+        self, like: Tensor, patients: int, lanes: int, bagged: BaggedRows | None = None
+    ) -> None:
+        self.like, self.patients, self.lanes, self.bagged = like, patients, lanes, bagged
+        self.tiles, self.on_grid = -(-patients // lanes), lanes == binary.GRID_LANES
+        self.threads = torch.get_num_threads()
 
     def empty(self, *shape: int) -> Tensor:
         return buffers.empty(self.like, *shape)
 
-    def attention(self, graph: Graph, settings: Settings, merged: int = 1, **given: Any) -> Any:
-        """With ``grad_z``, returns the gradients of att_src, att_dst and readout for each patient,
-        as (tiles, heads, 3, width, lanes).
-        """
+    def attention(
+        self, graph: Graph, settings: Settings, merged: int = 1, **given: Tensor | None
+    ) -> Any:
+        """With ``grad_out``, returns the gradients of att_src, att_dst and readout, stacked."""
         heads, width = self.like.shape[-2:]
-        nodes, edges, threads = len(graph.node_id), len(graph.in_source), torch.get_num_threads()
-        slices = min(nodes, _GRID_SLICES) if self.on_grid else 1
-        scratch_size = 4 * nodes + 5 * edges + (1 if "readout" in given else 2) * nodes * width
-        at_work = self.tiles * heads if self.on_grid else threads * merged
-        partials = None
+        slices = min(graph.nodes, _GRID_SLICES) if self.on_grid else 1
+        scratch_size = (4 + 2 * width) * graph.nodes + 5 * graph.edges
+        at_work = self.tiles * heads if self.on_grid else self.threads * merged
+        given["scratch"] = self._scratch("attention", at_work, scratch_size, self.lanes)
         if given.get("grad_z") is not None:
-            partials = self.like.new_zeros(self.tiles, heads, slices, 3, width, self.lanes)
-        arguments = {
-            "nodes": nodes,
-            "senders": len(graph.out_start) - 1,
-            "edges": edges,
+            shape = self.tiles, heads, slices, 3, width, self.lanes
+            given["partials"] = partials = self._scratch("partials", *shape)
+        numbers = {
             "merged": merged,
             "slices": slices,
-            "partials": partials,
-            "scratch": self.empty(at_work, scratch_size, self.lanes),
             "scratch_size": scratch_size,
             "slope": settings.negative_slope,
             "residual": settings.residual,
@@ -91,20 +77,17 @@ class Launcher:
             "unit_cut": dropout_cut(settings.unit_dropout),
             "seed": settings.seed % 2**32,
         }
-        self._call(binary.extension.attention, threads, arguments | graph._asdict() | given)
-        if partials is None:
-            return None
-        return partials.sum(2) if slices > 1 else partials.squeeze(2)
+        self._call(binary.extension.attention, numbers | graph.arguments, given)
+        return partials.sum((0, 2, 5)).transpose(0, 1) if "grad_out" in given else None
 
     def project(self, x: Batch, membership: Membership) -> Tensor:
         """z, packed."""
         heads, width = self.like.shape[-2:]
-        z = self.empty(self.tiles, heads, len(membership.sizes), width, self.lanes)
-        given: dict[str, Any] = {"z": z}
+        z = self.empty(self.tiles, heads, membership.nodes, width, self.lanes)
+        given: dict[str, Tensor | None] = {"z": z}
         if self.on_grid:
-            given |= self._pieces(membership, _MEMBERS_PER_THREAD, self.tiles * self.lanes)
             given["column_tiles"] = x.column_start.new_empty(len(x.column_start), self.tiles, 2)
-        self._projection(x, membership, given)
+        self._projection(x, membership, given, _MEMBERS_PER_THREAD, self.tiles * self.lanes)
         return z
 
     def project_back(
@@ -116,8 +99,8 @@ class Launcher:
         for_dense: bool,
         for_weight: bool,
     ) -> tuple[Tensor | None, Tensor | None]:
-        """The gradients of ``x.dense`` and the weight. ``scale`` multiplies each patient's."""
-        given: dict[str, Any] = {"grad_z": grad_z, "grad_scale": scale}
+        """The gradients of ``x.dense`` and the weight. (patients, 1) ``scale`` multiplies them."""
+        given = {"grad_z": grad_z, "grad_scale": scale}
         grad_dense = grad_weight = None
         if for_dense:
             grad_dense = given["grad_dense"] = self.empty(x.dense.shape[1], self.patients)
@@ -125,44 +108,45 @@ class Launcher:
             grad_weight = self.empty(*self.like.shape) if self.patients else self.like * 0
             given["grad_weight"] = grad_weight
             if self.on_grid:
-                given |= self._pieces(membership, _OWNERS_PER_THREAD, 1)
                 given["grad_rows"] = grad_z.permute(2, 0, 4, 1, 3)
-            elif self.like.shape[1] * self.like.shape[2] <= _PANEL_COLUMNS:
-                given["overflow"] = self.empty(*self.like.shape)
-        self._projection(x, membership, given)
+            else:
+                given["overflow"] = self._scratch("overflow", *self.like.shape)
+        self._projection(x, membership, given, _OWNERS_PER_THREAD, 1)
         if grad_dense is not None:
-            grad_dense = (grad_dense if scale is None else grad_dense.mul_(scale)).T
+            grad_dense = (grad_dense if scale is None else grad_dense.mul_(scale.T)).T
         return grad_dense, grad_weight
 
-    def _pieces(self, membership: Membership, piece: int, copies: int) -> dict[str, Any]:
-        cuts = len(membership.member) // piece + 1
-        return {"piece": piece, "overflow": self.empty(cuts, copies, *self.like.shape[-2:])}
+    def _scratch(self, role: str, *shape: int) -> Tensor:
+        return buffers.scratch(self.like, role, *shape)
 
-    def _projection(self, x: Batch, membership: Membership, given: dict[str, Any]) -> None:
-        arguments = {
-            "nodes": len(membership.sizes),
-            "features": x.features,
-            "dense_features": x.dense.shape[1],
-            "pairs": len(membership.member),
-            "piece": 0,
-            "weight": self.like,
-            "packed_dense": self.empty(x.dense.shape[1], self.tiles, self.lanes),
-        }
-        arguments |= x._asdict() | membership._asdict() | given
-        self._call(binary.extension.projection, torch.get_num_threads(), arguments)
+    def _projection(
+        self, x: Batch, membership: Membership, given: dict[str, Any], piece: int, copies: int
+    ) -> None:
+        """A thread of the grid walks a ``piece`` of a list, and each piece has ``copies`` sums."""
+        dense = x.dense.shape[1]
+        numbers = {"dense_features": dense, "piece": piece, "cohort": 0} | membership.arguments
+        given["weight"] = self.like
+        given["packed_dense"] = self._scratch("dense", dense, self.tiles, self.lanes)
+        if self.on_grid:
+            cuts = membership.pairs // piece + 1
+            given["overflow"] = self.empty(cuts, copies, *self.like.shape[-2:])
+        if self.bagged:
+            numbers |= self.bagged.bags.arguments
+            given["rows"] = self.bagged.rows
+        self._call(binary.extension.projection, numbers, x._asdict() | given)
 
-    def _call(self, kernel: Any, threads: int, arguments: dict[str, Any]) -> None:
+    def _call(self, kernel: Any, numbers: dict[str, Any], tensors: dict[str, Any]) -> None:
         if not self.patients:
             return
         heads, width = self.like.shape[-2:]
-        sizes = {"patients": self.patients, "tiles": self.tiles, "heads": heads, "width": width}
+        numbers |= {"patients": self.patients, "tiles": self.tiles, "heads": heads, "width": width}
         # Outputs are contiguous already. The copies of inputs must live until the call returns.
-        held = {name: t.contiguous() for name, t in arguments.items() if isinstance(t, Tensor)}
-        device, on_cuda = self.like.device, self.like.is_cuda
-        stream = (
-            (device.index, torch.cuda.current_stream(device).cuda_stream) if on_cuda else (-1, 0)
-        )
-        is_double = self.like.dtype == torch.float64
-        target = binary.extension.Target(self.lanes, is_double, threads, *stream)
-        with torch.cuda.device(device) if on_cuda else nullcontext():
-            kernel(target, sizes | arguments | binary.addresses(**held))
+        held = {name: t.contiguous() for name, t in tensors.items() if t is not None}
+        numbers |= binary.addresses(**held)
+        target = self.lanes, self.like.dtype == torch.float64, self.threads
+        if not self.like.is_cuda:
+            kernel(numbers, *target, -1, 0)
+            return
+        device = self.like.device
+        with torch.cuda.device(device):
+            kernel(numbers, *target, device.index, torch.cuda.current_stream(device).cuda_stream)

@@ -61,7 +61,7 @@ def masked_gat_backward(
     vectors = launcher.attention(
         graph, settings, z=z, att_src=att_src, att_dst=att_dst, grad_out=grad_out, grad_z=grad_z
     )
-    return grad_z, vectors.sum((0, 4)).transpose(0, 1).contiguous()
+    return grad_z, vectors.clone(memory_format=torch.contiguous_format)
 
 
 @masked_gat.register_fake

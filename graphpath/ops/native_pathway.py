@@ -1,13 +1,14 @@
 """The native path from features to each head's readout, or on to one score."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from graphpath.ops import binary
+from graphpath.ops.bags import BaggedRows
 from graphpath.ops.batch import Batch
 from graphpath.ops.launch import Launcher, lanes_for
 from graphpath.ops.settings import Settings
@@ -17,13 +18,13 @@ from graphpath.ops.structure import Graph, Membership
 _LARGEST_PROJECTION_BYTES = 2**28
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     """The checked arguments that carry no gradient."""
 
     graph: Graph
     membership: Membership
     settings: Settings
+    bagged: BaggedRows | None = None
     with_weights: bool = False
     keeps_z: bool = True
 
@@ -33,31 +34,33 @@ def readouts(problem: Problem, x: Batch, *parameters: Tensor) -> tuple[Tensor, T
 
     ``parameters`` are weight, att_src, att_dst and readout.
     """
-    step = _patients_at_once(problem, parameters[0])
+    step = _patients_at_once(problem.graph, parameters[0])
     if len(x.dense) <= step:
         return _Readouts.apply(problem, *x, *parameters)
     parts = []
     for turn, own in enumerate(x.split(step)):
         settings = problem.settings.from_patient(turn * step)
-        part = replace(problem, settings=settings, keeps_z=False)
+        part = problem._replace(settings=settings, keeps_z=False)
         parts.append(_Readouts.apply(part, *own, *parameters))
     outs, weights = zip(*parts, strict=True)
     return torch.cat(outs, 2), torch.cat(weights, 2) if problem.with_weights else None
 
 
-def can_score(problem: Problem, x: Batch, weight: Tensor) -> bool:
-    on_grid = lanes_for(weight) == binary.GRID_LANES
-    return not on_grid and len(x.dense) <= _patients_at_once(problem, weight)
+def is_one_cpu_pass(graph: Graph, patients: int, weight: Tensor) -> bool:
+    """Whether the SIMD kernels take the whole batch at once, as bags and `scores` need."""
+    return lanes_for(weight) != binary.GRID_LANES and patients <= _patients_at_once(graph, weight)
 
 
-def scores(problem: Problem, x: Batch, *parameters: Tensor) -> Tensor:
-    """``parameters`` go on with the bias and a (heads or 1, nodes) output weight."""
+def scores(problem: Problem, row: Tensor, x: Batch, *parameters: Tensor) -> Tensor:
+    """(patients, 1). ``parameters`` go on with the bias and a (heads or 1, all nodes, 1) output
+    weight, and ``row`` finds each of those nodes in the graph.
+    """
     wanted = torch.is_grad_enabled() and any(t.requires_grad for t in (x.dense, *parameters))
-    return _Scores.apply((problem, wanted), *x, *parameters)
+    return _Scores.apply((problem, row.numpy(), wanted), *x, *parameters)
 
 
-def _patients_at_once(problem: Problem, weight: Tensor) -> int:
-    each = len(problem.graph.node_id) * weight.shape[1] * weight.shape[2] * weight.element_size()
+def _patients_at_once(graph: Graph, weight: Tensor) -> int:
+    each = graph.nodes * weight.shape[1] * weight.shape[2] * weight.element_size()
     return max(1, _LARGEST_PROJECTION_BYTES // (each * binary.GRID_LANES)) * binary.GRID_LANES
 
 
@@ -70,10 +73,10 @@ class _Readouts(torch.autograd.Function):
     def forward(ctx: Any, problem: Problem, *tensors: Tensor) -> tuple[Tensor, Tensor | None]:
         step = _Step(problem, tensors, lanes_for(tensors[4]))
         heads, patients = tensors[4].shape[1], len(tensors[0])
-        out = step.launcher.empty(heads, len(problem.graph.node_id), patients)
+        out = step.launcher.empty(heads, problem.graph.nodes, patients)
         weights = None
         if problem.with_weights:
-            weights = out.new_empty(heads, len(problem.graph.in_source), patients)
+            weights = out.new_empty(heads, problem.graph.edges, patients)
             ctx.mark_non_differentiable(weights)
         z = step.project()
         step.attend(z=z, out=out, weights=weights)
@@ -89,47 +92,48 @@ class _Readouts(torch.autograd.Function):
         z, ctx.z = ctx.z, None
         if z is None:  # it was too large to keep, or this is a retained graph's second pass
             z = step.project()
-        vectors = step.attend(z=z, grad_z=z, grad_out=grad_out).sum((0, 4))
-        return *step.project_back(z, ctx.needs_input_grad), *vectors.unbind(1)
+        vectors = step.attend(z=z, grad_z=z, grad_out=grad_out)
+        return *step.project_back(z, ctx.needs_input_grad), *vectors.unbind()
 
 
 class _Scores(torch.autograd.Function):
     """With one score, a patient's gradients are known but for one factor. So the forward pass
     finds them while the patient is in cache, and the backward pass only scales and sums them.
+
+    The small arrays are NumPy's, whose calls cost a fraction of torch's. csrc/arguments.h has the
+    rows of the kernel's report.
     """
 
     @staticmethod
-    def forward(ctx: Any, task: tuple[Problem, bool], *tensors: Tensor) -> Tensor:
-        (problem, with_gradients), (bias, output_weight) = task, tensors[8:]
-        step = _Step(problem, tensors, lanes_for(tensors[4]))
-        embedding = step.launcher.empty(output_weight.numel(), len(tensors[0]))
-        z = step.project()
-        vectors = step.attend(
-            merged=tensors[4].shape[1] // len(output_weight),
+    def forward(ctx: Any, task: tuple[Problem, np.ndarray, bool], *tensors: Tensor) -> Tensor:
+        (problem, row, with_gradients), (bias, output_weight) = task, tensors[8:]
+        step, nodes = _Step(problem, tensors, lanes_for(tensors[4])), problem.graph.nodes
+        listed = [np.bincount(row, own) for own in output_weight.numpy(force=True)[:, :, 0]]
+        _, heads, width = tensors[4].shape
+        merged = heads // len(listed)
+        shape = len(listed), nodes + 2 + 3 * merged * width, step.launcher.patients
+        out, z = step.launcher.empty(*shape), step.project()
+        step.attend(
+            merged=merged,
             z=z,
             grad_z=z if with_gradients else None,
             bias=bias,
-            output_weight=output_weight,
-            out=embedding,
+            output_weight=torch.from_numpy(np.array(listed, np.float32)),
+            out=out,
         )
-        ctx.save_for_backward(*tensors, embedding, z, vectors)
-        ctx.problem, ctx.lanes = problem, step.launcher.lanes
-        return output_weight.flatten() @ embedding
+        ctx.save_for_backward(*tensors, out, z)
+        ctx.problem, ctx.lanes, ctx.row = problem, step.launcher.lanes, row
+        return torch.from_numpy(out.numpy()[:, nodes, :, None].sum(0))
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        *tensors, embedding, grad_z, vectors = ctx.saved_tensors
-        step, output_weight = _Step(ctx.problem, tensors, ctx.lanes), tensors[9]
-        by_lane = torch.nn.functional.pad(grad, (0, -len(grad) % ctx.lanes))
-        vectors = (vectors * by_lane.view(len(vectors), 1, 1, 1, ctx.lanes)).sum((0, 4))
-        grad_bias = output_weight.flatten() @ (grad.sum() - embedding.square() @ grad)
-        return (
-            *step.project_back(grad_z, ctx.needs_input_grad, grad),
-            *vectors.unbind(1),
-            grad_bias,
-            (embedding @ grad).view_as(output_weight),
-        )
+        *tensors, out, grad_z = ctx.saved_tensors
+        step, nodes = _Step(ctx.problem, tensors, ctx.lanes), ctx.problem.graph.nodes
+        sums = np.einsum("grp,po->gro", out.numpy(), grad.numpy(force=True))
+        vectors = sums[:, nodes + 2 :].reshape(-1, 3, tensors[4].shape[2]).swapaxes(0, 1).copy()
+        small = *vectors, np.array(sums[:, nodes + 1].sum()), sums.take(ctx.row, 1)
+        return *step.project_back(grad_z, ctx.needs_input_grad, grad), *map(torch.from_numpy, small)
 
 
 class _Step:
@@ -137,7 +141,7 @@ class _Step:
 
     def __init__(self, problem: Problem, tensors: Any, lanes: int) -> None:
         self.problem, self.x = problem, Batch(*tensors[:4])
-        self.launcher = Launcher(tensors[4], len(self.x.dense), lanes)
+        self.launcher = Launcher(tensors[4], self.x.dense.shape[0], lanes, problem.bagged)
         self.vectors = dict(zip(("att_src", "att_dst", "readout"), tensors[5:8], strict=True))
 
     def project(self) -> Tensor:

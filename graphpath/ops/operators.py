@@ -9,9 +9,16 @@ from torch import Tensor
 
 from graphpath.ops import native_masked, native_pathway, reference
 from graphpath.ops.backends import resolve_backend
-from graphpath.ops.batch import Batch
-from graphpath.ops.settings import Settings, check_masked, check_output, check_pathway
-from graphpath.ops.structure import adjacency_of, membership_of, reach_of
+from graphpath.ops.bags import BaggedRows, bagged
+from graphpath.ops.batch import Batch, Draw
+from graphpath.ops.settings import (
+    Settings,
+    check_features,
+    check_masked,
+    check_output,
+    check_pathway,
+)
+from graphpath.ops.structure import Graph, Membership, adjacency_of, membership_of, reach_of
 
 Arguments = ParamSpec("Arguments")
 
@@ -81,7 +88,7 @@ def masked_gat(
 
 @_untraced
 def pathway_gat(
-    x: Tensor | Batch,
+    x: Tensor | Batch | Draw,
     weight: Tensor,
     membership: Tensor,
     edge_index: Tensor,
@@ -107,7 +114,7 @@ def pathway_gat(
     Parameters
     ----------
     x : (patients, features)
-        Dense, sparse, or a `Batch`. Dense features can receive a gradient.
+        Dense, sparse, a `Batch` or a `Draw`. Dense features can receive a gradient.
     weight : (features, heads, width)
         Multiply it by per-feature gates to gate the input.
     membership : (2, pairs) integers
@@ -128,7 +135,8 @@ def pathway_gat(
     settings = Settings(negative_slope, residual, neighbour_gain, edge_dropout, unit_dropout, drawn)
     settings.check()
     x, vectors = Batch.of(x), (att_src, att_dst, readout)
-    check_pathway(x, weight, membership, edge_index, nodes, *vectors)
+    check_pathway(weight, membership, edge_index, nodes, *vectors)
+    check_features(x, weight)
     native = _is_native(backend, weight)
     if native and not return_attention:
         graph, members, row = reach_of(membership, edge_index, len(weight), nodes)
@@ -151,7 +159,7 @@ def pathway_gat(
 
 @_untraced
 def pathway_logits(
-    x: Tensor | Batch,
+    x: Tensor | Batch | Draw,
     weight: Tensor,
     membership: Tensor,
     edge_index: Tensor,
@@ -190,19 +198,19 @@ def pathway_logits(
     """
     drawn = _seed(seed, edge_dropout or unit_dropout)
     settings = Settings(negative_slope, residual, 1.0, edge_dropout, unit_dropout, drawn)
-    x, vectors = Batch.of(x), (att_src, att_dst, readout)
+    vectors = att_src, att_dst, readout
     check_output(weight, nodes, bias, output_weight)
     if _is_native(backend, weight):
         settings.check()
-        check_pathway(x, weight, membership, edge_index, nodes, *vectors)
+        check_pathway(weight, membership, edge_index, nodes, *vectors)
         graph, members, row = reach_of(membership, edge_index, len(weight), nodes)
-        problem = native_pathway.Problem(graph, members, settings)
+        x, bags = _native_input(x, weight, graph, members)
+        problem = native_pathway.Problem(graph, members, settings, bags)
         groups, _, outputs = output_weight.shape
-        listed = output_weight.new_zeros(groups, len(graph.node_id), outputs)
+        if outputs == 1 and native_pathway.is_one_cpu_pass(graph, x.dense.shape[0], weight):
+            return native_pathway.scores(problem, row, x, weight, *vectors, bias, output_weight)
+        listed = output_weight.new_zeros(groups, graph.nodes, outputs)
         output_weight = listed.index_add_(1, row, output_weight)
-        if outputs == 1 and native_pathway.can_score(problem, x, weight):
-            tail = bias, output_weight.squeeze(2)
-            return native_pathway.scores(problem, x, weight, *vectors, *tail).unsqueeze(1)
         out = native_pathway.readouts(problem, x, weight, *vectors)[0]
     else:
         indices, options = (membership, edge_index, nodes), settings._asdict()
@@ -211,6 +219,17 @@ def pathway_logits(
         )
     merged = out.sum(0, keepdim=True) if len(output_weight) < len(out) else out
     return (merged + bias).tanh_().flatten(0, 1).T @ output_weight.flatten(0, 1)
+
+
+def _native_input(
+    x: Tensor | Batch | Draw, weight: Tensor, graph: Graph, members: Membership
+) -> tuple[Batch, BaggedRows | None]:
+    if isinstance(x, Draw) and native_pathway.is_one_cpu_pass(graph, x.rows.numel(), weight):
+        check_features(x.samples, weight)
+        return bagged(x, members)
+    x = Batch.of(x)
+    check_features(x, weight)
+    return x, None
 
 
 def _is_native(backend: str, values: Tensor) -> bool:

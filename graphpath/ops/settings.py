@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from graphpath.ops.batch import Batch
+from graphpath.ops.batch import Batch, Samples
 
 #: Spreads patients and sites over the dropout hash's keys, as in csrc/attention.h.
 GOLDEN = 0x9E3779B1
@@ -55,14 +55,18 @@ def check_masked(z: Tensor, edge_index: Tensor, att_src: Tensor, att_dst: Tensor
 
 
 def check_pathway(
-    x: Batch, weight: Tensor, membership: Tensor, edge_index: Tensor, nodes: int, *vectors: Tensor
+    weight: Tensor, membership: Tensor, edge_index: Tensor, nodes: int, *vectors: Tensor
 ) -> None:
     check_heads(weight, ("features", "heads", "width"), membership, *vectors)
     if edge_index.device != weight.device:
         raise ValueError(f"edge_index must be on {weight.device}, as the weights are.")
-    x.check()
     if nodes < 1:
         raise ValueError("The graph needs at least one node.")
+
+
+def check_features(x: Batch | Samples, weight: Tensor) -> None:
+    if isinstance(x, Batch):
+        x.check()
     if (x.features, x.dense.dtype, x.dense.device) != (len(weight), weight.dtype, weight.device):
         raise ValueError(
             f"x has {x.features} features of {x.dense.dtype} on {x.dense.device}, "

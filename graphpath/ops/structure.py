@@ -4,7 +4,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,9 +16,21 @@ Derived = TypeVar("Derived")
 LARGEST_INDEX = 2**31 - 1
 
 
-class Graph(NamedTuple):
+class Indices:
+    """Sizes and tensors that a kernel takes by name, in call after call."""
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        return {k: v.data_ptr() if isinstance(v, Tensor) else v for k, v in vars(self).items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Graph(Indices):
     """Nodes and edges as the kernels walk them. csrc/arguments.h describes the fields."""
 
+    nodes: int
+    senders: int
+    edges: int
     node_id: Tensor
     edge_id: Tensor
     in_start: Tensor
@@ -36,9 +48,13 @@ class Adjacency(NamedTuple):
     graph: Graph
 
 
-class Membership(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Membership(Indices):
     """Each node's features, each feature's nodes, and on the host each node's size."""
 
+    nodes: int
+    features: int
+    pairs: int
     member_start: Tensor
     member: Tensor
     owner_start: Tensor
@@ -170,7 +186,8 @@ def _graph(
     in_start = np.searchsorted(target, np.arange(len(listed) + 1))
     out_start = np.searchsorted(source[by_source], np.arange(senders + 1))
     outgoing = out_start, target[by_source], np.argsort(by_source)
-    return Graph(*_int32((listed, edge_id, in_start, source, silent, *outgoing), device))
+    tensors = _int32((listed, edge_id, in_start, source, silent, *outgoing), device)
+    return Graph(len(listed), senders, len(edge_id), *tensors)
 
 
 def _membership(members: sparse.csr_array, device: torch.device) -> Membership:
@@ -178,7 +195,8 @@ def _membership(members: sparse.csr_array, device: torch.device) -> Membership:
     start, member, owner_start, owner = _int32(
         (members.indptr, members.indices, owners.indptr, owners.indices), device
     )
-    return Membership(start, member, owner_start, owner, np.diff(members.indptr).tolist())
+    (nodes, features), sizes = members.shape, np.diff(members.indptr).tolist()
+    return Membership(nodes, features, members.nnz, start, member, owner_start, owner, sizes)
 
 
 def _pattern(pairs: np.ndarray, *bounds: tuple[str, int]) -> sparse.csr_array:

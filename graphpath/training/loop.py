@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import pandas as pd
 import torch
@@ -22,9 +23,17 @@ class Schedule:
     exact_epochs: int | None = None
 
 
+class Optimiser(Protocol):
+    """What `train` asks of one, which any ``torch.optim.Optimizer`` has."""
+
+    def zero_grad(self) -> None: ...
+
+    def step(self) -> object: ...
+
+
 def train(
     module: torch.nn.Module,
-    optimiser: torch.optim.Optimizer,
+    optimiser: Optimiser,
     samples: int,
     batch_loss: Callable[[Tensor], Tensor],
     validation_loss: Callable[[], Tensor],

@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from graphpath.ops import Batch, Samples, binary, pathway_gat, pathway_logits
+from graphpath.ops import Batch, Draw, Samples, binary, pathway_gat, pathway_logits
 
 NODES = 7
 
@@ -130,7 +130,8 @@ def test_results_do_not_depend_on_threads(native, width):
     for threads in (1, 2, 5):
         torch.set_num_threads(threads)
         given = samples.batch(torch.arange(70)), weight / 30, membership, edge_index, NODES
-        outs = pathway_gat(*given, *vectors), pathway_logits(*given, *vectors, *tail)
+        outs = [pathway_gat(*given, *vectors), pathway_logits(*given, *vectors, *tail)]
+        outs.append(pathway_logits(Draw(samples, torch.arange(70)), *given[1:], *vectors, *tail))
         results.append([*outs, *torch.autograd.grad(sum(out.sum() for out in outs), weight)])
     torch.set_num_threads(before)
     for other in results[1:]:

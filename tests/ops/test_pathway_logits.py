@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 import torch
 from hypothesis import example, given
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from graphpath.nn import GraphPath, PathwayGAT
-from graphpath.ops import Samples, native_pathway, pathway_gat, pathway_logits
+from graphpath.ops import Draw, Samples, bags, native_pathway, pathway_gat, pathway_logits
 from graphpath.ops.structure import reach_of
 
 NODES, DENSE, CALLS = 45, 3, 150
@@ -64,6 +66,52 @@ def test_matches_the_steps_taken_apart(
     options = {"edge_dropout": rate, "unit_dropout": rate, "seed": 5, "residual": residual}
     run, oracle = bound(target, x, indices, **options), by_the_reference(x, indices, **options)
     agree(run, oracle, [x[:, :DENSE], *parameters], target.device)
+
+
+def in_runs(x, dense=DENSE, device="cpu"):
+    """Samples whose calls mostly repeat the previous feature's, as copy number does."""
+    for feature in range(DENSE + 1, DENSE + CALLS):
+        x[:, feature] = x[:, feature - 1].where(torch.rand(len(x)) < 0.9, x[:, feature])
+    return Samples(x[:, :dense].numpy(), sparse.csr_array(x[:, dense:].numpy()), device)
+
+
+@pytest.mark.parametrize(
+    ("heads", "width", "outputs", "dense"), [(3, 20, 1, DENSE), (5, 27, 2, 0), (1, 3, 1, 0)]
+)
+def test_a_draw_stands_for_its_rows(target, agree, heads, width, outputs, dense):
+    x, indices, parameters = problem(heads=heads, width=width, outputs=outputs)
+    samples, rows = in_runs(x, dense, target.device), torch.tensor([36, 5, 5, *range(18)])
+    given = [index.to(target.device) for index in indices]
+
+    def run(weight, *rest):
+        return pathway_logits(
+            Draw(samples, rows), weight, *given, NODES, *rest, backend=target.backend
+        )
+
+    oracle = partial(by_the_reference(x[rows], indices), x[rows, :DENSE].double())
+    agree(run, oracle, parameters, target.device)
+
+
+def test_bags_share_runs_follow_the_network_and_have_a_limit(native, monkeypatch):
+    x, (pairs, edges), (weight, *rest) = problem()
+    samples, rows = in_runs(x), torch.arange(9)
+
+    def terms(pairs):
+        drawn, plain = (
+            pathway_logits(given, weight, pairs, edges, NODES, *rest)
+            for given in (Draw(samples, rows), x[rows])
+        )
+        torch.testing.assert_close(drawn, plain, rtol=1e-4, atol=1e-4)
+        bagged = bags.bagged(Draw(samples, rows), reach_of(pairs, edges, len(weight), NODES)[1])[1]
+        return bagged and len(bagged.bags.items)
+
+    assert terms(pairs[:, ::2]) < terms(pairs) < 0.6 * x[:, pairs[0]].count_nonzero()
+    with pytest.raises(IndexError):
+        pathway_logits(Draw(samples, torch.tensor([37])), weight, pairs, edges, NODES, *rest)
+    with pytest.raises(ValueError, match="153 features"):
+        pathway_logits(Draw(samples, rows), weight.repeat(2, 1, 1), pairs, edges, NODES, *rest)
+    monkeypatch.setattr(bags, "_MOST_TERMS", 100)
+    assert terms(pairs[:, ::3]) is None
 
 
 def test_patients_take_turns_in_a_large_problem(native, target, agree, monkeypatch):

@@ -5,6 +5,7 @@ one only by a transfer that is seen here.
 """
 
 from collections import Counter
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,11 +18,12 @@ from torch.utils._pytree import tree_leaves
 from torch.utils.weak import WeakIdKeyDictionary
 
 from graphpath import load_dataset, load_network
-from graphpath.model import PaperOptions
-from graphpath.model.paper import paper_optimiser, paper_trainer
+from graphpath.data import Outcome
+from graphpath.model import DefaultOptions, PaperOptions, attending, fitting
+from graphpath.model.paper import PaperOptimiser, paper_trainer
 from graphpath.ops import Samples, backends, binary, pathway_gat
 from graphpath.plugin import Context, Training
-from graphpath.training import Schedule
+from graphpath.training import Objective, Schedule, train
 
 aten = torch.ops.aten
 
@@ -77,44 +79,83 @@ def transfers(monkeypatch):
         yield mode.seen
 
 
-def trainer_on(device, backend):
+@cache
+def simulated():
     context = Context({"simulated.pathways": 10})
     network = load_network("simulated", context=context)
-    dataset, options = load_dataset(network, context, cohort="simulated"), PaperOptions()
-    parts = dataset.take(np.arange(90)), dataset.take(np.arange(90, 120))
-    return paper_trainer(
-        Training(*parts, network, options, backend=backend, device=device), options
-    )
+    dataset = load_dataset(network, context, cohort="simulated")
+    return dataset.take(np.arange(90)), dataset.take(np.arange(90, 120)), network
 
 
-def steps_of(trainer, optimiser, begin, end):
-    """Two epochs of three steps. ``begin`` and ``end`` enclose the second's steps."""
-    calls, batch_loss = [], trainer.batch_loss
-
-    def watched(rows):
-        calls.append(len(rows))
-        if len(calls) == 4:
-            begin()
-        return batch_loss(rows)
-
-    trainer.batch_loss = watched
-    trainer.run(optimiser, Schedule(30, 2), after_epoch=lambda: len(calls) == 6 and end())
-    assert calls == [30] * 6
+def paper(device, backend):
+    options = PaperOptions()
+    training = Training(*simulated(), options, backend=backend, device=device)
+    trainer = paper_trainer(training, options)
+    trainer.run(PaperOptimiser(trainer.model, options), Schedule(30, 2))
 
 
-def counted(transfers, trainer):
+def default(device, backend, classes=("a", "b")):
+    options = DefaultOptions(batch_size=24)
+    training = Training(*simulated(), options, backend=backend, device=device)
+    task = "binary" if len(classes) == 2 else "multiclass"
+    outcome = Outcome(task, np.arange(90) % len(classes), classes)
+    objective = Objective.balanced(outcome)
+    scores = np.random.default_rng(0).normal(size=(90, objective.outputs, 10))
+    left_out = attending.LeftOut(scores, scores.sum(2), outcome)
+    attending.SharedHeads(left_out, objective, training, options).fit(2)
+
+
+def default_of_three_classes(device, backend):
+    default(device, backend, ("a", "b", "c"))
+
+
+FITS = [paper, default, default_of_three_classes]
+
+
+@pytest.fixture
+def watch(monkeypatch):
+    """Each fit is two epochs of three steps. ``begin`` and ``end`` enclose the second's steps."""
+
+    def run(fit, device, backend, begin, end, stall=lambda loss: None):
+        losses = []
+
+        def watched(module, optimiser, samples, batch_loss, check, schedule, _, device):
+            if torch.device(device).type == "meta":  # the fused optimisers refuse it
+                optimiser = torch.optim.SGD(module.parameters(), 0.05, 0.9, weight_decay=0.05)
+
+            def step(rows):
+                if len(losses) == 3:
+                    begin()
+                losses.append(batch_loss(rows))
+                stall(losses[-1])
+                return losses[-1]
+
+            def after():
+                if len(losses) == 6:
+                    end()
+
+            return train(module, optimiser, samples, step, check, schedule, after, device)
+
+        for model in (attending, fitting):
+            monkeypatch.setattr(model, "train", watched)
+        fit(device, backend)
+        assert len(losses) == 6
+
+    return run
+
+
+def counted(watch, transfers, fit, backend, **stall):
     found = []
-    # The fused optimiser refuses this device.
-    optimiser = torch.optim.SGD(trainer.model.module.parameters(), 0.05, 0.9, weight_decay=0.05)
-    steps_of(trainer, optimiser, transfers.clear, lambda: found.append(dict(transfers)))
+    watch(fit, "meta", backend, transfers.clear, lambda: found.append(dict(transfers)), **stall)
     return found[0]
 
 
 @pytest.mark.parametrize("backend", ["native", "torch"])
-def test_a_training_step_has_no_transfer(request, transfers, backend):
+@pytest.mark.parametrize("fit", FITS)
+def test_a_training_step_has_no_transfer(request, watch, transfers, fit, backend):
     if backend == "native":
         request.getfixturevalue("native")
-    assert counted(transfers, trainer_on("meta", backend)) == {}
+    assert counted(watch, transfers, fit, backend) == {}
 
 
 @pytest.mark.parametrize(
@@ -127,17 +168,8 @@ def test_a_training_step_has_no_transfer(request, transfers, backend):
         (lambda loss: loss.expand(3)[torch.arange(2)], "sent"),
     ],
 )
-def test_the_count_sees_each_kind_of_stall(native, transfers, stall, kind):
-    trainer = trainer_on("meta", "native")
-    batch_loss = trainer.batch_loss
-
-    def stalling(rows):
-        loss = batch_loss(rows)
-        stall(loss)
-        return loss
-
-    trainer.batch_loss = stalling
-    assert counted(transfers, trainer) == {kind: 3}
+def test_the_count_sees_each_kind_of_stall(native, watch, transfers, stall, kind):
+    assert counted(watch, transfers, default, "native", stall=stall) == {kind: 3}
 
 
 @pytest.mark.parametrize("changed", ["edges", "batch"])
@@ -157,10 +189,10 @@ def test_indices_changed_on_the_device_are_read_again(native, transfers, changed
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-def test_cuda_itself_reports_no_wait():
-    trainer, report = trainer_on("cuda", "native"), torch.cuda.set_sync_debug_mode
-    optimiser = paper_optimiser(trainer.model, PaperOptions())
+@pytest.mark.parametrize("fit", FITS)
+def test_cuda_itself_reports_no_wait(watch, fit):
+    report = torch.cuda.set_sync_debug_mode
     try:
-        steps_of(trainer, optimiser, lambda: report("error"), lambda: report("default"))
+        watch(fit, "cuda", "native", lambda: report("error"), lambda: report("default"))
     finally:
         report("default")
