@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from graphpath.data.cohort import Layer
-from graphpath.data.matrices import Matrix
 
 #: cBioPortal writes -1.5 for a partial deep deletion.
 DEEP_CALL = 1.5
@@ -13,9 +13,18 @@ LEVELS = 4
 _LEAST_COVERAGE = 0.005
 
 
-def call_levels(calls: Matrix) -> list[Matrix]:
-    """Whether each call is above zero, below it, deeply above and deeply below."""
-    return [calls > 0, calls < 0, calls >= DEEP_CALL, calls <= -DEEP_CALL]
+def call_levels(calls: sparse.csr_array) -> sparse.csr_array:
+    """Four blocks of indicators: above zero, below it, deeply above and deeply below.
+
+    ``calls`` stores no zero and no NaN.
+    """
+    samples, genes = calls.shape
+    columns = calls.indices + (calls.data < 0) * np.int32(genes)
+    deep = np.flatnonzero(np.abs(calls.data) >= DEEP_CALL)
+    columns = np.insert(columns, deep, columns[deep] + 2 * genes)
+    starts = calls.indptr + np.searchsorted(deep, calls.indptr).astype(calls.indptr.dtype)
+    ones = np.ones(len(columns), np.float32)
+    return sparse.csr_array((ones, columns, starts), (samples, LEVELS * genes))
 
 
 def burden(layer: Layer, rates: pd.Series | None = None, *, fewest: int = 1) -> np.ndarray:
@@ -32,7 +41,10 @@ def burden(layer: Layer, rates: pd.Series | None = None, *, fewest: int = 1) -> 
         Only genes altered in this many of those samples count.
     """
     rates = layer.alterations() if rates is None else rates
-    counted = (rates.reindex(layer.genes, fill_value=0) >= fewest).to_numpy(np.float32)
-    counts = np.column_stack([level @ counted for level in call_levels(layer.values)])
-    coverage = layer.measured(rates) / rates.sum() if rates.any() else layer.assayed * 1.0
+    calls = layer.values if sparse.issparse(layer.values) else sparse.csr_array(layer.values)
+    values = calls.data * (layer.of_genes(rates) >= fewest).take(calls.indices)
+    levels = values > 0, values < 0, values >= DEEP_CALL, values <= -DEEP_CALL
+    counts = np.diff([np.searchsorted(np.flatnonzero(each), calls.indptr) for each in levels]).T
+    total = rates.to_numpy().sum()
+    coverage = layer.measured(rates) / total if total else layer.assayed * 1.0
     return counts / np.where(coverage < _LEAST_COVERAGE, np.nan, coverage)[:, None]

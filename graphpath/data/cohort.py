@@ -82,18 +82,26 @@ class Layer:
     def dense(self) -> np.ndarray:
         return as_dense(self.values)
 
+    def _has_nan(self) -> bool:
+        stored = self.values if isinstance(self.values, np.ndarray) else self.values.data
+        return bool(np.isnan(stored.sum()))
+
     def gaps(self) -> sparse.csr_array:
         """True where a value is NaN."""
-        stored = self.values if isinstance(self.values, np.ndarray) else self.values.data
-        if not np.isnan(stored.sum()):
+        if not self._has_nan():
             return sparse.csr_array(self.values.shape, dtype=bool)
         # Unlike isnan, this suits a sparse matrix too.
         return sparse.csr_array(self.values != self.values)
 
+    def of_genes(self, weights: pd.Series) -> np.ndarray:
+        """Each gene's weight, or 0 where it has none."""
+        return np.append(weights.to_numpy(float), 0)[weights.index.get_indexer(self.genes)]
+
     def measured(self, weights: pd.Series) -> np.ndarray:
         """For each sample, the total weight of the genes that it has a value for."""
-        offered = weights.reindex(self.genes, fill_value=0).to_numpy(float)
-        return self.assayed * (offered.sum() - self.gaps() @ offered)
+        offered = self.of_genes(weights)
+        missed = Layer.gaps(self) @ offered if self._has_nan() else 0
+        return self.assayed * (offered.sum() - missed)
 
     def alterations(self) -> pd.Series:
         """For each gene, the number of samples whose call is not zero."""

@@ -12,6 +12,14 @@ def as_dense(matrix: Matrix) -> np.ndarray:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
+def row_span(matrix: sparse.csr_array, first: int, end: int) -> sparse.csr_array:
+    """``matrix[first:end]``, which slicing would copy."""
+    starts = matrix.indptr[first : end + 1]
+    own = slice(starts[0], starts[-1])
+    parts = matrix.data[own], matrix.indices[own], starts - starts[0]
+    return sparse.csr_array(parts, (end - first, matrix.shape[1]))
+
+
 def picker(positions: np.ndarray, count: int) -> sparse.csr_array:
     """The (count, len(positions)) matrix that picks those columns; -1 picks a column of zeros."""
     found = np.flatnonzero(positions >= 0)

@@ -58,8 +58,7 @@ class _PanelLayer(Layer):
         return np.where(self.off_panel().toarray(), np.float32("nan"), super().dense())
 
     def measured(self, weights: pd.Series) -> np.ndarray:
-        offered = weights.reindex(self.genes, fill_value=0).to_numpy(float)
-        total = offered.sum() - super().gaps() @ offered
+        offered, total = self.of_genes(weights), super().measured(weights)
         for rows, off in self.blocks():
             total[rows] -= offered @ off - (self.values[rows] != 0) @ (offered * off)
         return self.assayed * total

@@ -61,20 +61,24 @@ class LayerEncoding(BaseModel):
         shape = (samples, len(self.genes))
         if layer is None:
             return (sparse.csr_array if self.kind == "calls" else np.zeros)(shape, dtype=np.float32)
-        columns = layer.genes.get_indexer(self.index)
         if self.kind == "calls":
-            by_gene = sparse.csc_array(layer.values)
-            # A spare, empty last column, which an absent gene's position of -1 selects.
-            by_gene.resize(samples, len(layer.genes) + 1)
-            calls = by_gene[:, columns].tocsr()
-            calls.data[np.isnan(calls.data)] = 0
-            calls.eliminate_zeros()
-            return calls
+            return self._calls(layer)
+        columns = layer.genes.get_indexer(self.index)
         scaled = layer.dense().take(columns, axis=1)
         scaled -= np.asarray(self.centre, np.float32)
         scaled /= np.asarray(self.scale, np.float32)
         scaled[np.isnan(scaled) | (columns < 0) | ~layer.assayed[:, None]] = 0
         return scaled
+
+    def _calls(self, layer: Layer) -> sparse.csr_array:
+        given = layer.values if sparse.issparse(layer.values) else sparse.csr_array(layer.values)
+        columns = self.index.get_indexer(layer.genes).astype(np.int32).take(given.indices)
+        values = np.where((columns < 0) | np.isnan(given.data), np.float32(0), given.data)
+        shape = len(layer.samples), len(self.genes)
+        calls = sparse.csr_array((values, columns, given.indptr.astype(np.int32)), shape)
+        calls.eliminate_zeros()
+        # Transposing twice sorts each row, and sooner than a sort does.
+        return calls if calls.has_sorted_indices else calls.tocsc().tocsr()
 
     def as_calls(self, layer: Layer) -> Layer:
         """A continuous value is altered when it lies two standard deviations from its mean."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,12 +13,14 @@ from scipy import sparse
 
 from graphpath.data import Cohort, Matrix, PathwayNetwork, burden, call_levels
 from graphpath.data.burden import LEVELS
-from graphpath.data.matrices import picker
+from graphpath.data.matrices import picker, row_span
 from graphpath.errors import InputError
 from graphpath.features.encoding import CovariateEncoding, LayerEncoding
 
 #: The deviation of tanh of a standard normal.
 _SQUASHED_DEVIATION = np.float32(0.63)
+#: A layer of far fewer genes is hardly evened: there, a sample's spread can be the signal itself.
+_EVENING_GENES = 1000
 _VALUES_AT_ONCE = 2**22
 _BURDEN_QUANTILES = np.linspace(0, 0.95, 20)
 
@@ -54,19 +56,11 @@ class Inputs:
 
     def combine(self, weights: sparse.csr_array) -> Matrix:
         """``dense`` and ``calls`` times a matrix; sparse if it draws on calls only."""
-        of_dense, of_calls = _split(weights, self.dense.shape[1])
-        from_calls = self.calls @ of_calls
-        return self.dense @ of_dense + from_calls.toarray() if of_dense.nnz else from_calls
-
-
-def _split(matrix: sparse.csr_array, row: int) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """The rows before one and from it on. Slicing would copy them."""
-    data, indices, starts, (rows, width) = matrix.data, matrix.indices, matrix.indptr, matrix.shape
-    cut = starts[row]
-    return (
-        sparse.csr_array((data[:cut], indices[:cut], starts[: row + 1]), (row, width)),
-        sparse.csr_array((data[cut:], indices[cut:], starts[row:] - cut), (rows - row, width)),
-    )
+        first_call = self.dense.shape[1]
+        from_calls = self.calls @ row_span(weights, first_call, weights.shape[0])
+        if not weights.indptr[first_call]:
+            return from_calls
+        return self.dense @ row_span(weights, 0, first_call) + from_calls.toarray()
 
 
 class Ramp(NamedTuple):
@@ -81,16 +75,20 @@ class Ramp(NamedTuple):
     high: float
     mean: float
 
-    def of(self, counts: np.ndarray) -> np.ndarray:
-        risen = np.clip((counts[:, self.level] - self.low) / (self.high - self.low), 0, 1)
-        return np.nan_to_num(risen, nan=self.mean)
+
+def _risen(ramps: list[Ramp], counts: np.ndarray) -> np.ndarray:
+    """(samples, ramps), for ramps of the layer that was counted."""
+    level, low, high, mean = np.reshape([ramp[1:] for ramp in ramps], (-1, 4)).T
+    risen = np.clip((counts[:, level.astype(int)] - low) / (high - low), 0, 1)
+    return np.where(np.isnan(risen), mean, risen)
 
 
 class Features(BaseModel):
     """How a cohort becomes `Inputs`: the genes that vary in training, burden and covariates.
 
     With ``levels`` a call is four indicators: above 0, below 0, deeply above and deeply below.
-    With ``squash`` a standardised value passes through tanh, which tames outliers.
+    With ``squash`` a standardised value passes through tanh, which tames outlying values, and
+    ``even`` then tames outlying samples.
     ``typical`` has the median burden of each layer whose calls are diluted: one call among a
     thousand is likelier a passenger than one among ten, so it is scaled by
     ``sqrt(2 m / (m + burden))``, with ``m`` that median plus 1.
@@ -101,6 +99,7 @@ class Features(BaseModel):
     ramps: list[Ramp] = []
     levels: bool = False
     squash: bool = False
+    even: bool = False
     typical: dict[str, float] = {}
 
     @classmethod
@@ -125,6 +124,7 @@ class Features(BaseModel):
             covariates=[part for parts in columns for part in parts],
             levels=levels,
             squash=squash,
+            even=squash,
         )
         for name, layer in features.layers.items():
             if outliers and layer.kind != "calls":
@@ -196,39 +196,55 @@ class Features(BaseModel):
         counted = {ramp.layer for ramp in self.ramps} | set(self.typical)
         counts = {name: self._burden(cohort, name, training) for name in counted}
         nothing = np.zeros((len(cohort), 0), np.float32)
-        dense: list[np.ndarray] = [
-            nothing,
-            *(ramp.of(counts[ramp.layer]).astype(np.float32) for ramp in self.ramps),
-        ]
-        blocks = [[sparse.csr_array(nothing)] * (LEVELS if self.levels else 1)]
+        dense = [nothing]
+        for name, ramps in groupby(self.ramps, lambda ramp: ramp.layer):
+            dense.append(_risen([*ramps], counts[name]).astype(np.float32))
+        calls = []
         for name, layer in self.layers.items():
             block = layer.transform(cohort.layers.get(name), len(cohort))
             if isinstance(block, np.ndarray):
-                dense.append(np.tanh(block) / _SQUASHED_DEVIATION if self.squash else block)
+                block = np.tanh(block) / _SQUASHED_DEVIATION if self.squash else block
+                dense.append(_evened(block) if self.even else block)
                 continue
-            if training:
-                block.data[(layer.altered.to_numpy() == 1)[block.indices]] = 0
+            if training and (is_private := layer.altered.to_numpy() == 1).any():
+                block.data[is_private.take(block.indices)] = 0
                 block.eliminate_zeros()
-            levels: list[sparse.csr_array] = call_levels(block) if self.levels else [block]
-            scales = np.ones(len(cohort), np.float32)
+            block = call_levels(block) if self.levels else block
             if name in self.typical:
                 middle, altered = self.typical[name] + 1, counts[name][:, :2].sum(axis=1)
-                scales[:] = np.nan_to_num(np.sqrt(2 * middle / (middle + altered)), nan=1)
-            for level in levels:
-                level.data = level.data * scales.repeat(np.diff(level.indptr))
-            blocks.append(levels)
+                scales = np.nan_to_num(np.sqrt(2 * middle / (middle + altered)), nan=1)
+                block.data *= scales.astype(np.float32).repeat(np.diff(block.indptr))
+            calls.append(block)
         covariates = [part.transform(cohort.covariates) for part in self.covariates]
         return Inputs(
             np.column_stack(dense),
-            sparse.hstack([*chain(*zip(*blocks, strict=True))], "csr", np.float32),
+            self._side_by_side(calls) if calls else sparse.csr_array(nothing),
             np.column_stack([nothing, *covariates]),
         )
+
+    def _side_by_side(self, layers: list[sparse.csr_array]) -> sparse.csr_array:
+        if len(layers) == 1:
+            return layers[0]
+        calls = sparse.hstack(layers, "csr")
+        if self.levels:  # `blocks` has every layer at one level before the next level
+            by_level = np.arange(calls.shape[1], dtype=np.int32).reshape(LEVELS, -1)
+            ends = np.cumsum([layer.shape[1] // LEVELS for layer in layers])
+            columns = np.hstack([each.ravel() for each in np.split(by_level, ends[:-1], axis=1)])
+            calls.indices = columns.take(calls.indices)
+        return calls
 
     def _burden(self, cohort: Cohort, name: str, training: bool) -> np.ndarray:
         if name not in cohort.layers:
             return np.full((len(cohort), LEVELS), np.nan)
         layer = self.layers[name]
         return burden(layer.as_calls(cohort.layers[name]), layer.altered, fewest=1 + training)
+
+
+def _evened(values: np.ndarray) -> np.ndarray:
+    """A sample far from the mean in all genes is likelier a poor assay than a clear case."""
+    measured, squares = np.count_nonzero(values, axis=1), np.einsum("sg,sg->s", values, values)
+    values *= np.sqrt((measured + _EVENING_GENES) / (squares + _EVENING_GENES))[:, None]
+    return values
 
 
 def _pieces(cohort: Cohort) -> Iterator[Cohort]:
@@ -240,10 +256,13 @@ def _pieces(cohort: Cohort) -> Iterator[Cohort]:
 
 def _ramps(layer: str, known: np.ndarray) -> list[Ramp]:
     """Between the quantiles of each level's count."""
+    if not len(known):
+        return []
     ramps = []
-    for level in range(LEVELS if len(known) else 0):
-        knots = np.unique(np.quantile(known[:, level], _BURDEN_QUANTILES).round())
+    for level, quantiles in enumerate(np.quantile(known, _BURDEN_QUANTILES, axis=0).T):
+        knots = np.unique(quantiles.round())
         if len(knots) == 1 and known[:, level].max() > knots[0]:
             knots = np.append(knots, knots[0] + 1)
         ramps += [Ramp(layer, level, *ends, 0.0) for ends in pairwise(knots.tolist())]
-    return [ramp._replace(mean=float(ramp.of(known).mean())) for ramp in ramps]
+    means = _risen(ramps, known).mean(axis=0).tolist()
+    return [ramp._replace(mean=mean) for ramp, mean in zip(ramps, means, strict=True)]

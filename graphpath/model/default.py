@@ -5,7 +5,7 @@ import torch
 from scipy import sparse
 
 from graphpath.data import Outcome, as_dense
-from graphpath.data.matrices import picker
+from graphpath.data.matrices import picker, row_span
 from graphpath.features import Features, Inputs
 from graphpath.model.attending import LeftOut, SharedHeads
 from graphpath.model.design import Design, auxiliary_nodes, burden_node
@@ -81,7 +81,7 @@ class _Start:
         dataset, options = training.everything, training.options
         inputs = features.transform(dataset.cohort, training=True)
         members = features.incidence(training.network)
-        candidates = Candidates.of(features, inputs, members if options.loads else None)
+        candidates = Candidates.of(features, inputs, members, loads=options.loads)
         blend = blend_priors(
             candidates,
             dataset,
@@ -94,13 +94,13 @@ class _Start:
         self._homes = _homes(features, members)
         ramps, columns = len(features.ramps), len(features.owners)
         self._home_rows = np.r_[np.arange(ramps), ramps + features.owners[ramps:]]
-        self._is_load = candidates.pathway >= 0
-        self._direct = candidates.basis[:, ~self._is_load][:columns]
-        self._loads = candidates.basis[:, self._is_load].tocsr()[:columns]
-        self._load_nodes = candidates.pathway[self._is_load]
+        self._first_load = first_load = len(candidates.prior)
+        self._direct = candidates.basis[:, :first_load]
+        self._loads = row_span(candidates.basis[:, first_load:].tocsr(), 0, columns)
+        self._load_nodes = candidates.pathways
         self._means = inputs.means()
         self.weights, self.intercept = blend.weights.mean(axis=0), blend.intercept
-        self.covariate_weight = candidates.basis[columns:] @ self.weights.T
+        self.covariate_weight = (self._direct @ self.weights[:, :first_load].T)[columns:]
         self.left_out = self._left_out(blend, inputs, dataset.outcome)
 
     def design(self, gains: np.ndarray) -> Design:
@@ -115,8 +115,9 @@ class _Start:
         """From the columns to each output's node scores, for (outputs, candidates) weights."""
         (rows, nodes), blocks = self._homes.shape, []
         for each in weights:
-            direct = _placed(self._direct @ each[~self._is_load], self._home_rows, rows)
-            of_loads = _placed(each[self._is_load], self._load_nodes, nodes)
+            of_columns = (self._direct @ each[: self._first_load])[: len(self._home_rows)]
+            direct = _placed(of_columns, self._home_rows, rows)
+            of_loads = _placed(each[self._first_load :], self._load_nodes, nodes)
             blocks.append(direct @ self._homes + self._loads @ of_loads)
         return sparse.hstack(blocks, "csr") if len(blocks) > 1 else blocks[0]
 

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from graphpath.data import Dataset, as_dense
+from graphpath.data import Dataset
 from graphpath.training.array_loss import Loss
-from graphpath.training.candidates import Candidates, written_out
+from graphpath.training.candidates import Candidates, quickest
 from graphpath.training.contract import unreported
 from graphpath.training.objective import Objective
 from graphpath.training.ridge import fit_ridge
-from graphpath.training.solver import Fits, Regressors, descend
+from graphpath.training.solver import Fits, descend
 
 _FOLDS = 5
 #: A large cohort needs only this many patients left out, in as few as two folds.
@@ -26,8 +26,6 @@ _ENOUGH_LEFT_OUT = 800
 _SCREENED, _FEWEST_SCREENED = 300, 40
 #: The logit's prior variance from screened candidates, and the lenient lasso's two penalties.
 _SCREENED_VARIANCE, _L1, _L2 = 3.0, 2.5, 0.5
-#: Up to this many cells, screened candidates are quicker written out.
-_MOST_WRITTEN = 2**20
 _RIDGE_STRENGTHS = (1, 0.25, 4)
 
 
@@ -82,7 +80,7 @@ def blend_priors(
     if with_sparse:
         members += folds.screened(penalty, lambda share: progress(0.6 + 0.4 * share))
     return folds.blend(
-        members, [_Share(1, 0.4), _EARNED, _EARNED, _Share(0, 1, toll=2)][: len(members)]
+        members, [_Share(1.15, 0.45), _EARNED, _EARNED, _Share(0, 1, toll=2)][: len(members)]
     )
 
 
@@ -180,13 +178,9 @@ class _Folds:
         rows: np.ndarray,
         progress: Callable[[float], None] = unreported,
     ) -> list[Fits]:
-        regressors = self.candidates.only(chosen)
-        if len(chosen) * len(self.outcome) <= _MOST_WRITTEN:
-            regressors = Regressors.of(as_dense(written_out(regressors)))
+        regressors = quickest(self.candidates.only(chosen))
         fits = descend(regressors, self.loss, rows, l2, l1, tolerance=3e-4, progress=progress)
-        weights = np.zeros((*fits.weights.shape[:2], len(self.candidates.prior)), np.float32)
-        weights[..., chosen] = fits.weights
-        return self._apart(fits._replace(weights=weights))
+        return self._apart(self.candidates.in_full(fits, chosen))
 
     def _apart(self, fits: Fits) -> list[Fits]:
         count = len(fits.weights) // len(self.rows)

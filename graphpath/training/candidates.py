@@ -1,15 +1,17 @@
 """What a linear start may weigh: the inputs, and sums of them, each with its prior."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import linalg, sparse
 
 from graphpath.data import Matrix, as_dense
-from graphpath.data.matrices import picker
+from graphpath.data.matrices import picker, row_span
 from graphpath.features import Features, Inputs, merge_duplicates
-from graphpath.training.solver import Regressors, moments
+from graphpath.training.solver import Fits, Regressors, moments
 
 #: The deviation of a fair indicator. Continuous inputs get it too, so that all compete fairly.
 _SPREAD = 0.5
@@ -22,30 +24,40 @@ _SAMPLED_ROWS = 320
 _COMMON = 30
 #: A continuous gene's prior deviation follows its own, within this factor of the layer's median.
 _WIDEST_RATIO = 3
+#: A few drivers make calls look richer than the rest of them are, and the sparse fits take those.
+_TRUST_IN_CALLS = 0.3
+#: An assay of far fewer genes has already been narrowed to those that matter.
+_PANEL_GENES = 2000
+_ALWAYS_WRITTEN_CELLS = 2**20
+#: A dense product gets through this many cells while a sparse one takes one.
+_DENSE_SPEED = 6
 
 
 class Source(NamedTuple):
-    """Candidates whose weights share one prior scale.
+    """Candidates whose weights share one prior scale in the dense fit.
 
-    ``share`` is the part of the outcome's variance expected of them before any data are seen.
+    ``share`` is the part of the outcome's variance expected of them before any data are seen, and
+    ``trust`` multiplies the share that the data then show.
     ``penalty`` is given for those few that every fit keeps, and is their squared penalty.
     """
 
     columns: slice
     share: float
-    penalty: float = 0.0
+    trust: float
+    penalty: float
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
     """``regressors.basis`` makes them from ``dense``, ``calls`` and ``covariates``, side by side.
 
+    The ``sources`` come first, and then the loads, which only the screened fits are offered.
+
     Attributes
     ----------
-    prior : (candidates,)
+    prior : (the sources' candidates,)
         Each weight's prior variance, relative to the others of its source.
-    pathway : (candidates,)
-        The pathway whose load a candidate is, or -1.
+    pathways : (loads,)
     sample
         Evenly spaced rows, enough to estimate a few scales from.
     """
@@ -53,36 +65,45 @@ class Candidates:
     regressors: Regressors
     sources: list[Source]
     prior: np.ndarray
-    pathway: np.ndarray
+    pathways: np.ndarray
     sample: np.ndarray
 
     @classmethod
-    def of(cls, features: Features, inputs: Inputs, members: sparse.csr_array | None) -> Self:
-        """With ``members``, the features' (genes, pathways) incidence, loads are offered too."""
+    def of(
+        cls,
+        features: Features,
+        inputs: Inputs,
+        members: sparse.csr_array | None,
+        *,
+        loads: bool = True,
+    ) -> Self:
+        """``members`` is the features' (genes, pathways) incidence, if pathways may be used."""
         blocks = inputs.dense, inputs.calls, inputs.covariates
         mean, variance = np.hstack([moments(block) for block in blocks])
         rows = len(inputs.dense)
         sample = np.unique(np.linspace(0, rows - 1, _SAMPLED_ROWS).round().astype(int))
-        parts = [*_burden(features, inputs), *_genes(features, inputs, variance)]
-        if members is not None:
-            parts += _loads(features, inputs.take(sample), members)
         covariates = np.arange(len(mean) - len(features.covariates), len(mean))
-        parts.append(_Part(picker(covariates, len(mean)), variance[covariates], 0.25, penalty=1))
+        parts = [
+            *_burden(features, inputs),
+            *_genes(features, inputs, variance, members),
+            _Part(picker(covariates, len(mean)), variance[covariates], 0.25, penalty=1),
+        ]
         parts = [part for part in parts if len(part.variance)] or parts[-1:]
+        ends = pairwise(np.cumsum([0, *(len(part.variance) for part in parts)]).tolist())
+        sources = [Source(slice(*own), *part[2:5]) for own, part in zip(ends, parts, strict=True)]
+        prior = np.hstack([np.broadcast_to(part.prior, len(part.variance)) for part in parts])
+        sums = (
+            [] if members is None or not loads else _loads(features, inputs.take(sample), members)
+        )
+        pathways = np.hstack([np.zeros(0, int), *(each.pathways for each in sums)])
 
-        sources, start = [], 0
-        for part in parts:
-            part.basis.resize(len(mean), len(part.variance))
-            sources.append(Source(slice(start, start := start + len(part.variance)), *part[2:4]))
-        basis = sparse.hstack([part.basis.tocsc() for part in parts], "csc", np.float32)
-
-        def joined(name: str) -> np.ndarray:
-            each = [np.broadcast_to(getattr(part, name), len(part.variance)) for part in parts]
-            return np.concatenate(each)
-
-        regressors = Regressors(blocks, basis, mean @ basis, joined("variance").astype(np.float32))
-        prior = joined("prior").astype(np.float32)
-        return cls(regressors, sources, prior, joined("pathway"), sample)
+        bases = [each.basis.tocsc() for each in (*parts, *sums)]
+        for each in bases:
+            each.resize(len(mean), each.shape[1])
+        basis = sparse.hstack(bases, "csc", np.float32)
+        variance = np.hstack([each.variance for each in (*parts, *sums)], dtype=np.float32)
+        regressors = Regressors(blocks, basis, mean @ basis, variance)
+        return cls(regressors, sources, prior.astype(np.float32), pathways, sample)
 
     @property
     def basis(self) -> sparse.csc_array:
@@ -91,54 +112,61 @@ class Candidates:
     @property
     def penalties(self) -> np.ndarray:
         """Each candidate's `Source.penalty`."""
-        sizes = [source.columns.stop - source.columns.start for source in self.sources]
-        return np.repeat([source.penalty for source in self.sources], sizes).astype(np.float32)
+        penalties = np.zeros_like(self.regressors.mean)
+        for source in self.sources:
+            penalties[source.columns] = source.penalty
+        return penalties
 
-    def only(self, chosen: np.ndarray | slice, rows: np.ndarray | None = None) -> Regressors:
-        """Some of the candidates, with the inputs that they do not draw on left out."""
-        basis, blocks, used, start = self.basis[:, chosen], [], [], 0
-        drawn_on = np.flatnonzero(np.bincount(basis.indices))
-        for block in self.regressors.blocks:
-            own = drawn_on[(drawn_on >= start) & (drawn_on < start + block.shape[1])]
-            if len(own):
-                blocks.append(_cells(block, rows, own - start))
-                used.append(own)
-            start += block.shape[1]
-        if not blocks:
-            blocks = [_cells(self.regressors.blocks[0], rows, drawn_on)]
-        mean, variance = self.regressors.mean[chosen], self.regressors.variance[chosen]
-        return replace(
-            self.regressors,
-            blocks=tuple(blocks),
-            basis=basis[drawn_on],
-            mean=mean,
-            variance=variance,
+    def only(self, chosen: np.ndarray | slice) -> Regressors:
+        whole = self.regressors
+        return Regressors(
+            whole.blocks, self.basis[:, chosen], whole.mean[chosen], whole.variance[chosen]
         )
 
+    def in_full(self, fits: Fits, chosen: np.ndarray | slice) -> Fits:
+        """Fits of `only` the chosen, with a weight of 0 for the others."""
+        weights = np.zeros((*fits.weights.shape[:2], self.basis.shape[1]), np.float32)
+        weights[..., chosen] = fits.weights
+        return fits._replace(weights=weights)
 
-def written_out(regressors: Regressors) -> Matrix:
+
+def written_out(blocks: Sequence[Matrix], basis: sparse.csc_array) -> Matrix:
     """The columns themselves, not centred; sparse if they draw on calls alone."""
-    basis, start, products = sparse.csr_array(regressors.basis), 0, []
-    for block in regressors.blocks:
-        products.append(block @ basis[start : start + block.shape[1]])
-        start += block.shape[1]
-    return products[0] if len(products) == 1 else sum(map(as_dense, products))
+    by_input, start, products = basis.tocsr(), 0, []
+    for block in blocks:
+        own = row_span(by_input, start, start := start + block.shape[1])
+        products += [block @ own] if own.nnz else []
+    nothing = np.zeros((blocks[0].shape[0], basis.shape[1]), np.float32)
+    return products[0] if len(products) == 1 else sum(map(as_dense, products), nothing)
 
 
-def _cells(block: Matrix, rows: np.ndarray | None, columns: np.ndarray) -> Matrix:
-    block = block if rows is None else block[rows]
-    if len(columns) == block.shape[1]:
-        return block
-    return block.take(columns, axis=1) if isinstance(block, np.ndarray) else block[:, columns]
+def quickest(regressors: Regressors) -> Regressors:
+    """A few candidates: written out, unless they are large and draw on sparse inputs."""
+    blocks, basis = regressors.blocks, regressors.basis
+    cells = blocks[0].shape[0] * basis.shape[1]
+    if cells > _ALWAYS_WRITTEN_CELLS:
+        drawn_on = np.bincount(basis.indices, minlength=basis.shape[0]) > 0
+        own = np.split(drawn_on, np.cumsum([block.shape[1] for block in blocks]))
+        blocks = tuple(block[:, kept] for block, kept in zip(blocks, own, strict=False))
+        basis = basis[drawn_on]
+        if cells > _DENSE_SPEED * sum(block.size for block in blocks):
+            return replace(regressors, blocks=blocks, basis=basis)
+    return replace(regressors, blocks=(as_dense(written_out(blocks, basis)),), basis=None)
 
 
 class _Part(NamedTuple):
     basis: sparse.sparray
     variance: np.ndarray
     share: float
+    trust: float = 1.0
     penalty: float = 0.0
     prior: np.ndarray | float = 1.0
-    pathway: np.ndarray | int = -1
+
+
+class _Loads(NamedTuple):
+    basis: sparse.sparray
+    variance: np.ndarray
+    pathways: np.ndarray
 
 
 def _ramp_groups(features: Features) -> dict[tuple[str, int], list[int]]:
@@ -154,28 +182,38 @@ def _burden(features: Features, inputs: Inputs) -> list[_Part]:
     trends = np.zeros((ramps.shape[1], len(groups)), np.float32)
     for column, group in enumerate(groups.values()):
         trends[group, column] = 1 / len(group)
+    each = sparse.eye_array(len(trends), format="csc")
     return [
-        _Part(sparse.eye_array(len(trends), format="csc"), ramps.var(axis=0), 0.05, penalty=10),
-        _Part(sparse.csc_array(trends), (ramps @ trends).var(axis=0), 0.05, penalty=0.5),
+        _Part(each, ramps.var(axis=0), 0.05, _TRUST_IN_CALLS, penalty=50),
+        _Part(sparse.csc_array(trends), (ramps @ trends).var(axis=0), 0.05, _TRUST_IN_CALLS, 5),
     ]
 
 
-def _genes(features: Features, inputs: Inputs, variance: np.ndarray) -> list[_Part]:
+def _genes(
+    features: Features, inputs: Inputs, variance: np.ndarray, members: sparse.csr_array | None
+) -> list[_Part]:
     """A source for each layer."""
     first_call = inputs.dense.shape[1]
     merged = merge_duplicates(inputs.calls, fewest=2).tocsc()
+    merged = sparse.csc_array(
+        (merged.data, merged.indices + first_call, merged.indptr),
+        (len(features.owners), merged.shape[1]),
+    )
     examples = merged.indices[merged.indptr[:-1]]
-    counts = inputs.counts[examples]
     parts = []
     for name, layer in features.layers.items():
         if not layer.genes:
             continue
         columns = np.hstack([each for key, each in features.blocks.items() if key[0] == name])
         if layer.kind == "calls":
-            own = np.flatnonzero(np.isin(first_call + examples, columns))
-            basis = sparse.vstack([sparse.csc_array((first_call, len(own))), merged[:, own]], "csc")
-            prior = np.sqrt(np.minimum(counts[own], _COMMON) + 3)
-            parts.append(_Part(basis, variance[first_call + examples[own]], 0.15, prior=prior))
+            own = np.flatnonzero(np.isin(examples, columns, kind="table"))
+            basis = merged[:, own]
+            prior = np.sqrt(np.minimum(inputs.counts[examples[own] - first_call], _COMMON) + 3)
+            if members is not None:
+                homes = np.diff(members.indptr)[features.owners]
+                breadth = len(layer.genes) / (len(layer.genes) + _PANEL_GENES)
+                prior *= 1 + 2 * breadth * (homes @ basis) / max(homes[columns].mean(), 1e-9)
+            parts.append(_Part(basis, variance[examples[own]], 0.15, _TRUST_IN_CALLS, prior=prior))
         else:
             ratio = np.clip(
                 np.divide(layer.scale, np.median(layer.scale)), 1 / _WIDEST_RATIO, _WIDEST_RATIO
@@ -185,11 +223,11 @@ def _genes(features: Features, inputs: Inputs, variance: np.ndarray) -> list[_Pa
     return parts
 
 
-def _loads(features: Features, sample: Inputs, members: sparse.csr_array) -> list[_Part]:
+def _loads(features: Features, sample: Inputs, members: sparse.csr_array) -> list[_Loads]:
     """For each layer, each pathway's sum at each level, less what burden alone predicts of it."""
     columns, ramps, first_call = len(features.owners), _ramp_groups(features), sample.dense.shape[1]
     filled = np.r_[np.zeros(first_call), sample.counts / len(sample.dense)]
-    found: dict[str, list[tuple]] = {}
+    found = []
     for (layer, level), own in features.blocks.items():
         if own[0] >= first_call and not 0 < filled[own].mean() < _DENSEST_SUMMED:
             continue
@@ -207,8 +245,5 @@ def _loads(features: Features, sample: Inputs, members: sparse.csr_array) -> lis
         variance = np.einsum("sp,sp->p", loads, loads) / len(loads)
         scales = _LOAD_SPREAD / np.maximum(np.sqrt(variance), _SPREAD) * (variance > 1e-6)
         sums.data *= scales[sums.indices]
-        found.setdefault(layer, []).append((sums, variance * scales**2, pathways))
-    return [
-        _Part(sparse.hstack(sums, "csr"), np.hstack(variances), 0.03, pathway=np.hstack(pathways))
-        for sums, variances, pathways in (zip(*levels, strict=True) for levels in found.values())
-    ]
+        found.append(_Loads(sums, variance * scales**2, pathways))
+    return found

@@ -1,7 +1,6 @@
 """Dense shrinkage, with a scale for each source of inputs set by the marginal likelihood."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 from scipy import linalg
@@ -19,7 +18,7 @@ _EVIDENCE_ROUNDS = 4
 _MOST_GRAM_ROWS = 1500
 #: Above this share of non-zeros, a column's products are quicker dense.
 _DENSE_ABOVE = 0.05
-_TERMS_AT_ONCE = 2**20
+_ALWAYS_DENSE_CELLS = 2**19
 
 
 def fit_ridge(
@@ -31,34 +30,31 @@ def fit_ridge(
     progress: Callable[[float], None],
 ) -> Fits:
     """One fit for each of ``rows``. ``strength`` multiplies the penalty, for each or for all."""
-    regressors, sample, count = candidates.regressors, candidates.sample, len(outcome)
-    is_wide = (
-        count <= _MOST_GRAM_ROWS and sum(each.size for each in regressors.blocks) > count**2 / 2
-    )
-    grams, spreads = [], []
+    sourced = slice(len(candidates.prior))
+    regressors, sample, count = candidates.only(sourced), candidates.sample, len(outcome)
+    blocks = regressors.blocks
+    is_wide = count <= _MOST_GRAM_ROWS and sum(each.size for each in blocks) > count**2 / 2
+    blocks = blocks if is_wide else tuple(block[sample] for block in blocks)
+    grams, variances = [], candidates.prior.copy()
     for source in candidates.sources:
-        prior = candidates.prior[source.columns]
-        spreads.append(max(float(prior @ regressors.variance[source.columns]), 1e-12))
-        scales = np.sqrt(candidates.prior / spreads[-1])
-        turns = [
-            _gram(written_out(candidates.only(some, None if is_wide else sample)), scales[some])
-            for some in _in_turns(candidates, source.columns)
-        ]
-        grams.append(sum(turns[1:], turns[0]))
-    sampled = [_centred(gram[np.ix_(sample, sample)]) for gram in grams] if is_wide else grams
+        own = variances[source.columns]
+        own /= max(float(own @ regressors.variance[source.columns]), 1e-12)
+        grams.append(_gram(written_out(blocks, candidates.basis[:, source.columns]), np.sqrt(own)))
+    sampled = [_centred(gram[sample][:, sample]) for gram in grams] if is_wide else grams
     expected = np.array([*(source.share for source in candidates.sources), _NOISE_SHARE])
     *shares, noise = likeliest_shares(sampled, _standardised(outcome)[sample], expected).tolist()
+    shares = [share * each.trust for share, each in zip(shares, candidates.sources, strict=True)]
 
     # Least squares on a class or an event understates the logit by about the noise's share.
     # It overstates the logit of a rare class, so that is taken halfway to an even one.
     curvature = np.sqrt(loss.curvature * max(loss.curvature, 0.25))
     l2 = curvature * noise ** (1 if outcome.task == "regression" else 1.5) * strength
     l2 = np.reshape(l2, (-1, 1, 1))
-    variances = candidates.prior.copy()
-    for source, share, spread in zip(candidates.sources, shares, spreads, strict=True):
-        variances[source.columns] *= share / spread
+    for source, share in zip(candidates.sources, shares, strict=True):
+        variances[source.columns] *= share
     if not is_wide:
-        return descend(regressors, loss, rows, l2 / variances, progress=progress)
+        fits = descend(regressors, loss, rows, l2 / variances, progress=progress)
+        return candidates.in_full(fits, sourced)
     progress(0.5)
     total = sum(share * gram for share, gram in zip(shares, grams, strict=True))
     values, vectors = linalg.eigh(total, driver="evd", overwrite_a=True, check_finite=False)
@@ -66,7 +62,8 @@ def fit_ridge(
     roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
     # On uncorrelated components the descent takes a handful of steps.
     fits = descend(Regressors.of(vectors * roots), loss, rows, l2)
-    return fits._replace(weights=regressors.pull(fits.weights / roots @ vectors.T) * variances)
+    weights = regressors.pull(fits.weights / roots @ vectors.T) * variances
+    return candidates.in_full(fits._replace(weights=weights), sourced)
 
 
 def likeliest_shares(
@@ -91,13 +88,6 @@ def likeliest_shares(
     return shares
 
 
-def _in_turns(candidates: Candidates, columns: slice) -> list[slice]:
-    """The loads of thousands of gene sets are too large to write out at once."""
-    terms = candidates.basis.indptr[columns.stop] - candidates.basis.indptr[columns.start]
-    ends = np.linspace(columns.start, columns.stop, 2 + terms // _TERMS_AT_ONCE).astype(int)
-    return [slice(first, end) for first, end in pairwise(ends)]
-
-
 def _standardised(outcome: Outcome) -> np.ndarray:
     scores = outcome.scores()
     return (scores / np.maximum(scores.std(axis=0), 1e-9)).astype(np.float32)
@@ -105,8 +95,8 @@ def _standardised(outcome: Outcome) -> np.ndarray:
 
 def _gram(matrix: Matrix, scales: np.ndarray) -> np.ndarray:
     """The inner products of the rows, once the columns are scaled and centred."""
-    if isinstance(matrix, np.ndarray):
-        dense = matrix * scales
+    if isinstance(matrix, np.ndarray) or np.prod(matrix.shape) <= _ALWAYS_DENSE_CELLS:
+        dense = as_dense(matrix) * scales
         return _centred(dense @ dense.T)
     matrix.data *= scales[matrix.indices]
     is_common = np.bincount(matrix.indices, minlength=len(scales)) > _DENSE_ABOVE * matrix.shape[0]
