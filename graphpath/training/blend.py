@@ -30,7 +30,10 @@ _RIDGE_STRENGTHS = (1, 0.25, 4)
 
 
 class _Share(NamedTuple):
-    """The prior of a fit's share in the blend: normal, less ``toll`` nats for each unit of it."""
+    """The prior of a fit's share in the blend: normal, less ``toll`` nats if it were the whole.
+
+    The toll follows the proportions, so that a weak blend is not left to chance to divide.
+    """
 
     mean: float
     deviation: float = 0.2
@@ -38,7 +41,8 @@ class _Share(NamedTuple):
 
 
 #: A fit of few genes transfers badly to other cohorts, so it has to earn its place.
-_EARNED = _Share(0, 0.5, toll=5)
+_EARNED = _Share(0, 0.5, toll=7)
+_SHARES = [_Share(1.15, 0.45), _EARNED, _EARNED, _Share(0, 1, toll=5)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +83,7 @@ def blend_priors(
     members = folds.ridge(np.array([penalty]), lambda share: progress(0.6 * share))
     if with_sparse:
         members += folds.screened(penalty, lambda share: progress(0.6 + 0.4 * share))
-    return folds.blend(
-        members, [_Share(1.15, 0.45), _EARNED, _EARNED, _Share(0, 1, toll=2)][: len(members)]
-    )
+    return folds.blend(members, _SHARES[: len(members)])
 
 
 def blend_ridges(
@@ -153,8 +155,10 @@ class _Folds:
         def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
             (value,), (slope,) = loss.summed(logits(values)[None], everyone)
             pull, change = np.r_[np.tensordot(terms, slope), slope.sum(axis=1)], values - start
-            prior = change / deviations**2
-            return value + change @ prior / 2 + tolls @ values, pull + prior + tolls
+            prior, whole = change / deviations**2, values[1:count].sum()
+            toll = tolls @ values / whole
+            pull[1:count] += (tolls[1:count] - toll) / whole
+            return value + change @ prior / 2 + toll, pull + prior
 
         # The first member always counts a little, so that even a null cohort has a ranking.
         least = np.r_[0, 0.05, np.zeros(count - 2), np.full(len(level), -np.inf)]
