@@ -1,5 +1,7 @@
 """Burden: how many of a sample's genes are altered."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -23,11 +25,11 @@ def call_levels(calls: sparse.csr_array) -> sparse.csr_array:
     deep = np.flatnonzero(np.abs(calls.data) >= DEEP_CALL)
     columns = np.insert(columns, deep, columns[deep] + 2 * genes)
     starts = calls.indptr + np.searchsorted(deep, calls.indptr).astype(calls.indptr.dtype)
-    ones = np.ones(len(columns), np.float32)
+    ones = np.ones(len(columns), bool)
     return sparse.csr_array((ones, columns, starts), (samples, LEVELS * genes))
 
 
-def burden(layer: Layer, rates: pd.Series | None = None, *, fewest: int = 1) -> np.ndarray:
+def burden(layer: Layer, rates: pd.Series | None = None) -> np.ndarray:
     """Each sample's number of altered genes at each of the four levels; NaN where unknown.
 
     Parameters
@@ -35,16 +37,26 @@ def burden(layer: Layer, rates: pd.Series | None = None, *, fewest: int = 1) -> 
     layer
         A layer of calls.
     rates
-        How many training samples have each gene altered; by default, the layer's own. Counts are
-        scaled up for unmeasured genes by their share of these alterations.
-    fewest
-        Only genes altered in this many of those samples count.
+        How many training samples have each gene altered; by default, the layer's own. Other genes
+        do not count. Counts are scaled up for unmeasured genes by their share of these alterations.
     """
-    rates = layer.alterations() if rates is None else rates
+    return burdens(layer, layer.alterations() if rates is None else rates, [1])[:, 0]
+
+
+def burdens(layer: Layer, rates: pd.Series, fewest: Sequence[int]) -> np.ndarray:
+    """(samples, fewest, levels): `burden`, of the genes with at least each of those rates."""
+    offered, total = layer.of_genes(rates), rates.to_numpy().sum()
+    coverage = layer.measured(pd.Series(offered, layer.genes)) / total if total else layer.assayed
     calls = layer.values if sparse.issparse(layer.values) else sparse.csr_array(layer.values)
-    values = calls.data * (layer.of_genes(rates) >= fewest).take(calls.indices)
-    levels = values > 0, values < 0, values >= DEEP_CALL, values <= -DEEP_CALL
-    counts = np.diff([np.searchsorted(np.flatnonzero(each), calls.indptr) for each in levels]).T
-    total = rates.to_numpy().sum()
-    coverage = layer.measured(rates) / total if total else layer.assayed * 1.0
-    return counts / np.where(coverage < _LEAST_COVERAGE, np.nan, coverage)[:, None]
+
+    def count(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        levels = values > 0, values < 0, values >= DEEP_CALL, values <= -DEEP_CALL
+        return np.diff([np.searchsorted(np.flatnonzero(each), starts) for each in levels]).T
+
+    counts = np.repeat(count(calls.data, calls.indptr)[:, None], len(fewest), axis=1)
+    if (offered < max(fewest)).any():
+        rare = np.flatnonzero((offered < max(fewest)).take(calls.indices))
+        for position, least in enumerate(fewest):
+            own = rare[offered[calls.indices[rare]] < least]
+            counts[:, position] -= count(calls.data[own], np.searchsorted(own, calls.indptr))
+    return counts / np.where(coverage < _LEAST_COVERAGE, np.nan, coverage)[:, None, None]

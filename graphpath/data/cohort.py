@@ -11,7 +11,7 @@ from scipy import sparse
 
 from graphpath.data import kinds
 from graphpath.data.kinds import Kind
-from graphpath.data.matrices import Matrix, as_dense, picker
+from graphpath.data.matrices import Matrix, as_dense, filled, picker
 from graphpath.data.network import PathwayNetwork
 from graphpath.data.outcome import Outcome, Task
 
@@ -95,6 +95,8 @@ class Layer:
 
     def of_genes(self, weights: pd.Series) -> np.ndarray:
         """Each gene's weight, or 0 where it has none."""
+        if weights.index.is_(self.genes):
+            return weights.to_numpy(float)
         return np.append(weights.to_numpy(float), 0)[weights.index.get_indexer(self.genes)]
 
     def measured(self, weights: pd.Series) -> np.ndarray:
@@ -107,8 +109,7 @@ class Layer:
         """For each gene, the number of samples whose call is not zero."""
         if isinstance(self.values, np.ndarray):
             return pd.Series((abs(self.values) > 0).sum(axis=0), self.genes)
-        altered = self.values.indices[abs(self.values.data) > 0]
-        return pd.Series(np.bincount(altered, minlength=len(self.genes)), self.genes)
+        return pd.Series(filled(self.values), self.genes)
 
     def with_genes(self, genes: pd.Index) -> "Layer":
         """These genes, in this order. One that the layer lacks is a column of zeros."""

@@ -12,6 +12,14 @@ def as_dense(matrix: Matrix) -> np.ndarray:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
+def filled(matrix: sparse.csr_array) -> np.ndarray:
+    """How many of each column's cells are neither 0 nor NaN."""
+    marks = (np.abs(matrix.data) > 0).astype(np.int32)
+    by_column = sparse.csc_array((marks, matrix.indices, matrix.indptr), matrix.shape[::-1])
+    # Quicker than bincount, which would also copy the indices at twice their size.
+    return (by_column @ np.ones(matrix.shape[0], np.int32)).astype(int)
+
+
 def row_span(matrix: sparse.csr_array, first: int, end: int) -> sparse.csr_array:
     """``matrix[first:end]``, which slicing would copy."""
     starts = matrix.indptr[first : end + 1]

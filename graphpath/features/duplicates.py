@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from graphpath.data import Matrix
+from graphpath.data.matrices import filled
 
 
 def merge_duplicates(matrix: Matrix, fewest: int = 1) -> sparse.csr_array:
@@ -13,11 +14,8 @@ def merge_duplicates(matrix: Matrix, fewest: int = 1) -> sparse.csr_array:
     Columns that are non-zero in under ``fewest`` samples are dropped, unless all of them are.
     """
     cells = matrix if sparse.issparse(matrix) else sparse.csr_array(matrix)
-    marks = sparse.csr_array(
-        ((cells.data != 0).astype(np.float32), cells.indices, cells.indptr), cells.shape
-    )
-    filled = np.ones(cells.shape[0], np.float32) @ marks
-    kept = np.flatnonzero(filled >= min(fewest, filled.max(initial=1)))
+    counts = filled(cells)
+    kept = np.flatnonzero(counts >= min(fewest, counts.max(initial=1)))
     # A sparse product adds each column's terms in one order, so equal columns give equal sums.
     probes = np.random.default_rng(0).standard_normal((cells.shape[0], 2), np.float32)
     fingerprints = (cells.T @ probes)[kept].astype(np.float32).view(np.int64).ravel()

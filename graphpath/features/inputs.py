@@ -11,9 +11,9 @@ import pandas as pd
 from pydantic import BaseModel
 from scipy import sparse
 
-from graphpath.data import Cohort, Matrix, PathwayNetwork, burden, call_levels
-from graphpath.data.burden import LEVELS
-from graphpath.data.matrices import picker, row_span
+from graphpath.data import Cohort, Matrix, PathwayNetwork, call_levels
+from graphpath.data.burden import LEVELS, burdens
+from graphpath.data.matrices import filled, picker, row_span
 from graphpath.errors import InputError
 from graphpath.features.encoding import CovariateEncoding, LayerEncoding
 
@@ -46,8 +46,7 @@ class Inputs:
     @cached_property
     def counts(self) -> np.ndarray:
         """The number of samples that have each call."""
-        turns = np.array_split(self.calls.indices, 1 + self.calls.nnz // _VALUES_AT_ONCE)
-        return np.sum([np.bincount(each, minlength=self.calls.shape[1]) for each in turns], axis=0)
+        return filled(self.calls)
 
     def means(self) -> np.ndarray:
         """Of the columns of ``dense`` and ``calls``."""
@@ -61,6 +60,24 @@ class Inputs:
         if not weights.indptr[first_call]:
             return from_calls
         return self.dense @ row_span(weights, 0, first_call) + from_calls.toarray()
+
+
+class Readings(NamedTuple):
+    """A cohort in the features' order, before burden has its say. The first axis is the samples.
+
+    Attributes
+    ----------
+    sizes : (samples, layers)
+        How many of a row's ``calls`` are each layer's. They lie in that order.
+    burdens : (samples, layers, 2, levels)
+        Of all known genes, and of those altered in several training samples.
+    """
+
+    continuous: np.ndarray
+    calls: sparse.csr_array
+    sizes: np.ndarray
+    burdens: np.ndarray
+    covariates: np.ndarray
 
 
 class Ramp(NamedTuple):
@@ -131,7 +148,7 @@ class Features(BaseModel):
                 layer.rates = layer.as_calls(cohort.layers[name]).alterations().tolist()
             if (burden or dilute) and layer.rates:
                 alone = replace(cohort, layers={name: cohort.layers[name]})
-                counts = np.vstack([features._burden(each, name, True) for each in _pieces(alone)])
+                counts = np.vstack([features._burdens(each, name)[:, 1] for each in _pieces(alone)])
                 known = counts[~np.isnan(counts[:, 0])]
                 features.ramps += _ramps(name, known) if burden else []
                 if dilute and layer.kind == "calls" and len(known):
@@ -182,43 +199,69 @@ class Features(BaseModel):
 
     def transform(self, cohort: Cohort, *, training: bool = False) -> Inputs:
         """For ``training``, a gene altered in one sample alone is hidden, as a new sample's is."""
-        pieces = [self._transform(piece, training) for piece in _pieces(cohort)]
+        return self.inputs(self.read(cohort), training=training)
+
+    def read(self, cohort: Cohort) -> Readings:
+        """The slow part of `transform`, which does not depend on ``training``."""
+        pieces = [self._read(piece.on_model_scale()) for piece in _pieces(cohort)]
         if len(pieces) == 1:
             return pieces[0]
-        return Inputs(
-            np.vstack([piece.dense for piece in pieces]),
-            sparse.vstack([piece.calls for piece in pieces], "csr"),
-            np.vstack([piece.covariates for piece in pieces]),
+        return Readings._make(
+            sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+            for parts in zip(*pieces, strict=True)
         )
 
-    def _transform(self, cohort: Cohort, training: bool) -> Inputs:
-        cohort = cohort.on_model_scale()
+    def inputs(self, readings: Readings, *, training: bool = False) -> Inputs:
+        """They share the readings' memory, so their calls must not be sorted in place."""
+        counts = dict(
+            zip(self.layers, readings.burdens[:, :, int(training)].swapaxes(0, 1), strict=True)
+        )
+        by_layer = groupby(self.ramps, lambda ramp: ramp.layer)
+        ramps = [_risen([*ramps], counts[name]).astype(np.float32) for name, ramps in by_layer]
+        scales = np.ones(readings.sizes.shape, np.float32)
+        for position, name in enumerate(self.layers):
+            if name in self.typical:
+                middle, altered = self.typical[name] + 1, counts[name][:, :2].sum(axis=1)
+                scales[:, position] = np.nan_to_num(np.sqrt(2 * middle / (middle + altered)), nan=1)
+        calls = readings.calls
+        values = scales.ravel().repeat(readings.sizes.ravel())
+        values *= calls.data
+        if training:
+            values *= self._is_shared[calls.indices]
+        return Inputs(
+            np.hstack([*ramps, readings.continuous]) if ramps else readings.continuous,
+            sparse.csr_array((values, calls.indices, calls.indptr), calls.shape),
+            readings.covariates,
+        )
+
+    @cached_property
+    def _is_shared(self) -> np.ndarray:
+        """For each column of ``calls``, whether its gene is altered in several training samples."""
+        rates = [each.altered.to_numpy() for each in self.layers.values() if each.kind == "calls"]
+        return np.tile(np.concatenate([[], *rates]) != 1, LEVELS if self.levels else 1)
+
+    def _read(self, cohort: Cohort) -> Readings:
         counted = {ramp.layer for ramp in self.ramps} | set(self.typical)
-        counts = {name: self._burden(cohort, name, training) for name in counted}
+        counts = np.full((len(cohort), len(self.layers), 2, LEVELS), np.nan)
+        sizes = np.zeros(counts.shape[:2], int)
         nothing = np.zeros((len(cohort), 0), np.float32)
-        dense = [nothing]
-        for name, ramps in groupby(self.ramps, lambda ramp: ramp.layer):
-            dense.append(_risen([*ramps], counts[name]).astype(np.float32))
-        calls = []
-        for name, layer in self.layers.items():
+        continuous, calls = [nothing], []
+        for position, (name, layer) in enumerate(self.layers.items()):
+            if name in counted & cohort.layers.keys():
+                counts[:, position] = self._burdens(cohort, name)
             block = layer.transform(cohort.layers.get(name), len(cohort))
             if isinstance(block, np.ndarray):
                 block = np.tanh(block) / _SQUASHED_DEVIATION if self.squash else block
-                dense.append(_evened(block) if self.even else block)
-                continue
-            if training and (is_private := layer.altered.to_numpy() == 1).any():
-                block.data[is_private.take(block.indices)] = 0
-                block.eliminate_zeros()
-            block = call_levels(block) if self.levels else block
-            if name in self.typical:
-                middle, altered = self.typical[name] + 1, counts[name][:, :2].sum(axis=1)
-                scales = np.nan_to_num(np.sqrt(2 * middle / (middle + altered)), nan=1)
-                block.data *= scales.astype(np.float32).repeat(np.diff(block.indptr))
-            calls.append(block)
+                continuous.append(_evened(block) if self.even else block)
+            else:
+                calls.append(call_levels(block) if self.levels else block)
+                sizes[:, position] = np.diff(calls[-1].indptr)
         covariates = [part.transform(cohort.covariates) for part in self.covariates]
-        return Inputs(
-            np.column_stack(dense),
+        return Readings(
+            np.hstack(continuous),
             self._side_by_side(calls) if calls else sparse.csr_array(nothing),
+            sizes,
+            counts,
             np.column_stack([nothing, *covariates]),
         )
 
@@ -230,14 +273,12 @@ class Features(BaseModel):
             by_level = np.arange(calls.shape[1], dtype=np.int32).reshape(LEVELS, -1)
             ends = np.cumsum([layer.shape[1] // LEVELS for layer in layers])
             columns = np.hstack([each.ravel() for each in np.split(by_level, ends[:-1], axis=1)])
-            calls.indices = columns.take(calls.indices)
+            calls.indices = columns[calls.indices]
         return calls
 
-    def _burden(self, cohort: Cohort, name: str, training: bool) -> np.ndarray:
-        if name not in cohort.layers:
-            return np.full((len(cohort), LEVELS), np.nan)
+    def _burdens(self, cohort: Cohort, name: str) -> np.ndarray:
         layer = self.layers[name]
-        return burden(layer.as_calls(cohort.layers[name]), layer.altered, fewest=1 + training)
+        return burdens(layer.as_calls(cohort.layers[name]), layer.altered, fewest=(1, 2))
 
 
 def _evened(values: np.ndarray) -> np.ndarray:

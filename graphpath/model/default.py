@@ -33,8 +33,9 @@ def fit(training: Training) -> GraphPathModel:
         dilute=given.dilute,
     )
     objective = Objective.balanced(dataset.outcome)
+    readings = features.read(dataset.cohort)
     with one_thread():
-        start = _Start(training, features, objective)
+        start = _Start(training, features, features.inputs(readings, training=True), objective)
 
     def attempt(options: DefaultOptions) -> SharedHeads:
         with torch.random.fork_rng(devices=[]), torch.enable_grad():
@@ -62,7 +63,7 @@ def fit(training: Training) -> GraphPathModel:
     model.history = heads.history
     model.means = means = training_means(
         model,
-        dataset.cohort,
+        features.inputs(readings),
         lambda done: training.progress(np.interp(done, (0, 1), (_START_SHARE, 1))),
     )
     with torch.no_grad():
@@ -77,9 +78,10 @@ def fit(training: Training) -> GraphPathModel:
 class _Start:
     """The linear start, as a score for each node. It keeps none of the cohort's inputs."""
 
-    def __init__(self, training: Training, features: Features, objective: Objective) -> None:
+    def __init__(
+        self, training: Training, features: Features, inputs: Inputs, objective: Objective
+    ) -> None:
         dataset, options = training.everything, training.options
-        inputs = features.transform(dataset.cohort, training=True)
         members = features.incidence(training.network)
         candidates = Candidates.of(features, inputs, members, loads=options.loads)
         blend = blend_priors(

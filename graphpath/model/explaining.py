@@ -28,10 +28,10 @@ _DENSE_CELLS = 2**21
 
 
 def training_means(
-    model: GraphPathModel, cohort: Cohort, progress: Callable[[float], None] | None = None
+    model: GraphPathModel, signals: Inputs, progress: Callable[[float], None] | None = None
 ) -> dict[str, np.ndarray]:
     """Averages over the training samples, from which explanations are measured."""
-    signals, design, done = model.features.transform(cohort), model.design, 0
+    design, count, done = model.design, len(signals.dense), 0
     totals: dict[str, Any] = {"embedding": 0, "own": 0}
     for piece, patients in design.pieces(signals, model.device):
         for rows in _chunks(model, patients):
@@ -40,11 +40,11 @@ def training_means(
                 totals[name] += _embedding(model, batch, gain).sum(axis=0).astype(float)
         done += len(piece.dense)
         if progress:
-            progress(done / len(cohort))
+            progress(done / count)
     columns = signals.means()
     inputs = columns @ design.mixing
     inputs[: len(design.centre)] -= design.centre
-    means = {name: (total / len(cohort)).astype(np.float32) for name, total in totals.items()}
+    means = {name: (total / count).astype(np.float32) for name, total in totals.items()}
     return means | {
         "covariates": signals.covariates.mean(axis=0),
         "inputs": inputs,
@@ -99,15 +99,21 @@ def explain(model: GraphPathModel, cohort: Cohort, genes: bool) -> Explanation:
 
 
 def _nodes(model: GraphPathModel) -> pd.DataFrame:
-    network = model.network
-    distinct = np.flatnonzero(~model.features.genes["gene"].duplicated())
-    sizes = np.bincount(model.features.incidence(network)[distinct].indices, None, len(network.ids))
-    pathways = network.pathways.set_axis(["pathway", "name"], axis=1).assign(
-        size=sizes, degree=network.degrees, auxiliary=False
+    network, features = model.network, model.features
+    members = features.incidence(network)
+    if len(features.layers) > 1:
+        members = members[np.flatnonzero(~features.genes["gene"].duplicated())]
+    count, nodes = len(network.ids), model.design.feeds.shape[1]
+    extra = dict([*auxiliary_nodes(features).items()][: nodes - count])
+    return pd.DataFrame(
+        {
+            "pathway": [*network.ids.tolist(), *extra],
+            "name": [*network.pathways["name"].tolist(), *extra.values()],
+            "size": np.bincount(members.indices, minlength=nodes),
+            "degree": np.pad(network.degrees, (0, nodes - count)),
+            "auxiliary": np.arange(nodes) >= count,
+        }
     )
-    extra = [(*node, 0, 0, True) for node in auxiliary_nodes(model.features).items()]
-    extra = extra[: model.design.feeds.shape[1] - len(pathways)]
-    return pd.DataFrame([*pathways.itertuples(index=False), *extra], columns=pathways.columns)
 
 
 def _chunks(model: GraphPathModel, patients: Patients) -> tuple[Tensor, ...]:

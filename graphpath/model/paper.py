@@ -37,7 +37,7 @@ def fit(training: Training) -> GraphPathModel:
         return trainer
 
     model = tuned(attempt, training, _SEARCHED).model
-    model.means = training_means(model, training.train.cohort)
+    model.means = training_means(model, model.features.transform(training.train.cohort))
     return model
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from graphpath.data import Assay, Cohort, Layer, burden
+from graphpath.data.burden import burdens
 from graphpath.features import Features
 
 
@@ -87,7 +88,7 @@ def test_a_training_sample_has_the_burden_that_it_would_have_as_a_new_one():
         burden(layer.take([row]), layer.take(np.delete(np.arange(12), row)).alterations())[0]
         for row in range(12)
     ]
-    np.testing.assert_allclose(burden(layer, fewest=2), as_new)
+    np.testing.assert_allclose(burdens(layer, layer.alterations(), [2])[:, 0], as_new)
     assert (burden(layer)[:, 0] > np.array(as_new)[:, 0]).all()
 
 
