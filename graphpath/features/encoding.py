@@ -32,7 +32,7 @@ class LayerEncoding(BaseModel):
     def fit(cls, layer: Layer) -> "LayerEncoding":
         """``layer`` is on the models' scale."""
         # Sorted, so that a fit does not depend on the order of a file's columns.
-        order = layer.genes.argsort()
+        order = np.argsort(layer.genes.to_numpy(), kind="stable")
         kind: Kind = "calls" if layer.kind == "calls" else "continuous"
         if kind == "calls":
             rates = layer.alterations().to_numpy()
@@ -50,7 +50,7 @@ class LayerEncoding(BaseModel):
 
     @cached_property
     def index(self) -> pd.Index:
-        return pd.Index(self.genes, dtype=object)
+        return pd.Index(np.array(self.genes, object), dtype=object)
 
     @cached_property
     def altered(self) -> pd.Series:
