@@ -150,7 +150,8 @@ void run_on_cpu(const Projection<float>& a, int lanes, int threads) {
     kernels.pack_dense(a, block * kBlock, std::min(kBlock, a.dense_features - block * kBlock));
   });
   if (!a.grad_z) {
-    parallel_for(a.nodes, 1 + a.nodes / 64, threads, [&](Size node, int worker) {
+    // Neighbouring nodes share members, and their bags lie together, so a thread takes many.
+    parallel_for(a.nodes, divide_up(a.nodes, 8 * threads), threads, [&](Size node, int worker) {
       kernels.project(a, members_of(a, node, 0, a.features), workspaces.of(worker));
     });
   }

@@ -45,6 +45,7 @@ class DenseGroup {
     const Size tiles[] = {tile, least(tile + 1, a.tiles - 1)}, column = head * a.width + first;
     Vector sum[2][RUN] = {}, *z[2];
     GP_EACH(t, 2) z[t] = DenseTile<Simd>(a, tiles[t], 0).activations(a.z, node, head) + first;
+    GP_EACH(t, 2) Simd::prefetch(z[t] + 2 * a.heads * a.nodes * a.width, RUN + 1);
     if (adds) GP_EACH(t, 2) GP_EACH(k, RUN) sum[t][k] = z[t][k];
     for (Size m = 0; m < count; ++m) {
       GP_EACH(k, RUN) GP_EACH(t, 2) sum[t][k] += x[m][tiles[t]] * weight[m][column + k];
@@ -185,10 +186,12 @@ class Panel {
     for (Size k = a.link_start[members.node + 1]; k-- > a.link_start[members.node];) {
       add_row(table + Size(a.links[k].parent) * K, table + Size(a.links[k].child) * K);
     }
+    // The next node's weights arrive meanwhile.
+    Size ahead = members.end;
+    const Size last = a.member_start[least(members.node + 2, a.nodes)];
     for (Size tile = 0; tile < a.tiles; ++tile) {
       for (Size lane = 0; lane < L; ++lane) {
-        // The next node's weights arrive meanwhile.
-        prefetch_row(a.weight, a.member[least(members.end + tile * L + lane, a.pairs - 1)]);
+        if (ahead < last) prefetch_row(a.weight, a.member[ahead++]);
         Row sum = {};
         for_bag(tile * L + lane, 1, [&](const Item& item) {
           add_in_registers(sum, table + Size(item.member) * K, item.value);

@@ -4,11 +4,12 @@ The projection never builds PAFE, and everything that does not depend on the wei
 patient's terms, each batch size's graph) is worked out once, outside the timed work.
 """
 
+from functools import partial
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 from torch_geometric.nn import GATConv
@@ -17,6 +18,7 @@ from torch_geometric.utils import add_self_loops
 from graphpath.nn import PathwayGAT
 from graphpath.nn.attention import NEGATIVE_SLOPE
 from graphpath.ops import Draw, Samples, reference
+from graphpath.ops.bags import terms_of
 from graphpath.ops.batch import Batch
 from graphpath.ops.structure import membership_of
 
@@ -43,31 +45,47 @@ class BatchedGATConv(nn.Module):
         return self.conv(z.reshape(patients * nodes, -1), self.graphs[patients]).view(z.shape)
 
 
-class Bags(NamedTuple):
-    """Each non-zero term's feature and value, and how many terms each (patient, node) has."""
+class Sums(NamedTuple):
+    """Bags of the weight's rows, whose sums follow it in the table that the terms look up."""
 
     features: Tensor
+    starts: Tensor
+
+
+class Bags(NamedTuple):
+    """Each non-zero term's row and value, and how many terms each (patient, node) has."""
+
+    rows: Tensor
     values: Tensor
     sizes: Tensor
+    sums: Sums
 
 
 class PeerSamples:
-    """Stands in for `Samples`. Calls become bags; continuous values stay a dense matrix."""
+    """Stands in for `Samples`. Calls become bags; continuous values stay a dense matrix.
+
+    The bags hold the same terms as the kernel's, where similar genes share theirs.
+    """
 
     def __init__(self, samples: Samples, like: PathwayGAT) -> None:
-        feature, node = like.membership.cpu().numpy()
-        order = np.argsort(node, kind="stable")
         self.samples, self.bags = samples, []
-        for rows in torch.arange(len(samples)).split(256):
-            batch = samples.batch(rows)
-            if batch.dense.shape[1]:
-                break
-            terms = sparse.csr_array(batch.to_dense().cpu().numpy()[:, feature[order]])
-            for begin, end in zip(terms.indptr, terms.indptr[1:], strict=False):
-                pairs = order[terms.indices[begin:end]]
-                sizes = np.bincount(node[pairs], minlength=like.nodes)
-                parts = feature[pairs].astype(np.int64), terms.data[begin:end], sizes
-                self.bags.append(Bags(*(torch.tensor(p, device=like.weight.device) for p in parts)))
+        if samples.dense.shape[1]:
+            return
+        membership = membership_of(like.membership, len(like.weight), like.nodes)
+        terms, (child, parent), start = terms_of(samples.calls(), 0, membership)
+        row = membership.member.cpu().numpy().astype(np.int64)
+        families = {pair: [row[pair]] for pair in parent}
+        for below, above in zip(child[::-1], parent[::-1], strict=True):
+            families[above] += families.get(below, [row[below]])
+        row[list(families)] = len(like.weight) + np.arange(len(families))
+        tensor = partial(torch.tensor, device=like.weight.device)
+        sizes = tensor([len(family) for family in families.values()], dtype=torch.long)
+        features = tensor(list(chain(*families.values())), dtype=torch.long)
+        self.sums = Sums(features, sizes.cumsum(0) - sizes)
+        for begin, end in pairwise(terms.indptr):
+            pairs = terms.indices[begin:end]
+            parts = row[pairs], terms.data[begin:end], np.diff(np.searchsorted(pairs, start))
+            self.bags.append([tensor(part) for part in parts])
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -75,7 +93,9 @@ class PeerSamples:
     def batch(self, rows: Tensor) -> Bags | Batch:
         if not self.bags:
             return self.samples.batch(rows)
-        return Bags(*map(torch.cat, zip(*(self.bags[row] for row in rows.tolist()), strict=True)))
+        parts = zip(*(self.bags[row] for row in rows.tolist()), strict=True)
+        indices, values, sizes = map(torch.cat, parts)
+        return Bags(indices, values, sizes, self.sums)
 
 
 class PeerGAT(nn.Module):
@@ -94,8 +114,11 @@ class PeerGAT(nn.Module):
             x = Batch.of(x)
         if isinstance(x, Bags):
             starts, table = x.sizes.cumsum(0) - x.sizes, self.weight.flatten(1)
+            if len(x.sums.starts):
+                sums = functional.embedding_bag(x.sums.features, table, x.sums.starts, mode="sum")
+                table = torch.cat([table, sums])
             z = functional.embedding_bag(
-                x.features, table, starts, mode="sum", per_sample_weights=x.values
+                x.rows, table, starts, mode="sum", per_sample_weights=x.values
             ).view(-1, self.nodes, *self.readout.shape)
         else:  # a matrix product for each pathway is much faster than bags of dense values
             z = reference.project(x, self.weight, self.membership).transpose(0, 1)

@@ -19,7 +19,7 @@ from graphpath.ops.batch import Batch, Draw, Samples
 from graphpath.ops.structure import Indices, Membership
 
 #: Past this many terms and bags, batches are sorted one by one instead. A term takes 8 bytes.
-_MOST_TERMS = 2**25
+_MOST_TERMS = 2**24
 #: Parents are chosen from at most this many patients, and among this many members at a time.
 _COMPARED = 1024
 #: The shares of patients in whom a member must be non-zero, and whose terms a parent must save.
@@ -68,21 +68,45 @@ def _same(one: Membership, other: Membership) -> bool:
     return one is other or (one.sizes == other.sizes and torch.equal(one.member, other.member))
 
 
-def _arrange(calls: sparse.csr_array, dense: int, membership: Membership) -> Bags | None:
-    patients, nodes = calls.shape[0], membership.nodes
-    column = membership.member.numpy() - dense
-    node, column = np.repeat(np.arange(nodes), membership.sizes)[column >= 0], column[column >= 0]
-    plain_terms = np.bincount(calls.indices, minlength=calls.shape[1])[column].sum()
-    if not 0 < plain_terms <= _MOST_TERMS - patients * nodes:
-        return None
-    start = np.searchsorted(node, np.arange(nodes + 1))
-    place = (np.arange(len(node)) - start[node]).astype(np.int32)
-    child, parent = _links(calls[:: patients // (_COMPARED + 1) + 1], column, start)
+class Terms(NamedTuple):
+    """A cohort's sparse features as terms of the (node, member) pairs, which go node by node.
 
-    pairs = np.arange(len(column))
-    signs = np.repeat(np.array([1, -1], np.float32), [len(pairs), len(child)])
-    cells = np.append(pairs, child).astype(np.int32), np.append(column, column[parent])
-    terms = (sparse.csr_array((signs, cells), (len(pairs), calls.shape[1])) @ calls.T).T.tocsr()
+    Attributes
+    ----------
+    values : (patients, pairs)
+        A child's are its differences from its parent's.
+    links : (2, links)
+        Children, then their parents. A pair's link to its parent precedes those to it.
+    start : (nodes + 1,)
+        Each node's first pair.
+    """
+
+    values: sparse.csr_array
+    links: np.ndarray
+    start: np.ndarray
+
+
+def terms_of(calls: sparse.csr_array, dense: int, membership: Membership) -> Terms:
+    """``calls`` holds the features that follow the first ``dense``."""
+    column = membership.member.cpu().numpy() - dense
+    start = np.append(0, np.cumsum(column >= 0))[membership.member_start.cpu().numpy()]
+    column = column[column >= 0]
+    child, parent = links = _links(calls[:: calls.shape[0] // (_COMPARED + 1) + 1], column, start)
+    signs = np.repeat(np.array([1, -1], np.float32), [len(column), len(child)])
+    pairs = np.append(np.arange(len(column)), child).astype(np.int32)
+    cells = pairs, np.append(column, column[parent])
+    combination = sparse.csr_array((signs, cells), (len(column), calls.shape[1]))
+    return Terms((combination @ calls.T).T.tocsr(), links, start)
+
+
+def _arrange(calls: sparse.csr_array, dense: int, membership: Membership) -> Bags | None:
+    owners = np.diff(membership.owner_start.numpy())[dense:]
+    room = _MOST_TERMS - calls.shape[0] * membership.nodes
+    if not 0 < owners[calls.indices].sum(dtype=np.int64) <= room:
+        return None
+    terms, links, start = terms_of(calls, dense, membership)
+    node = np.repeat(np.arange(membership.nodes), np.diff(start))
+    place = (np.arange(len(node)) - start[node]).astype(np.int32)
     bag_start = [
         begin + np.searchsorted(terms.indices[begin:end], start)
         for begin, end in pairwise(terms.indptr)
@@ -90,19 +114,15 @@ def _arrange(calls: sparse.csr_array, dense: int, membership: Membership) -> Bag
     fields = (
         np.column_stack(bag_start),
         np.column_stack([place[terms.indices], terms.data.view(np.int32)]),
-        np.searchsorted(node[child], np.arange(nodes + 1)),
-        np.column_stack([place[child], place[parent]]),
+        np.searchsorted(node[links[0]], np.arange(len(start))),
+        place[links.T],
     )
-    return Bags(
-        patients, *(torch.from_numpy(field.astype(np.int32, copy=False)) for field in fields)
-    )
+    tensors = (torch.from_numpy(np.ascontiguousarray(field, np.int32)) for field in fields)
+    return Bags(calls.shape[0], *tensors)
 
 
 def _links(calls: sparse.csr_array, column: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """(child, parent) positions in ``column``, whose nodes begin at ``start``. Parents come first.
-
-    A member's parent is the most similar of its node's rarer members.
-    """
+    """A member's parent is the most similar of its node's rarer members."""
     patients = calls.shape[0]
     count = np.bincount(calls.indices, minlength=calls.shape[1])
     common = count > _COMMON * patients

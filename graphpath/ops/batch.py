@@ -156,9 +156,11 @@ class Samples:
         return self.dense.shape[1] + self._columns
 
     def calls(self) -> sparse.csr_array:
-        """The sparse block, from samples on the host."""
-        starts = np.append(0, self._row_bounds[1])
-        parts = self._row_value.numpy(), self._row_feature.numpy(), starts
+        """The sparse block, on the host."""
+        starts = np.append(0, self._row_bounds[1].cpu().numpy())
+        if starts[-1] <= LARGEST_INDEX:  # or SciPy would copy the features to match
+            starts = starts.astype(np.int32)
+        parts = self._row_value.cpu().numpy(), self._row_feature.cpu().numpy(), starts
         return sparse.csr_array(parts, (len(self), self._columns))
 
     def batch(self, rows: Tensor) -> Batch:
