@@ -90,11 +90,11 @@ struct Projection : Shape {
   Real* overflow;     // scratch for sums that are found in parts
 
   // On the CPU only.
-  const Real* grad_scale;   // [patient] factors of grad_z in the weight gradient, or null
-  Size cohort;              // the patients that have bags
-  const Size* rows;         // the batch's, among those
-  const Index* bag_start;   // [node, and one more][cohort]; a bag ends where the next node's starts
-  const Item* items;        // or null, and then there are no bags and no links
+  const Real* grad_scale;  // [patient] factors of grad_z in the weight gradient, or null
+  Size cohort;             // the patients that have bags, or 0 if the columns serve
+  const Size* rows;        // the batch's, among those
+  const Index* bag_start;  // [node, and one more][cohort]; a bag ends where the next node's starts
+  const Item* items;
   const Index* link_start;  // for each node
   const Link* links;        // a member's link to its parent precedes those to it
 

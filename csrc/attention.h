@@ -81,9 +81,8 @@ class Head {
     const Value silent_share = attend(in);
     if (!kDerivatives && a.weights) store_weights(in);
     Value* const kept_units = mixed + node * a.width * S;
-    Value* const units = !kReadout             ? kept_units
-                         : Lanes::kNodesInTurn ? spare
-                                               : spare + node * a.width * S;
+    Value* units = kept_units;
+    if (kReadout) units = spare + (Lanes::kNodesInTurn ? 0 : node * a.width * S);
     if (kReadout || !kDerivatives) GP_FOR_RUNS(a.width, mix_run<RUN>(in, first, units));
     const Value readout = kReadout ? activate<kDerivatives>(node, units, kept_units) : Value{};
     if (kDerivatives) {

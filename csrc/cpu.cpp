@@ -91,9 +91,9 @@ void weight_gradient(const Projection<float>& a, const Kernels& kernels, int thr
                      const Workspaces& workspaces) {
   constexpr Size kLine = 16, kJoinedAtOnce = 1 << 15;  // floats
   const Size columns = a.heads * a.width, shares = (threads + 1) / 2;
-  const Size share = divide_up(divide_up(columns, a.items ? shares : 1), kLine) * kLine;
+  const Size share = divide_up(divide_up(columns, a.cohort ? shares : 1), kLine) * kLine;
   const Size width = std::min(share, kernels.panel), panels = divide_up(columns, width);
-  const Size ranges = a.items ? 1 : divide_up(shares, panels);
+  const Size ranges = a.cohort ? 1 : divide_up(shares, panels);
   const std::vector<Size> bounds = balanced_ranges(a, ranges);
   const Size cuts[] = {0, middle_node(a), a.nodes};
   const std::unique_ptr<bool[]> seen(new bool[2 * panels * a.features]());
@@ -103,12 +103,9 @@ void weight_gradient(const Projection<float>& a, const Kernels& kernels, int thr
     if (half) own.grad_weight = a.overflow;
     const Workspace workspace = workspaces.of(worker, &seen[task % (2 * panels) * a.features]);
     const Columns its{panel * width, std::min(width, columns - panel * width)};
-    // Adjacent panels share cache lines, so they go through the nodes in opposite directions.
-    const Size low = cuts[half], last = cuts[half + 1] - 1, step = panel % 2 ? -1 : 1;
-    for (Size turn = low; turn <= last; ++turn) {
-      const Size node = step < 0 ? low + last - turn : turn;
+    for (Size node = cuts[half]; node < cuts[half + 1]; ++node) {
       const Members members = members_of(a, node, bounds[range], bounds[range + 1]);
-      kernels.weight_gradient(own, members, its, turn < last ? step : 0, workspace);
+      kernels.weight_gradient(own, members, its, workspace);
     }
   });
   const Size run = divide_up(kJoinedAtOnce, columns);

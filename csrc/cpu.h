@@ -30,7 +30,7 @@ struct Kernels {
   void (*attend)(const Attention<float>&, Size group, Size next_group, Size worker);
   void (*pack_dense)(const Projection<float>&, Size feature, Size count);
   void (*project)(const Projection<float>&, Members, Workspace);
-  void (*weight_gradient)(const Projection<float>&, Members, Columns, Size step, Workspace);
+  void (*weight_gradient)(const Projection<float>&, Members, Columns, Workspace);
   void (*input_gradient)(const Projection<float>&, Size tile);
 };
 

@@ -97,17 +97,17 @@ void project(const Projection<float>& a, Members members, Workspace workspace) {
     const Columns columns{first, least(kWidestPanel * L, a.heads * a.width - first)};
     const Packed z(a, a.z, members.node, columns);
     with_panel(a, members, columns, workspace, [&](const auto& panel) {
-      a.items ? panel.project_bags(z) : panel.project_columns(z);
+      a.cohort ? panel.project_bags(z) : panel.project_columns(z);
     });
   }
 }
 
-void weight_gradient(const Projection<float>& a, Members members, Columns columns, Size step,
+void weight_gradient(const Projection<float>& a, Members members, Columns columns,
                      Workspace workspace) {
   const Packed grad_z(a, a.grad_z, members.node, columns);
   with_panel(a, members, columns, workspace, [&](const auto& panel) {
-    panel.columns_gradient(grad_z, step);
-    if (a.items && members.sparse < members.end) panel.bags_gradient(grad_z, step);
+    panel.columns_gradient(grad_z);
+    if (a.cohort && members.sparse < members.end) panel.bags_gradient(grad_z);
   });
 }
 

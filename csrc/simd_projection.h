@@ -133,10 +133,10 @@ class Packed {
     }
   }
 
-  // One patient's share of the lines that `load` will read for the node `step` away.
+  // One patient's share of the lines that `load` will read for the next node.
   template <int K>
-  GP_INLINE void prefetch(Size patient, Size step) const {
-    const Vector* grad = base + patient / L * stride + step * a.width;
+  GP_INLINE void prefetch(Size patient) const {
+    const Vector* grad = base + patient / L * stride + a.width;
     const Size* at = offset + patient % L * K;
     for (int k = 0; k < K; k += 16 / L) __builtin_prefetch(grad + at[k], 0, 2);
   }
@@ -193,7 +193,7 @@ class Panel {
       for (Size lane = 0; lane < L; ++lane) {
         if (ahead < last) prefetch_row(a.weight, a.member[ahead++]);
         Row sum = {};
-        for_bag(tile * L + lane, 1, [&](const Item& item) {
+        for_bag(tile * L + lane, [&](const Item& item) {
           add_in_registers(sum, table + Size(item.member) * K, item.value);
         });
         GP_EACH(k, K) rows[lane * K + k] = sum[k];
@@ -202,9 +202,9 @@ class Panel {
     }
   }
 
-  // The dense members and the sparse columns. `step` leads to the node that comes next.
-  GP_SEPARATE void columns_gradient(const Packed& grad_z, Size step) const {
-    const Size count = a.items ? 0 : find_terms();
+  // The dense members and the sparse columns.
+  GP_SEPARATE void columns_gradient(const Packed& grad_z) const {
+    const Size count = a.cohort ? 0 : find_terms();
     if (!count && !has_dense()) return;
     for (Size tile = 0; tile < a.tiles; ++tile) grad_z.load(tile, rows + tile * L * K);
     dense_gradient<(K > 1 ? 2 : 1)>(a, members, rows, K, table);
@@ -212,7 +212,7 @@ class Panel {
 
     for (Size k = 0; k < count; ++k) {
       for (Size patient = 2 * k; patient < least(2 * k + 2, a.patients); ++patient) {
-        grad_z.prefetch<K>(patient, step);
+        grad_z.prefetch<K>(patient);
       }
       prefetch_term(least(k + 4, count - 1), a.grad_weight);
       const Term term = terms[k];
@@ -224,16 +224,16 @@ class Panel {
     }
   }
 
-  GP_SEPARATE void bags_gradient(const Packed& grad_z, Size step) const {
+  GP_SEPARATE void bags_gradient(const Packed& grad_z) const {
     Vector* const table = this->table;
     clear(table, members.end - members.sparse);
     for (Size tile = 0; tile < a.tiles; ++tile) {
       grad_z.load(tile, rows);
       for (Size lane = 0; lane < L; ++lane) {
-        grad_z.prefetch<K>(tile * L + lane, step);
+        grad_z.prefetch<K>(tile * L + lane);
         Row grad;
         GP_EACH(k, K) grad[k] = rows[lane * K + k];
-        for_bag(tile * L + lane, step, [&](const Item& item) {
+        for_bag(tile * L + lane, [&](const Item& item) {
           add_in_memory(table + Size(item.member) * K, grad, item.value);
         });
       }
@@ -309,13 +309,12 @@ class Panel {
 
   // A patient's bags lie end to end, so the next one's lines are fetched on the way.
   template <class Visit>
-  GP_INLINE void for_bag(Size patient, Size step, Visit visit) const {
+  GP_INLINE void for_bag(Size patient, Visit visit) const {
     if (patient >= a.patients) return;
     const Index* start = a.bag_start + members.node * a.cohort + a.rows[patient];
     const Item *item = a.items + start[0], *const end = a.items + start[a.cohort];
-    const Item* next = a.items + start[step * a.cohort];
-    __builtin_prefetch(start + 2 * step * a.cohort);
-    GP_EACH(k, 2) __builtin_prefetch(next + 8 * k, 0, 2);
+    __builtin_prefetch(start + 2 * a.cohort);
+    GP_EACH(k, 2) __builtin_prefetch(end + 8 * k, 0, 2);
     for (; item < end; ++item) {
       __builtin_prefetch(item + 24, 0, 2);
       visit(*item);

@@ -58,7 +58,8 @@ class Launcher:
         """With ``grad_out``, returns the gradients of att_src, att_dst and readout, stacked."""
         heads, width = self.like.shape[-2:]
         slices = min(graph.nodes, _GRID_SLICES) if self.on_grid else 1
-        scratch_size = (4 + 2 * width) * graph.nodes + 5 * graph.edges
+        spare_rows = 1 if "readout" in given and not self.on_grid else graph.nodes
+        scratch_size = 4 * graph.nodes + 5 * graph.edges + (graph.nodes + spare_rows) * width
         at_work = self.tiles * heads if self.on_grid else self.threads * merged
         given["scratch"] = self._scratch("attention", at_work, scratch_size, self.lanes)
         if given.get("grad_z") is not None:

@@ -13,11 +13,18 @@ CUDA = ["cuda"] if torch.cuda.is_available() and binary.extension else []
 @pytest.fixture(scope="module", params=["torch", *KERNELS, *CUDA])
 def target(request):
     """Every back end that this machine has. `grid` is the CUDA threads, run on the host."""
-    with pytest.MonkeyPatch.context() as patch:
-        if request.param in KERNELS:
-            patch.setenv("GRAPHPATH_KERNEL", request.param)
-        backend = "torch" if request.param == "torch" else "native"
-        yield SimpleNamespace(backend=backend, device="cuda" if request.param == "cuda" else "cpu")
+    name = request.param
+    backend, device = "torch" if name == "torch" else "native", "cuda" if name == "cuda" else "cpu"
+    return SimpleNamespace(backend=backend, device=device, name=name)
+
+
+@pytest.fixture(autouse=True)
+def chosen_kernel(request, monkeypatch):
+    """Set for each test, since a target outlives the tests that ask for it."""
+    if "target" in request.fixturenames:
+        name = request.getfixturevalue("target").name
+        if name in KERNELS:
+            monkeypatch.setenv("GRAPHPATH_KERNEL", name)
 
 
 @pytest.fixture(scope="session")

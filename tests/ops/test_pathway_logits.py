@@ -92,6 +92,17 @@ def test_a_draw_stands_for_its_rows(target, agree, heads, width, outputs, dense)
     agree(run, oracle, parameters, target.device)
 
 
+def test_a_draw_whose_stored_values_are_all_zero():
+    x, indices, (weight, *rest) = problem(patients=3)
+    calls = sparse.csr_array(x[:, DENSE:].numpy()) * 0.0
+    x[:, DENSE:] = 0
+    drawn, plain = (
+        pathway_logits(given, weight, *indices, NODES, *rest)
+        for given in (Draw(Samples(x[:, :DENSE].numpy(), calls), torch.arange(3)), x)
+    )
+    torch.testing.assert_close(drawn, plain)
+
+
 def test_bags_share_runs_follow_the_network_and_have_a_limit(native, monkeypatch):
     x, (pairs, edges), (weight, *rest) = problem()
     samples, rows = in_runs(x), torch.arange(9)
