@@ -4,11 +4,13 @@ A patient's own fit flatters her pathway scores, and attention trained on those 
 trust them too much.
 """
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from graphpath.data import Outcome
 from graphpath.model.options import DefaultOptions
@@ -24,6 +26,13 @@ _CHECKED = 5
 _UNIT_PACE = 0.2
 #: A node's output weight, which bounds its contribution, in deviations of the widest score.
 _HEADROOM = 6
+_ADAM: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "amsgrad": False,
+    "maximize": False,
+}
 
 
 class LeftOut(NamedTuple):
@@ -71,13 +80,7 @@ class SharedHeads(nn.Module):
         self.checked, self.taught = rows[:cut], rows[min(cut, len(rows) - 1) :]
 
     def fit(self, epochs: int) -> None:
-        rate = self.options.learning_rate
-        groups = [
-            {"params": [self.attention], "weight_decay": 4 / len(self.taught)},
-            {"params": [self.units, self.readout], "lr": rate * _UNIT_PACE},
-        ]
-        optimiser = torch.optim.Adam(groups, rate, fused=True)
-        cooling = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
+        optimiser = _Adam(self, epochs)
         self.history = train(
             self,
             optimiser,
@@ -85,7 +88,7 @@ class SharedHeads(nn.Module):
             lambda rows: self._loss(self.taught[rows]),
             self.validation_loss,
             Schedule(self.options.batch_size, epochs, exact_epochs=epochs),
-            cooling.step,
+            optimiser.cool,
             self.edges.device,
         )
 
@@ -128,6 +131,39 @@ class SharedHeads(nn.Module):
         change = total.view(len(rows), -1) - self.sums[rows]
         # The output's bias will undo any shift that all patients share.
         return self.objective.loss(self.logits[rows] + change - change.mean(0), self.targets[rows])
+
+
+class _Adam:
+    """torch's Adam without its class, which takes seconds to import torch's compiler."""
+
+    def __init__(self, heads: SharedHeads, epochs: int) -> None:
+        self.zero_grad, self.epochs, self.done = heads.zero_grad, epochs, 0
+        rate = heads.options.learning_rate
+        self.groups = [
+            (
+                parameter,
+                pace * rate,
+                decay,
+                parameter.new_zeros((2, *parameter.shape)),
+                parameter.new_zeros(()),
+            )
+            for parameter, pace, decay in (
+                (heads.attention, 1, 4 / len(heads.taught)),
+                (heads.units, _UNIT_PACE, 0),
+                (heads.readout, _UNIT_PACE, 0),
+            )
+        ]
+
+    def cool(self) -> None:
+        self.done += 1
+
+    @torch.no_grad()
+    def step(self) -> None:
+        cooled = (1 + math.cos(math.pi * self.done / self.epochs)) / 2
+        for parameter, rate, decay, (mean, square), steps in self.groups:
+            assert parameter.grad is not None
+            state = [parameter], [parameter.grad], [mean], [square], [], [steps]
+            adam(*state, fused=True, lr=rate * cooled, weight_decay=decay, **_ADAM)
 
 
 def _reach(edges: np.ndarray, nodes: int, residual: float) -> np.ndarray:
