@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from graphpath.data.cohort import Layer
+from graphpath.data.matrices import as_sparse
 
 #: cBioPortal writes -1.5 for a partial deep deletion.
 DEEP_CALL = 1.5
@@ -47,7 +48,7 @@ def burdens(layer: Layer, rates: pd.Series, fewest: Sequence[int]) -> np.ndarray
     """(samples, fewest, levels): `burden`, of the genes with at least each of those rates."""
     offered, total = layer.of_genes(rates), rates.to_numpy().sum()
     coverage = layer.measured(pd.Series(offered, layer.genes)) / total if total else layer.assayed
-    calls = layer.values if sparse.issparse(layer.values) else sparse.csr_array(layer.values)
+    calls = as_sparse(layer.values)
 
     def count(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
         levels = values > 0, values < 0, values >= DEEP_CALL, values <= -DEEP_CALL

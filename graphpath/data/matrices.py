@@ -12,6 +12,10 @@ def as_dense(matrix: Matrix) -> np.ndarray:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
+def as_sparse(matrix: Matrix) -> sparse.csr_array:
+    return sparse.csr_array(matrix) if isinstance(matrix, np.ndarray) else matrix
+
+
 def filled(matrix: sparse.csr_array) -> np.ndarray:
     """How many of each column's cells are neither 0 nor NaN."""
     marks = (np.abs(matrix.data) > 0).astype(np.int32)

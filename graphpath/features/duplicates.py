@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from graphpath.data import Matrix
-from graphpath.data.matrices import filled
+from graphpath.data.matrices import as_sparse, filled
 
 
 def merge_duplicates(matrix: Matrix, fewest: int = 1) -> sparse.csr_array:
@@ -13,7 +13,7 @@ def merge_duplicates(matrix: Matrix, fewest: int = 1) -> sparse.csr_array:
     The mean, unlike any one of them, survives a new cohort that measures only some of the genes.
     Columns that are non-zero in under ``fewest`` samples are dropped, unless all of them are.
     """
-    cells = matrix if sparse.issparse(matrix) else sparse.csr_array(matrix)
+    cells = as_sparse(matrix)
     counts = filled(cells)
     kept = np.flatnonzero(counts >= min(fewest, counts.max(initial=1)))
     # A sparse product adds each column's terms in one order, so equal columns give equal sums.

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from scipy import sparse
 
 from graphpath.data import Kind, Layer, Matrix
+from graphpath.data.matrices import as_sparse
 
 _OUTLYING_Z = 2
 
@@ -71,7 +72,7 @@ class LayerEncoding(BaseModel):
         return scaled
 
     def _calls(self, layer: Layer) -> sparse.csr_array:
-        given = layer.values if sparse.issparse(layer.values) else sparse.csr_array(layer.values)
+        given = as_sparse(layer.values)
         columns = self.index.get_indexer(layer.genes).astype(np.int32).take(given.indices)
         values = np.where((columns < 0) | np.isnan(given.data), np.float32(0), given.data)
         shape = len(layer.samples), len(self.genes)

@@ -245,7 +245,8 @@ class Features(BaseModel):
         counts = np.full((len(cohort), len(self.layers), 2, LEVELS), np.nan)
         sizes = np.zeros(counts.shape[:2], int)
         nothing = np.zeros((len(cohort), 0), np.float32)
-        continuous, calls = [nothing], []
+        continuous: list[np.ndarray] = [nothing]
+        calls = []
         for position, (name, layer) in enumerate(self.layers.items()):
             if name in counted & cohort.layers.keys():
                 counts[:, position] = self._burdens(cohort, name)

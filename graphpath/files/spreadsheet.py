@@ -29,9 +29,9 @@ def unescape(text: str) -> str:
 def write_csv(frame: pd.DataFrame, path: Path | str) -> None:
     """Write the columns, without the index. A reader never sees half a file."""
     partial = Path(f"{path}.partial")
-    texts = (column.astype(str) for _, column in frame.select_dtypes(exclude="number").items())
+    texts = (column.unique() for _, column in frame.select_dtypes(exclude="number").items())
     # Python quotes a carriage return only if the line ending has one; bare, it would start a row.
-    has_return = any(text.str.contains("\r", regex=False).any() for text in texts)
+    has_return = any("\r" in str(text) for column in texts for text in column)
     ending = "\r\n" if has_return else "\n"
     _map_text(frame, escape).to_csv(partial, index=False, lineterminator=ending)
     partial.replace(path)

@@ -5,7 +5,7 @@ trust them too much.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -26,13 +26,6 @@ _CHECKED = 5
 _UNIT_PACE = 0.2
 #: A node's output weight, which bounds its contribution, in deviations of the widest score.
 _HEADROOM = 6
-_ADAM: dict[str, Any] = {
-    "beta1": 0.9,
-    "beta2": 0.999,
-    "eps": 1e-8,
-    "amsgrad": False,
-    "maximize": False,
-}
 
 
 class LeftOut(NamedTuple):
@@ -162,8 +155,22 @@ class _Adam:
         cooled = (1 + math.cos(math.pi * self.done / self.epochs)) / 2
         for parameter, rate, decay, (mean, square), steps in self.groups:
             assert parameter.grad is not None
-            state = [parameter], [parameter.grad], [mean], [square], [], [steps]
-            adam(*state, fused=True, lr=rate * cooled, weight_decay=decay, **_ADAM)
+            adam(
+                [parameter],
+                [parameter.grad],
+                [mean],
+                [square],
+                [],
+                [steps],
+                fused=True,
+                lr=rate * cooled,
+                weight_decay=decay,
+                beta1=0.9,
+                beta2=0.999,
+                eps=1e-8,
+                amsgrad=False,
+                maximize=False,
+            )
 
 
 def _reach(edges: np.ndarray, nodes: int, residual: float) -> np.ndarray:

@@ -6,16 +6,19 @@ from scipy import sparse, spatial
 _STEPS = 200
 _REPELLERS = 400
 _NUDGES = 60
+#: Beyond this many nodes the map is a cloud, and gets fewer repellers and nudges to match.
+_CROWD = 3000
 
 
 def place(edges: np.ndarray, radii: np.ndarray, size: np.ndarray) -> np.ndarray:
     """Centres for discs within a (width, height) box, nudged apart where they overlap."""
-    points = _springs(len(radii), edges)
+    care = min(1, _CROWD / len(radii))
+    points = _springs(len(radii), edges, round(care * _REPELLERS))
     margin = radii.max() + 1
     points = margin + (points - points.min(axis=0)) / (np.ptp(points, axis=0) + 1e-6) * (
         size - 2 * margin
     )
-    for _ in range(_NUDGES):
+    for _ in range(round(care * _NUDGES)):
         one, other = spatial.KDTree(points).query_pairs(2 * margin, output_type="ndarray").T
         apart = points[one] - points[other]
         distance = np.hypot(*apart.T) + 1e-6
@@ -29,7 +32,7 @@ def place(edges: np.ndarray, radii: np.ndarray, size: np.ndarray) -> np.ndarray:
     return points
 
 
-def _springs(count: int, edges: np.ndarray) -> np.ndarray:
+def _springs(count: int, edges: np.ndarray, repellers: int) -> np.ndarray:
     """Springs along edges, repulsion between nodes, and a pull to the centre.
 
     Each step repels from a sample of the nodes, so the time is linear in their number.
@@ -41,7 +44,7 @@ def _springs(count: int, edges: np.ndarray) -> np.ndarray:
     stiffness = 40 / max(degrees.mean(), 1)
     points = rng.normal(0, np.sqrt(count) / 2, (count, 2)).astype(np.float32)
     for step in np.geomspace(np.sqrt(count) / 2, 0.03, _STEPS, dtype=np.float32):
-        others = points[rng.permutation(count)[:_REPELLERS]]
+        others = points[rng.permutation(count)[:repellers]]
         x, y = (points[:, [axis]] - others[:, axis] for axis in (0, 1))
         push = np.float32(count / len(others)) / (x * x + y * y + np.float32(0.05))
         force = points * push.sum(axis=1, keepdims=True) - push @ others - points

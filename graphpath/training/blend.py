@@ -13,7 +13,7 @@ from scipy import optimize
 
 from graphpath.data import Dataset
 from graphpath.training.array_loss import Loss
-from graphpath.training.candidates import Candidates, quickest
+from graphpath.training.candidates import Candidates
 from graphpath.training.contract import unreported
 from graphpath.training.objective import Objective
 from graphpath.training.ridge import fit_ridge
@@ -182,7 +182,7 @@ class _Folds:
         rows: np.ndarray,
         progress: Callable[[float], None] = unreported,
     ) -> list[Fits]:
-        regressors = quickest(self.candidates.only(chosen))
+        regressors = self.candidates.only(chosen)
         fits = descend(regressors, self.loss, rows, l2, l1, tolerance=3e-4, progress=progress)
         return self._apart(self.candidates.in_full(fits, chosen))
 

@@ -1,7 +1,7 @@
 """What a linear start may weigh: the inputs, and sums of them, each with its prior."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -97,11 +97,12 @@ class Candidates:
         )
         pathways = np.hstack([np.zeros(0, int), *(each.pathways for each in sums)])
 
-        bases = [each.basis.tocsc() for each in (*parts, *sums)]
+        every: list[_Part | _Loads] = [*parts, *sums]
+        bases = [each.basis.tocsc() for each in every]
         for each in bases:
             each.resize(len(mean), each.shape[1])
         basis = sparse.hstack(bases, "csc", np.float32)
-        variance = np.hstack([each.variance for each in (*parts, *sums)], dtype=np.float32)
+        variance = np.hstack([each.variance for each in every], dtype=np.float32)
         regressors = Regressors(blocks, basis, mean @ basis, variance)
         return cls(regressors, sources, prior.astype(np.float32), pathways, sample)
 
@@ -117,14 +118,27 @@ class Candidates:
             penalties[source.columns] = source.penalty
         return penalties
 
-    def only(self, chosen: np.ndarray | slice) -> Regressors:
-        whole = self.regressors
-        return Regressors(
-            whole.blocks, self.basis[:, chosen], whole.mean[chosen], whole.variance[chosen]
-        )
+    def sourced(self) -> Regressors:
+        """All but the loads."""
+        whole, own = self.regressors, slice(len(self.prior))
+        return Regressors(whole.blocks, self.basis[:, own], whole.mean[own], whole.variance[own])
+
+    def only(self, chosen: np.ndarray) -> Regressors:
+        """A few of them: written out, unless they are large and draw on sparse inputs."""
+        blocks, basis = self.regressors.blocks, self.basis[:, chosen]
+        mean, variance = self.regressors.mean[chosen], self.regressors.variance[chosen]
+        cells = blocks[0].shape[0] * basis.shape[1]
+        if cells > _ALWAYS_WRITTEN_CELLS:
+            drawn_on = np.bincount(basis.indices, minlength=basis.shape[0]) > 0
+            own = np.split(drawn_on, np.cumsum([block.shape[1] for block in blocks]))
+            blocks = tuple(block[:, kept] for block, kept in zip(blocks, own, strict=False))
+            basis = basis[drawn_on]
+            if cells > _DENSE_SPEED * sum(block.size for block in blocks):
+                return Regressors(blocks, basis, mean, variance)
+        return Regressors((as_dense(written_out(blocks, basis)),), None, mean, variance)
 
     def in_full(self, fits: Fits, chosen: np.ndarray | slice) -> Fits:
-        """Fits of `only` the chosen, with a weight of 0 for the others."""
+        """Fits of the chosen alone, with a weight of 0 for the others."""
         weights = np.zeros((*fits.weights.shape[:2], self.basis.shape[1]), np.float32)
         weights[..., chosen] = fits.weights
         return fits._replace(weights=weights)
@@ -138,20 +152,6 @@ def written_out(blocks: Sequence[Matrix], basis: sparse.csc_array) -> Matrix:
         products += [block @ own] if own.nnz else []
     nothing = np.zeros((blocks[0].shape[0], basis.shape[1]), np.float32)
     return products[0] if len(products) == 1 else sum(map(as_dense, products), nothing)
-
-
-def quickest(regressors: Regressors) -> Regressors:
-    """A few candidates: written out, unless they are large and draw on sparse inputs."""
-    blocks, basis = regressors.blocks, regressors.basis
-    cells = blocks[0].shape[0] * basis.shape[1]
-    if cells > _ALWAYS_WRITTEN_CELLS:
-        drawn_on = np.bincount(basis.indices, minlength=basis.shape[0]) > 0
-        own = np.split(drawn_on, np.cumsum([block.shape[1] for block in blocks]))
-        blocks = tuple(block[:, kept] for block, kept in zip(blocks, own, strict=False))
-        basis = basis[drawn_on]
-        if cells > _DENSE_SPEED * sum(block.size for block in blocks):
-            return replace(regressors, blocks=blocks, basis=basis)
-    return replace(regressors, blocks=(as_dense(written_out(blocks, basis)),), basis=None)
 
 
 class _Part(NamedTuple):

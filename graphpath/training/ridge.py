@@ -8,7 +8,7 @@ from scipy import linalg
 from graphpath.data import Matrix, Outcome, as_dense
 from graphpath.training.array_loss import Loss
 from graphpath.training.candidates import Candidates, written_out
-from graphpath.training.solver import Fits, Regressors, descend
+from graphpath.training.solver import Fits, Regressors, shrink
 
 _NOISE_SHARE = 0.7
 #: The sources' expected shares count for as much as this many well-measured weights.
@@ -31,7 +31,7 @@ def fit_ridge(
 ) -> Fits:
     """One fit for each of ``rows``. ``strength`` multiplies the penalty, for each or for all."""
     sourced = slice(len(candidates.prior))
-    regressors, sample, count = candidates.only(sourced), candidates.sample, len(outcome)
+    regressors, sample, count = candidates.sourced(), candidates.sample, len(outcome)
     blocks = regressors.blocks
     is_wide = count <= _MOST_GRAM_ROWS and sum(each.size for each in blocks) > count**2 / 2
     blocks = blocks if is_wide else tuple(block[sample] for block in blocks)
@@ -53,7 +53,7 @@ def fit_ridge(
     for source, share in zip(candidates.sources, shares, strict=True):
         variances[source.columns] *= share
     if not is_wide:
-        fits = descend(regressors, loss, rows, l2 / variances, progress=progress)
+        fits = shrink(regressors, loss, rows, l2 / variances, progress=progress)
         return candidates.in_full(fits, sourced)
     progress(0.5)
     total = sum(share * gram for share, gram in zip(shares, grams, strict=True))
@@ -61,7 +61,7 @@ def fit_ridge(
     kept = values > 1e-5 * values[-1]
     roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
     # On uncorrelated components the descent takes a handful of steps.
-    fits = descend(Regressors.of(vectors * roots), loss, rows, l2)
+    fits = shrink(Regressors.of(vectors * roots), loss, rows, l2, axes=0)
     weights = regressors.pull(fits.weights / roots @ vectors.T) * variances
     return candidates.in_full(fits._replace(weights=weights), sourced)
 

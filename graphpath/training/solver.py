@@ -16,6 +16,12 @@ from graphpath.training.array_loss import Loss
 #: A fit's step grows by the first factor each time, and shrinks by the second if it overshoots.
 _GROWTH, _RETREAT = 1.25, 2.5
 _MOST_RETREATS = 30
+#: A step is at most this many times as long as the last.
+_FURTHEST = 20
+_LEAST_REACH = 1e-4
+_TINY = 1e-30
+#: SciPy multiplies a sparse matrix by up to this many vectors sooner one by one.
+_QUICKER_APART = 3
 
 _libraries = cache(ThreadpoolController)  # looking for them takes longer than a small fit
 
@@ -47,7 +53,7 @@ class Regressors:
         spread = flat.T if self.basis is None else self.basis @ flat.T
         product, start = -(flat @ self.mean), 0
         for block in self.blocks:
-            product = product + block @ spread[start : start + block.shape[1]]
+            product = product + _product(block, spread[start : start + block.shape[1]])
             start += block.shape[1]
         return np.ascontiguousarray(product.T).reshape(*weights.shape[:-1], -1)
 
@@ -58,6 +64,12 @@ class Regressors:
         product = product if self.basis is None else self.basis.T @ product
         centred = np.ascontiguousarray(product.T) - flat.sum(axis=1, keepdims=True) * self.mean
         return centred.reshape(*gradient.shape[:-1], len(self.mean))
+
+
+def _product(block: Matrix, columns: np.ndarray) -> np.ndarray:
+    if sparse.issparse(block) and columns.shape[1] <= _QUICKER_APART:
+        return np.column_stack([block @ column for column in columns.T])
+    return block @ columns
 
 
 def moments(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
@@ -105,11 +117,8 @@ def descend(
     """
     kind = regressors.mean.dtype
     l1, l2 = np.asarray(l1, kind), np.asarray(l2, kind)
-    sizes = len(regressors.mean), 1, rows.shape[1]
-    now = start or Fits(*(np.zeros((len(rows), loss.outputs, size), kind) for size in sizes))
-    # Steps are measured against each column's own curvature, so that rare calls keep pace.
-    information = rows.shape[1] * loss.curvature
-    metric = regressors.variance * information + l2 + 1e-6
+    zeros, information, metric = _origin(regressors, loss, rows, l2)
+    now = start or zeros
     stiffness = np.ones((len(rows), 1, 1), kind)
     ahead, run, last_cost = now, 0, np.inf
     for step in range(steps):
@@ -143,6 +152,97 @@ def descend(
         if progress:
             progress(step / steps)
     return now
+
+
+def shrink(
+    regressors: Regressors,
+    loss: Loss,
+    rows: np.ndarray,
+    l2: np.ndarray | float,
+    *,
+    axes: int = 24,
+    tolerance: float = 3e-4,
+    steps: int = 100,
+    progress: Callable[[float], None] | None = None,
+) -> Fits:
+    """As `descend` with no ``l1``, by conjugate gradients, which correlated genes slow far less.
+
+    Logits are linear in the weights, so finding the length of a step needs no further product.
+    Uncorrelated columns need no leading ``axes``.
+    """
+    now, information, metric = _origin(regressors, loss, rows, l2)
+    l2, reach = np.asarray(l2, metric.dtype), np.ones((len(rows), 1, 1), metric.dtype)
+    scaled = _preconditioner(regressors, rows.shape[1], loss.curvature, metric, axes)
+    cost, slope = loss.summed(now.logits, rows)
+    way, steepest, steepness, idle = now[:2], now[:2], np.inf, 0
+    for step in range(steps):
+        gradient = regressors.pull(slope) + l2 * now.weights, slope.sum(axis=2, keepdims=True)
+        last, steepest = steepest, (-scaled(gradient[0]), -gradient[1] / information)
+        before, steepness = steepness, -sum(map(_dot, gradient, steepest)) + _TINY
+        # Polak and Ribière's share of the last direction.
+        kept = _each(np.maximum(steepness + sum(map(_dot, gradient, last)), 0) / before, metric)
+        way = tuple(new + kept * old for new, old in zip(steepest, way, strict=True))
+        line = Fits(*way, way[1] + regressors.times(way[0]))
+        # The secant of the cost's slope, between here and as far as the last step went.
+        probed = loss.summed(now.logits + reach * line.logits, rows)[1]
+        pulled, stiffness = (_dot(l2 * line.weights, each.weights) for each in (now, line))
+        bend = _dot(probed - slope, line.logits) / reach.ravel() + stiffness
+        length = -sum(map(_dot, gradient, way)) / np.maximum(bend, _TINY)
+        length = np.clip(length, -_FURTHEST * reach.ravel(), _FURTHEST * reach.ravel())
+        for _ in range(_MOST_RETREATS):
+            value, slope = loss.summed(now.logits + _each(length, metric) * line.logits, rows)
+            gain = cost - value - length * (pulled + length * stiffness / 2)
+            overshot = ~(gain >= -100 * np.finfo(metric.dtype).eps * np.abs(cost))
+            if not overshot.any():
+                break
+            length[overshot] /= _RETREAT
+        now = Fits(*(at + _each(length, metric) * by for at, by in zip(now, line, strict=True)))
+        cost, reach = value, np.maximum(np.abs(_each(length, metric)), _LEAST_REACH)
+        idle = idle + 1 if gain.sum() <= tolerance * cost.sum() else 0
+        if idle == 2:
+            break
+        if progress:
+            progress(step / steps)
+    return now
+
+
+def _preconditioner(
+    regressors: Regressors, samples: int, curvature: float, metric: np.ndarray, count: int
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Divides by the cost's curvature: along the data's leading axes, and then column by column.
+
+    Without those axes, the steps that a fit needs would grow with the number of samples.
+    """
+    if not count or not metric.size:
+        return lambda gradient: gradient / metric
+    usual = metric.reshape(-1, metric.shape[-1]).mean(axis=0)
+    mixes = np.random.default_rng(0).standard_normal((count, 1, samples), metric.dtype)
+    scores = regressors.times(regressors.pull(mixes) / usual)[:, 0]
+    scores = np.linalg.qr(scores.T)[0].T * curvature**0.5
+    axes = regressors.pull(scores[:, None])[:, 0]
+    rest = np.maximum(metric - np.einsum("ac,ac->c", axes, axes), 0.01 * metric)
+    # Woodbury's identity.
+    inner = np.eye(len(axes)) + (axes / rest) @ axes.T
+    inverse = np.linalg.inv(inner).astype(metric.dtype)
+    return lambda gradient: (gradient - (gradient / rest) @ axes.T @ inverse @ axes) / rest
+
+
+def _origin(
+    regressors: Regressors, loss: Loss, rows: np.ndarray, l2: np.ndarray | float
+) -> tuple[Fits, float, np.ndarray]:
+    """Fits of zeros, the loss's curvature along an intercept, and the cost's along each column.
+
+    Steps are measured against each column's own curvature, so that rare calls keep pace.
+    """
+    kind, sizes = regressors.mean.dtype, (len(regressors.mean), 1, rows.shape[1])
+    zeros = Fits(*(np.zeros((len(rows), loss.outputs, size), kind) for size in sizes))
+    information = rows.shape[1] * loss.curvature
+    return zeros, information, regressors.variance * information + np.asarray(l2, kind) + 1e-6
+
+
+def _each(numbers: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """One number for each fit, shaped to multiply its weights."""
+    return numbers.astype(like.dtype)[:, None, None]
 
 
 def _dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:

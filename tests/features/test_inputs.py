@@ -106,3 +106,12 @@ def test_a_call_counts_for_less_in_a_sample_with_many():
     features = Features.fit(one_layer(np.vstack([calls, calls]), "calls"))
     found = features.transform(one_layer(calls, "calls")).calls.toarray()[:, :9]
     np.testing.assert_allclose(found, calls * np.sqrt(12 / (6 + calls.sum(1)))[:, None], rtol=1e-6)
+
+
+def test_a_sample_far_out_in_every_gene_is_drawn_in_unless_the_genes_are_few():
+    values = np.random.default_rng(0).normal(size=(50, 8000))
+    for genes, least, most in ((8000, 1, 1.07), (10, 1.3, 2)):
+        features = Features.fit(one_layer(values[:, :genes], "continuous"))
+        pair = one_layer(values[:1, :genes] * [[1], [5]], "continuous")
+        usual, far = np.linalg.norm(features.transform(pair).dense, axis=1)
+        assert least < far / usual < most

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -83,6 +85,20 @@ def test_a_cohort_of_private_mutations_gives_the_prevalence(simulate, fit):
     model, train, test = fit("graphpath", network, replace(dataset, cohort=cohort))
     np.testing.assert_allclose(model.predict(test.cohort), train.outcome.values.mean(), atol=0.02)
     assert not model.explain(test.cohort).contributions.any()
+
+
+@pytest.mark.slow
+def test_fitting_does_not_import_torchs_compiler():
+    """That would cost each worker two seconds, which is ten fits of a small cohort."""
+    program = (
+        "import graphpath, sys; network = graphpath.load_network('simulated'); "
+        "data = graphpath.load_dataset(network, cohort='simulated'); "
+        "graphpath.GraphPathClassifier(network).fit(data.cohort, data.outcome.values); "
+        "print('torch._dynamo' in sys.modules)"
+    )
+    assert (
+        subprocess.check_output([sys.executable, "-c", program], text=True).split()[-1] == "False"
+    )
 
 
 def test_a_fit_reports_its_progress(simulate, fit):

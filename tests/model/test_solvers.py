@@ -1,5 +1,7 @@
 """The linear start's parts, against torch, scikit-learn and plain algebra."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,7 @@ from graphpath.data import Cohort, Dataset, Layer, Outcome
 from graphpath.features import Features
 from graphpath.training import Candidates, Loss, Objective, blend_priors
 from graphpath.training.ridge import fit_ridge, likeliest_shares
-from graphpath.training.solver import Regressors, descend
+from graphpath.training.solver import Regressors, descend, shrink
 
 RNG = np.random.default_rng(0)
 X = (RNG.random((80, 12)) < 0.3) * RNG.normal(1, 0.5, (80, 12))
@@ -40,13 +42,37 @@ def test_a_fit_that_leaves_rows_out_has_the_loss_of_the_rest(task):
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])
-def test_each_fold_is_scikit_learns_logistic_regression(task):
+@pytest.mark.parametrize("solve", [descend, shrink, partial(shrink, axes=0)])
+def test_each_fold_is_scikit_learns_logistic_regression(task, solve):
     outcome = OUTCOMES[task]
     loss, regressors = Loss(Objective.fit(outcome), outcome), Regressors.of(sparse.csr_array(X))
-    fits = descend(regressors, loss, HALVES, l2=2.0, tolerance=1e-12, steps=500)
+    fits = solve(regressors, loss, HALVES, l2=2.0, tolerance=1e-12, steps=500)
     for weights, rows in zip(fits.weights, HALVES > 0, strict=True):
         oracle = LogisticRegression(C=0.5, tol=1e-10).fit(X[rows], outcome.values[rows])
         np.testing.assert_allclose(weights, oracle.coef_, atol=1e-3)
+
+
+@pytest.mark.parametrize("task", OUTCOMES)
+@pytest.mark.parametrize("l2", [1e-3, 2.0, 1e4])
+def test_the_two_solvers_reach_one_cost(task, l2):
+    loss, regressors = Loss(Objective.balanced(OUTCOMES[task]), OUTCOMES[task]), Regressors.of(X)
+    costs = [
+        loss.summed(fits.logits, HALVES)[0] + l2 / 2 * np.sum(fits.weights**2, axis=(1, 2))
+        for solve in (descend, shrink)
+        for fits in [solve(regressors, loss, HALVES, l2, tolerance=1e-10, steps=2000)]
+    ]
+    np.testing.assert_allclose(*costs, rtol=1e-3)
+
+
+def test_leading_axes_spare_most_steps_on_correlated_genes():
+    rng = np.random.default_rng(0)
+    arms = rng.normal(size=(2000, 12)) * np.geomspace(1, 0.1, 12)
+    genes = arms @ rng.normal(size=(12, 300)) + 0.05 * rng.normal(size=(2000, 300))
+    outcome = Outcome("regression", arms @ np.geomspace(1, 10, 12) + rng.normal(size=2000))
+    loss, taken = Loss(Objective.fit(outcome), outcome), {0: [], 24: []}
+    for axes, steps in taken.items():
+        shrink(Regressors.of(genes), loss, np.ones((1, 2000)), 50, axes=axes, progress=steps.append)
+    assert len(taken[24]) < len(taken[0]) / 2
 
 
 def test_both_penalties_give_scikit_learns_elastic_net():
@@ -88,6 +114,22 @@ def test_inner_products_and_the_matrix_itself_give_one_ridge(task, monkeypatch):
         fits.append(fit_ridge(candidates, OUTCOMES[task], loss, HALVES.astype("f"), 1, float))
     wide, tall = (candidates.regressors.times(each.weights) for each in fits)
     assert 0 < (wide - tall).std() < 0.05 * wide.std()  # both stop a little early
+
+
+def test_a_call_has_a_wider_prior_in_a_gene_of_many_pathways_and_less_so_on_a_panel():
+    def widening(genes):
+        calls = np.random.default_rng(0).random((60, genes)) < 0.3
+        cohort, plain = candidates_of(calls, "calls")
+        features = Features.fit(cohort)
+        members = np.zeros((genes, 8))
+        members[:, 0] = members[0] = 1
+        inputs = features.transform(cohort, training=True)
+        informed = Candidates.of(features, inputs, sparse.csr_array(members), loads=False)
+        hub, *others = (informed.prior / plain.prior)[-genes:]
+        assert np.ptp(others) < 1e-5
+        return hub / others[0]
+
+    assert widening(6000) > 4 and 1 < widening(100) < 2
 
 
 def test_left_out_logits_know_nothing_where_there_is_nothing_to_know():
