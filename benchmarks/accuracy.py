@@ -45,8 +45,8 @@ WITHIN = {
     "breast_er_expr": 10,
     "icb_os_mut": 10,
     "tcga_brca_survival": 10,
-    "tcga_brca_subtype": 3,
-    "cancer_type_panel": 2,
+    "tcga_brca_subtype": 10,
+    "cancer_type_panel": 10,
 }
 #: Each cohort with its numbers of training patients, and of draws.
 CURVES = {"nsclc_histology_mut": ((35, 70, 140, 280), 10), "pancan_type_mut": ((140, 560), 3)}

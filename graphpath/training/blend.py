@@ -41,8 +41,8 @@ class _Share(NamedTuple):
 
 
 #: A fit of few genes transfers badly to other cohorts, so it has to earn its place.
-_EARNED = _Share(0, 0.5, toll=7)
-_SHARES = [_Share(1.15, 0.45), _EARNED, _EARNED, _Share(0, 1, toll=5)]
+_EARNED = _Share(0, 0.5, toll=9)
+_SHARES = [_Share(1.15, 0.45), _EARNED, _EARNED, _Share(0, 1, toll=7)]
 
 
 @dataclass(frozen=True, eq=False)
