@@ -1,7 +1,7 @@
 """How a model's training samples were measured, which is how new samples are read."""
 
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Mapping, Sequence
+from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from graphpath.errors import InputError, examples
 
 #: The layer of an estimator's columns that name none.
 UNNAMED_LAYER = "omics"
+Item = TypeVar("Item")
 
 
 class LayerAssay(BaseModel):
@@ -88,6 +89,12 @@ class Assay(BaseModel):
                 for name, values in cohort.covariates.items()
             },
         )
+
+    def named(self, layers: Mapping[str, Item]) -> dict[str, Item]:
+        """A lone layer takes the name of training's lone layer, if either of them has none."""
+        if len(layers) == len(self.layers) == 1 and UNNAMED_LAYER in {*layers, *self.layers}:
+            return dict(zip(self.layers, layers.values(), strict=True))
+        return dict(layers)
 
     def typed(self, covariates: pd.DataFrame) -> pd.DataFrame:
         """The covariates as numbers, or as the categories that training spelled."""

@@ -50,9 +50,7 @@ class Columns:
             layers, covariates = _unpacked(X, self.covariates)
         else:
             layers, covariates = self._split(X, context)
-        trained = context.assay.layers if context.assay else {}
-        if len(layers) == len(trained) == 1 and UNNAMED_LAYER in layers:
-            layers = dict(zip(trained, layers.values(), strict=True))
+        layers = context.assay.named(layers) if context.assay else layers
         layers = {name: _matched(layer, context) for name, layer in layers.items()}
         return Cohort(settle_kinds(layers, context.section("kind"), context.assay), covariates)
 

@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Assay, Cohort, Dataset, Layer, Outcome, Task
-from graphpath.data.assay import UNNAMED_LAYER
+from graphpath.data import Cohort, Dataset, Layer, Outcome, Task
 from graphpath.data.outcome import label_key
 from graphpath.errors import InputError, examples
 from graphpath.evaluation.metrics import evaluate, label_columns, score_columns
@@ -30,7 +29,6 @@ from graphpath.store.run import Run
 _CARRIED_OVER = ("genes.", "maf.ignore", "maf.germline", "maf.filters")
 _EXPLANATIONS = ("pathways", "genes")
 
-Item = TypeVar("Item")
 #: A cohort, its rows that have an outcome, and that outcome.
 Labelled = tuple[Cohort, np.ndarray, Outcome | None]
 
@@ -174,7 +172,7 @@ def _load(saved: SavedModel, request: Mapping[str, Any], context: Context) -> La
     if fields["positive"] is None and not (request["target"] or request["event"]):
         fields["positive"] = trained.positive
     if omics := request["omics"]:
-        fields["omics"] = _as_trained(omics, assay)
+        fields["omics"] = assay.named(omics)
     return load_labelled(
         saved.network,
         context,
@@ -189,7 +187,7 @@ def _given(saved: SavedModel, samples: Cohort | Dataset, context: Context) -> La
     trained = saved.provenance
     cohort = samples.cohort if isinstance(samples, Dataset) else samples
     layers = {}
-    for name, layer in _as_trained(cohort.layers, trained.profile.assay).items():
+    for name, layer in trained.profile.assay.named(cohort.layers).items():
         if name in trained.profile.assay.layers and layer.lists_exome:
             known = trained.profile.assay.layers[name].genes
             layer = layer.with_genes(layer.genes.union(known, sort=False))
@@ -202,12 +200,6 @@ def _given(saved: SavedModel, samples: Cohort | Dataset, context: Context) -> La
         np.arange(len(cohort)),
         as_in_training(samples.outcome, trained.task, trained.classes, context),
     )
-
-
-def _as_trained(layers: Mapping[str, Item], assay: Assay) -> dict[str, Item]:
-    """An estimator's one layer may have had no name, and then any lone layer is that one."""
-    is_unnamed = list(assay.layers) == [UNNAMED_LAYER] and len(layers) == 1
-    return {UNNAMED_LAYER if is_unnamed else name: each for name, each in layers.items()}
 
 
 def as_in_training(
@@ -235,7 +227,7 @@ def _references(saved: SavedModel, given: Mapping[str, Any], context: Context) -
     assay, quiet = saved.provenance.profile.assay, context.given(notes=[], show=lambda note: None)
     return {
         name: load_cohort(saved.network, quiet, assay, omics={name: source}).layers[name]
-        for name, source in _as_trained(given, assay).items()
+        for name, source in assay.named(given).items()
     }
 
 

@@ -5,6 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
+#: A table of more columns is a matrix, and not a list such as a MAF.
+WIDEST_LIST = 1000
 #: What pandas, R and readr call a column that had no name.
 UNNAMED = re.compile(r"|unnamed 0( \d)?|index|level 0|x( 1)?|v 1|rn|row ?names?")
 SYMBOL = re.compile(

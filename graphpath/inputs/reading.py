@@ -14,6 +14,7 @@ from graphpath.data import Assay, Layer, Study
 from graphpath.errors import InputError, examples
 from graphpath.files import InMemory, Source
 from graphpath.files.frames import as_text
+from graphpath.files.headers import WIDEST_LIST
 from graphpath.inputs.annotated import anndata_layer, anndata_study, is_annotated
 from graphpath.inputs.clinical import Clinical
 from graphpath.inputs.features import FeatureMap
@@ -23,9 +24,6 @@ from graphpath.inputs.request import CohortRequest
 from graphpath.inputs.settling import require_layers, settle_kinds
 from graphpath.inputs.tabular import MatrixOptions, load_matrix
 from graphpath.plugin import Context, OmicsLoader
-
-#: A wider frame is a matrix, and not a list such as a MAF.
-_WIDEST_LIST = 1000
 
 
 class Request(CohortRequest):
@@ -162,7 +160,7 @@ def _layer_in_memory(source: InMemory, context: Context) -> Layer:
     table = source.value
     if is_annotated(table):
         return anndata_layer(table, context.section("anndata").get("layer"), source)
-    if table.shape[1] <= _WIDEST_LIST:
+    if table.shape[1] <= WIDEST_LIST:
         # Loaders take files, so a frame that one knows, such as a MAF, is handed over as one.
         with TemporaryDirectory(prefix="graphpath-") as folder:
             path, index = Path(folder, "frame.tsv"), any(table.index.names)

@@ -15,7 +15,8 @@ from graphpath.features import Features, Inputs
 from graphpath.ops import Batch, Samples
 
 _PATIENTS_AT_ONCE = 160  # keeps a batch's activations in cache
-_DENSE_CELLS = 2**21
+#: The most cells that are written out at once.
+DENSE_CELLS = 2**21
 OTHER_GENES = "(other genes)"
 
 
@@ -63,7 +64,7 @@ class Design:
 
     def pieces(self, inputs: Inputs, device: str) -> Iterator[tuple[Inputs, Patients]]:
         """A cohort of any size, a few patients at a time."""
-        size = max(16, _DENSE_CELLS // max(len(self.centre), self.feeds.shape[1]))
+        size = max(16, DENSE_CELLS // max(len(self.centre), self.feeds.shape[1]))
         for first in range(0, len(inputs.dense), size):
             piece = inputs if size >= len(inputs.dense) else inputs.take(slice(first, first + size))
             yield piece, self.patients(piece, device)

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from graphpath.data import Cohort, as_dense, picker
 from graphpath.features import Inputs
-from graphpath.model.design import Patients, auxiliary_nodes
+from graphpath.model.design import DENSE_CELLS, Patients, auxiliary_nodes
 from graphpath.ops import Batch
 from graphpath.training.explanation import Explanation
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 _PATH_POINTS = {False: 8, True: 2}
 #: A sample has at most this many attributions, those of the features most relied on.
 _MOST_ATTRIBUTIONS = 50_000
-_DENSE_CELLS = 2**21
 
 
 def training_means(
@@ -118,7 +117,7 @@ def _nodes(model: GraphPathModel) -> pd.DataFrame:
 
 def _chunks(model: GraphPathModel, patients: Patients) -> tuple[Tensor, ...]:
     """Few enough patients for their inputs, made dense, to stay small."""
-    return patients.chunks(int(np.clip(_DENSE_CELLS // len(model.design.feeds.indptr), 16, 256)))
+    return patients.chunks(int(np.clip(DENSE_CELLS // len(model.design.feeds.indptr), 16, 256)))
 
 
 @torch.no_grad()

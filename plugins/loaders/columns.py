@@ -20,7 +20,6 @@ SAMPLE: Patterns = (
 )
 CHROMOSOME = (headers.CHROMOSOME, "contig")
 START = ("(loc|seg|chromosome|chrom|genome)?start(pos|position|bp)?", "pos|position")
-_WIDEST_LIST = 1000
 _INDEXES = (".tbi", ".csi", ".idx", ".stats", ".html")
 _STEPS = re.compile(
     r"([._-](gz|bgz|txt|[tc]sv|xlsx|maf|[vb]cf|seg|cns|call|vep|ann|annotated|snpeff|somatic|"
@@ -53,7 +52,7 @@ def header_of(path: Path) -> list[str]:
         header = read_header(path)
     except InputError:
         return []
-    return header if len(header) <= _WIDEST_LIST else []
+    return header if len(header) <= headers.WIDEST_LIST else []
 
 
 def holds(path: Path, fits: Callable[[Path], bool], first: int | None = 3) -> bool:

@@ -112,7 +112,7 @@ def test_a_cohort_in_pieces_is_scored_and_explained_as_a_whole(simulate, fit, mo
     model, _, test = fit("graphpath", *simulate("multiclass"))
     scores, whole = model.predict(test.cohort), model.explain(test.cohort)
     monkeypatch.setattr("graphpath.features.inputs._VALUES_AT_ONCE", 500)
-    monkeypatch.setattr("graphpath.model.design._DENSE_CELLS", 1)
+    monkeypatch.setattr("graphpath.model.design.DENSE_CELLS", 1)
     monkeypatch.setattr("graphpath.model.explaining._MOST_ATTRIBUTIONS", 30)
     np.testing.assert_allclose(model.predict(test.cohort), scores, atol=1e-5)
     pieces = model.explain(test.cohort)
