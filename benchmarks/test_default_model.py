@@ -1,7 +1,7 @@
 """The default model's time beside its peers', and the memory of whole runs on large inputs.
 
-Times are of one thread. Compare their means within a group, with ``--benchmark-timer=time.process_time``
-on a busy machine.
+Times are of one thread. Compare their means within a group, with
+``--benchmark-timer=time.process_time`` on a busy machine.
 """
 
 import subprocess

@@ -13,10 +13,11 @@ from threadpoolctl import ThreadpoolController
 from graphpath.data import Matrix
 from graphpath.training.array_loss import Loss
 
-#: A fit's step grows by the first factor each time, and shrinks by the second if it overshoots.
-_GROWTH, _RETREAT = 1.25, 2.5
+#: A fit's step grows by the first factor each time. If it overshoots, it retreats by the second,
+#: beyond what would just have done.
+_GROWTH, _RETREAT = 1.15, 2
 _MOST_RETREATS = 30
-#: A step is at most this many times as long as the last.
+#: One measurement changes a step's length at most this many times.
 _FURTHEST = 20
 _LEAST_REACH = 1e-4
 _TINY = 1e-30
@@ -134,13 +135,15 @@ def descend(
             intercept = ahead.intercept - shift / (information * stiffness)
             trial = Fits(weights, intercept, intercept + regressors.times(weights))
             moved = weights - ahead.weights
-            promised = value + _dot(moved, pull) + _dot(moved, curvature * moved) / 2
-            promised += _dot(intercept - ahead.intercept, shift) / 2
+            lifted = _dot(intercept - ahead.intercept, shift)
+            allowed = (_dot(moved, curvature * moved) - lifted) / 2
             reached = loss.summed(trial.logits, rows)[0]
-            overshot = ~(reached <= promised + 100 * np.finfo(kind).eps * np.abs(value))
+            bent = reached - value - _dot(moved, pull) - lifted
+            overshot = ~(bent <= allowed + 100 * np.finfo(kind).eps * np.abs(value))
             if not overshot.any():
                 break
-            stiffness[overshot] *= _RETREAT
+            needed = np.fmin(bent / (allowed + _TINY), _FURTHEST)
+            stiffness[overshot] *= _each(_RETREAT * needed, stiffness)[overshot]
         penalty = l2 / 2 * weights + np.copysign(l1, weights) if l1.any() else l2 / 2 * weights
         cost = (reached + _dot(weights, penalty)).sum()
         run = 0 if cost > last_cost else run + 1  # momentum that has gone too far starts again
