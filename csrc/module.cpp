@@ -95,7 +95,7 @@ PYBIND11_MODULE(_graphpath_native, module) {
   module.def("projection", run<Projection>);
   module.def("gather_columns", columns);
   module.attr("widest_lanes") = widest_lanes();
-  module.attr("interface") = 2;  // graphpath/ops/binary.py refuses any other
+  module.attr("interface") = 3;  // graphpath/ops/binary.py refuses any other
 #ifdef GP_CUDA
   module.attr("has_cuda") = true;
 #else

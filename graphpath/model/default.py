@@ -83,7 +83,9 @@ class _Start:
     ) -> None:
         dataset, options = training.everything, training.options
         members = features.incidence(training.network)
-        candidates = Candidates.of(features, inputs, members, loads=options.loads)
+        candidates = Candidates.of(
+            features, inputs, members, loads=options.loads and options.sparse
+        )
         blend = blend_priors(
             candidates,
             dataset,

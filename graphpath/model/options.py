@@ -46,14 +46,14 @@ class DefaultOptions(Options):
     epochs: PositiveInt = 4
     """Epochs of attention training."""
     sparse: bool = True
-    """Blend two fits of screened genes with the fit of all genes."""
+    """Blend three fits of screened genes with the fit of all genes."""
     levels: bool = True
     """Split calls into gains, losses and deep events."""
     squash: bool = True
-    """Pass standardised continuous values through tanh."""
+    """Pass standardised continuous values through tanh, and even out the samples' spreads."""
     dilute: bool = True
     """Count a call for less in a sample that has many."""
     burden: bool = True
     """Give each layer's count of alterations a node."""
     loads: bool = True
-    """Offer the sum over each pathway's genes as an input."""
+    """Offer the screened fits the sum over each pathway's genes."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch  # first, so that the extension shares torch's OpenMP runtime
 
-_INTERFACE = 2
+_INTERFACE = 3
 #: The lane count that selects the CUDA thread grid, on a device or on the host.
 GRID_LANES = 32
 
