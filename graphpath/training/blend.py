@@ -5,7 +5,7 @@ say which, so the fits are averaged, and only evidence moves the weight off dens
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,8 @@ _ENOUGH_LEFT_OUT = 800
 _SCREENED, _FEWEST_SCREENED = 300, 40
 #: The logit's prior variance from screened candidates, and the lenient lasso's two penalties.
 _SCREENED_VARIANCE, _L1, _L2 = 3.0, 2.5, 0.5
-_RIDGE_STRENGTHS = (1, 0.25, 4)
+#: Multiples of the likeliest penalty, each with its expected share of a blend of ridges.
+_RIDGE_STRENGTHS = {1: 0.4, 0.25: 0.25, 4: 0.25, 16: 0.3}
 
 
 class _Share(NamedTuple):
@@ -89,10 +90,15 @@ def blend_priors(
 def blend_ridges(
     candidates: Candidates, dataset: Dataset, objective: Objective, seed: int
 ) -> Blend:
-    """Dense shrinkage alone: at the likeliest penalty, and at a weaker and a stronger one."""
-    folds = _Folds(candidates, dataset, objective, seed)
-    members = folds.ridge(np.array(_RIDGE_STRENGTHS), unreported)
-    return folds.blend(members, [_Share(0.5), _Share(0.25), _Share(0.25)])
+    """Dense shrinkage alone: at the likeliest penalty, and at a weaker and two stronger ones."""
+    # With no sparse fit beside them, calls and burden do best held less tightly.
+    sources = [
+        source._replace(trust=1, penalty=source.penalty / 10) if source.trust < 1 else source
+        for source in candidates.sources
+    ]
+    folds = _Folds(replace(candidates, sources=sources), dataset, objective, seed)
+    members = folds.ridge(np.array([*_RIDGE_STRENGTHS]), unreported)
+    return folds.blend(members, [_Share(share) for share in _RIDGE_STRENGTHS.values()])
 
 
 class _Folds:
