@@ -1,12 +1,15 @@
-"""The real cohorts on which the default model is measured, from the folder of test data."""
+"""The cohorts on which the default model is measured: real ones, and large ones made from them."""
 
 import os
 from functools import cache, lru_cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from graphpath import load_dataset, load_network
+from graphpath import PathwayNetwork, load_dataset, load_network
+from graphpath.data import Cohort, Dataset, Layer, Outcome
 
 #: Files by name, beside those of benchmark/tasks.tsv.
 _BRCA = {
@@ -59,3 +62,50 @@ def _within(base, files):
         key: _within(base, name) if isinstance(name, dict) else str(base / name)
         for key, name in files.items()
     }
+
+
+def wide_patients():
+    """P1000, ten times over."""
+    dataset = cohort("p1000")
+    copies, ids = dataset.take(np.arange(10_000) % len(dataset)), _ids(10_000)
+    layers = {
+        name: Layer.of(each.values, ids, each.genes) for name, each in copies.cohort.layers.items()
+    }
+    return kegg(), _dataset(layers, copies.outcome)
+
+
+def many_gene_sets():
+    """Sizes as in MSigDB, whose 30,000 sets have about four million members."""
+    rng, dataset, ids = np.random.default_rng(0), cohort("p1000"), _ids(30_000)
+    genes = dataset.cohort.layers["cna"].genes.to_numpy()
+    owners = ids.repeat(rng.lognormal(4.2, 1.2, len(ids)).clip(5, 2000).astype(int))
+    members = pd.DataFrame({"pathway": owners, "gene": rng.choice(genes, len(owners))})
+    return PathwayNetwork(zip(ids, ids, strict=True), members), dataset
+
+
+def sparse_patients():
+    """Exomes of 70 mutations, on average, in KEGG's genes. Twenty genes carry the signal."""
+    rng, genes = np.random.default_rng(0), kegg().genes
+    rates = np.r_[np.full(20, 100), np.ones(len(genes) - 20)]
+    rows = np.arange(100_000).repeat(rng.lognormal(3.75, 1, 100_000).astype(int))
+    cells = (
+        rows.astype(np.int32),
+        rng.choice(len(genes), len(rows), p=rates / rates.sum()).astype(np.int32),
+    )
+    calls = sparse.csr_array((np.ones(len(rows), np.float32), cells), (100_000, len(genes))).sign()
+    labels = calls[:, :20] @ rng.normal(size=20) + rng.logistic(size=100_000) > 0
+    layers = {"mutation": Layer.of(calls, _ids(100_000), genes)}
+    return kegg(), _dataset(layers, Outcome("binary", labels * 1, ("no", "yes")))
+
+
+def _ids(count):
+    return pd.Index([f"N{number}" for number in range(count)])
+
+
+def _dataset(layers, outcome):
+    cohort = Cohort(layers, pd.DataFrame(index=_ids(len(outcome))))
+    return Dataset(cohort, outcome, np.arange(len(outcome)))
+
+
+#: Each gives a network and a dataset.
+LARGE = {each.__name__: each for each in (wide_patients, many_gene_sets, sparse_patients)}

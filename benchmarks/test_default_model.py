@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks import cohorts, large_run
+from benchmarks import cohorts
 from graphpath.evaluation.metrics import evaluate
 from graphpath.evaluation.splits import make_splits
 from graphpath.plugin import Context, Training
@@ -89,7 +89,7 @@ def test_27_classes(benchmark, warm, model):
 @pytest.mark.parametrize("share", [0.25, 0.5, 1])
 @pytest.mark.parametrize("name", ["wide_patients", "sparse_patients"])
 def test_growth(benchmark, warm, name, share):
-    _, dataset = getattr(large_run, name)()
+    _, dataset = cohorts.LARGE[name]()
     parts = parts_of(dataset.take(np.arange(int(share * len(dataset)))))
     benchmark.group = name
     assert benchmark.pedantic(fit_and_score, ("graphpath", *parts))["auc"] > 0.7
