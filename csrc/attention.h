@@ -111,7 +111,6 @@ class Head {
   GP_INLINE void send(Size low, Size high) const {
     Value* grad_src = src_score;
     for (Size node = low; node < high; ++node) {
-      Lanes::prefetch(z + node * a.width * S, a.width);
       Value sum{};
       for (Size slot = a.out_start[node], end = a.out_start[node + 1]; slot < end; ++slot) {
         sum += scaled(outgoing[(slot * kOutgoing + kScore) * S], a.out_target[slot]);
@@ -139,6 +138,13 @@ class Head {
       return table[(edge * kIncoming + field) * S];
     }
   };
+
+  GP_INLINE Value* sent(const Edges& in, Size edge) const {
+    return outgoing + a.out_slot[in.begin + edge] * (kOutgoing * S);
+  }
+
+  // How far ahead `send` fetches what the other heads have pushed out of the cache.
+  static constexpr Size kNodesAhead = 16, kEdgesAhead = 128;
 
   // Dropout is a function of (seed, patient, site), so the backward pass needs no stored mask.
   // graphpath/ops/reference.py draws the same numbers.
@@ -177,6 +183,7 @@ class Head {
     Value top = silent ? unheard : Value{} - Lanes::kLargest, total{};
     for (Size edge = 0; edge < in.count; ++edge) {
       const Value raw = own + src_score[in.source[edge] * S];
+      if (kReadout && a.grad_z) Lanes::prefetch(sent(in, edge), kOutgoing);
       top = Lanes::max(top, in(edge, kAlpha) = leaky(raw, raw));
     }
     for (Size edge = 0; edge < in.count; ++edge) {
@@ -254,7 +261,7 @@ class Head {
     Value total = leaky(own, -silent_share * mean);
     for (Size edge = 0; edge < in.count; ++edge) {
       const Value centred = in(edge, kScore) * in(edge, kCoefficient) - in(edge, kAlpha) * mean;
-      Value* to = outgoing + a.out_slot[in.begin + edge] * (kOutgoing * S);
+      Value* to = sent(in, edge);
       total += to[kScore * S] = leaky(own + src_score[in.source[edge] * S], centred);
       to[kCoefficient * S] = in(edge, kCoefficient);
     }
@@ -294,12 +301,15 @@ class Head {
   template <int RUN>
   GP_INLINE void send_run(Size node, Size first, Value grad_src) const {
     Value sum[RUN] = {};
+    if (kReadout) Lanes::prefetch(z + ((node + kNodesAhead) * a.width + first) * S, RUN);
     const auto add = [&](Size target, Value coefficient) {
       const Value* from = mixed + (target * a.width + first) * S;
       GP_EACH(k, RUN) sum[k] += coefficient * from[k * S];
     };
     if (a.residual != 0) add(node, Value{} + a.residual);
     for (Size slot = a.out_start[node], end = a.out_start[node + 1]; slot < end; ++slot) {
+      const Value* later = outgoing + (slot + kEdgesAhead) * kOutgoing * S;
+      if (kReadout && !first) Lanes::prefetch(later, kOutgoing);
       add(a.out_target[slot], outgoing[(slot * kOutgoing + kCoefficient) * S]);
     }
     const Size own = (node * a.width + first) * S, unit = head * a.width + first;

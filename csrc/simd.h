@@ -82,8 +82,9 @@ struct Simd {
     return reinterpret_cast<Vector*>(const_cast<float*>(base)) + index;
   }
 
+  // Into L2, since L1 is full of what is in use.
   static GP_INLINE void prefetch(const Vector* from, Size count) {
-    for (Size k = 0; k < count; k += 16 / L) __builtin_prefetch(from + k);
+    for (Size k = 0; k < count; k += 16 / L) __builtin_prefetch(from + k, 0, 2);
   }
 
   static GP_INLINE Words count_from(Size first) {

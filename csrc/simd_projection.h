@@ -227,10 +227,12 @@ class Panel {
   GP_SEPARATE void bags_gradient(const Packed& grad_z) const {
     Vector* const table = this->table;
     clear(table, members.end - members.sparse);
+    Size ahead = members.sparse;
     for (Size tile = 0; tile < a.tiles; ++tile) {
       grad_z.load(tile, rows);
       for (Size lane = 0; lane < L; ++lane) {
         grad_z.prefetch<K>(tile * L + lane);
+        if (ahead < members.end) prefetch_row(a.grad_weight, a.member[ahead++]);
         Row grad;
         GP_EACH(k, K) grad[k] = rows[lane * K + k];
         for_bag(tile * L + lane, [&](const Item& item) {
@@ -288,8 +290,8 @@ class Panel {
 
   GP_INLINE void prefetch_row(const float* matrix, Size feature) const {
     const float* row = cell(matrix, feature, 0);
-    GP_EACH(i, (K * L + 15) / 16) __builtin_prefetch(row + 16 * i);
-    __builtin_prefetch(row + columns.count - 1);
+    GP_EACH(i, (K * L + 15) / 16) __builtin_prefetch(row + 16 * i, 0, 2);
+    __builtin_prefetch(row + columns.count - 1, 0, 2);
   }
 
   // Calls visit(feature, its row of the table), fetching its row of `matrix` beforehand.
@@ -297,7 +299,7 @@ class Panel {
   GP_INLINE void for_members(Size begin, Size end, const float* matrix, Visit visit) const {
     const Index* member = a.member + begin;
     for (Size k = 0, count = end - begin; k < count; ++k) {
-      prefetch_row(matrix, member[least(k + 8, count - 1)]);
+      prefetch_row(matrix, member[least(k + 20, count - 1)]);
       visit(member[k], table + k * K);
     }
   }

@@ -25,7 +25,7 @@ def cpu_kernels() -> dict[str, int]:
     return usable | {"grid": binary.GRID_LANES}
 
 
-def lanes_for(values: Tensor) -> int:
+def lanes_for(values: Tensor, most: int = 16) -> int:
     """How many patients share a tile. GRAPHPATH_KERNEL overrides the choice on the CPU."""
     if values.dtype not in (torch.float32, torch.float64):
         raise ValueError(f"The native kernel takes float32 or float64, not {values.dtype}.")
@@ -33,7 +33,7 @@ def lanes_for(values: Tensor) -> int:
         return binary.GRID_LANES
     name = os.environ.get("GRAPHPATH_KERNEL")
     if not name:
-        return int(binary.extension.widest_lanes)
+        return min(int(binary.extension.widest_lanes), most)
     if name not in (kernels := cpu_kernels()):
         raise InputError(f"GRAPHPATH_KERNEL={name} cannot run here. {suggestion(name, kernels)}")
     return kernels[name]

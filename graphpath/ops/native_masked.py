@@ -10,6 +10,9 @@ from graphpath.ops.launch import Launcher, lanes_for
 from graphpath.ops.settings import Settings, check_masked
 from graphpath.ops.structure import Graph, adjacency_of
 
+#: The caller's rows are transposed on the way in and out, which costs more with wider tiles.
+_MOST_LANES = 8
+
 
 def _prepare(
     z: Tensor, edge_index: Tensor, att_src: Tensor, att_dst: Tensor, settings: Settings
@@ -20,7 +23,7 @@ def _prepare(
     edges, graph = adjacency_of(edge_index, nodes)
     if edges.shape != edge_index.shape:
         raise ValueError("The raw operator takes distinct edges with a self-loop on every node.")
-    return Launcher(z, patients, lanes_for(z)), graph
+    return Launcher(z, patients, lanes_for(z, _MOST_LANES)), graph
 
 
 @torch.library.custom_op("graphpath::masked_gat", mutates_args=(), device_types=("cpu", "cuda"))
