@@ -34,11 +34,12 @@ COHORTS = {
     "tcga_brca_subtype": 1,
     "cancer_type_panel": 1,
 }
+REGISTRY = Context().registry
 
 
 def fit_and_score(name, train, validation, test):
     """What one split of a run costs a model. Only the default has an explanation to make."""
-    model = Context().registry.model(name)
+    model = REGISTRY.model(name)
     fitted = model.fit(Training(train, validation, cohorts.kegg(), model.options()))
     if name == "graphpath":
         fitted.explain(test.cohort)
@@ -51,7 +52,7 @@ def parts_of(dataset, split=0):
 
 @pytest.fixture(scope="module")
 def warm(real_data):
-    """Imports are paid for once in a process, and are left out."""
+    """Imports and finding the plugins are paid for once in a process, and are left out."""
     with seeded(0, threads=1):
         for model in ("graphpath", "boosting"):
             fit_and_score(model, *parts_of(cohorts.cohort("prad_mskcc_2017")))
