@@ -1,11 +1,15 @@
 """What dense and sparse matrices have to do alike."""
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
+
+#: A dense block of up to this many columns is multiplied sooner by weights that are dense too.
+_NARROW = 256
 
 
 def as_dense(matrix: Matrix) -> np.ndarray:
@@ -30,6 +34,23 @@ def row_span(matrix: sparse.csr_array, first: int, end: int) -> sparse.csr_array
     own = slice(starts[0], starts[-1])
     parts = matrix.data[own], matrix.indices[own], starts - starts[0]
     return sparse.csr_array(parts, (end - first, matrix.shape[1]))
+
+
+def combined(blocks: Sequence[Matrix], weights: sparse.sparray) -> Matrix:
+    """``hstack(blocks) @ weights``; sparse if it draws on no dense block."""
+    by_row, start, products = weights.tocsr(), 0, []
+    for block in blocks:
+        own = row_span(by_row, start, start := start + block.shape[1])
+        if own.nnz:
+            is_narrow = isinstance(block, np.ndarray) and block.shape[1] <= _NARROW
+            products.append(block @ (own.toarray() if is_narrow else own))
+    if not products:
+        return sparse.csr_array((blocks[0].shape[0], weights.shape[1]), dtype=np.float32)
+    total = products.pop()
+    for product in products:
+        total = as_dense(total)
+        total += as_dense(product)
+    return total
 
 
 def picker(positions: np.ndarray, count: int) -> sparse.csr_array:

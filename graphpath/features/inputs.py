@@ -13,7 +13,7 @@ from scipy import sparse
 
 from graphpath.data import Cohort, Matrix, PathwayNetwork, call_levels
 from graphpath.data.burden import LEVELS, burdens
-from graphpath.data.matrices import filled, picker, row_span
+from graphpath.data.matrices import combined, filled, picker
 from graphpath.errors import InputError
 from graphpath.features.encoding import CovariateEncoding, LayerEncoding
 
@@ -55,11 +55,7 @@ class Inputs:
 
     def combine(self, weights: sparse.csr_array) -> Matrix:
         """``dense`` and ``calls`` times a matrix; sparse if it draws on calls only."""
-        first_call = self.dense.shape[1]
-        from_calls = self.calls @ row_span(weights, first_call, weights.shape[0])
-        if not weights.indptr[first_call]:
-            return from_calls
-        return self.dense @ row_span(weights, 0, first_call) + from_calls.toarray()
+        return combined((self.dense, self.calls), weights)
 
 
 class Readings(NamedTuple):

@@ -122,7 +122,8 @@ def _chunks(model: GraphPathModel, patients: Patients) -> tuple[Tensor, ...]:
 
 @torch.no_grad()
 def _embedding(model: GraphPathModel, batch: Batch, neighbour_gain: float) -> np.ndarray:
-    return _array(model.module.embed(batch, neighbour_gain))
+    # NumPy's tanh is up to nine times as quick as torch's.
+    return np.tanh(_array(model.module.read_out(batch, neighbour_gain)))
 
 
 def _weighed(embedding: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -31,10 +31,14 @@ class GraphPath(nn.Module):
 
     def embed(self, x: Tensor | Batch | Draw, neighbour_gain: float = 1.0) -> Tensor:
         """``p`` as (patients, heads or 1, nodes)."""
+        return torch.tanh(self.read_out(x, neighbour_gain))
+
+    def read_out(self, x: Tensor | Batch | Draw, neighbour_gain: float = 1.0) -> Tensor:
+        """``p`` before its tanh."""
         # Worked on in the kernel's own (heads, nodes, patients) order, which is the fast one.
         heads = self.attention(x, neighbour_gain=neighbour_gain).permute(2, 1, 0)
         merged = heads if self.separate_heads else heads.sum(0, keepdim=True)
-        return torch.tanh(merged + self.readout_bias).permute(2, 0, 1)
+        return (merged + self.readout_bias).permute(2, 0, 1)
 
     def forward(self, x: Tensor | Batch | Draw, covariates: Tensor | None = None) -> Tensor:
         if type(self.attention) is PathwayGAT:  # any other layer may have a forward of its own

@@ -73,8 +73,8 @@ class Loss:
         """Breslow's form: samples with tied times share one risk set."""
         logits = (logits - logits.max(axis=2, keepdims=True)).astype(float)
         hazards, events = np.exp(logits), self._targets
-        latest_first = (weights * hazards)[..., self._order[::-1]]
-        at_risk = latest_first.cumsum(axis=2)[..., -1 - self._first_tied] + _TINY
-        baseline = (weights * events / at_risk)[..., self._order].cumsum(axis=2)
-        expected = np.minimum(hazards * baseline[..., self._last_tied], len(self.weights))
+        latest_first = (weights * hazards).take(self._order[::-1], axis=2)
+        at_risk = latest_first.cumsum(axis=2).take(-1 - self._first_tied, axis=2) + _TINY
+        baseline = (weights * events / at_risk).take(self._order, axis=2).cumsum(axis=2)
+        expected = np.minimum(hazards * baseline.take(self._last_tied, axis=2), len(self.weights))
         return events * (np.log(at_risk) - logits), expected - events

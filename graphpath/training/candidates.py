@@ -1,6 +1,5 @@
 """What a linear start may weigh: the inputs, and sums of them, each with its prior."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -8,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import linalg, sparse
 
-from graphpath.data import Matrix, as_dense
-from graphpath.data.matrices import picker, row_span
+from graphpath.data import as_dense
+from graphpath.data.matrices import combined, picker
 from graphpath.features import Features, Inputs, merge_duplicates
 from graphpath.training.solver import Fits, Regressors, moments
 
@@ -39,12 +38,14 @@ class Source(NamedTuple):
     ``share`` is the part of the outcome's variance expected of them before any data are seen, and
     ``trust`` multiplies the share that the data then show.
     ``penalty`` is given for those few that every fit keeps, and is their squared penalty.
+    ``calls`` is given if each is the same in training as a column of the calls, and has those.
     """
 
     columns: slice
     share: float
     trust: float
     penalty: float
+    calls: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,7 @@ class Candidates:
         ]
         parts = [part for part in parts if len(part.variance)] or parts[-1:]
         ends = pairwise(np.cumsum([0, *(len(part.variance) for part in parts)]).tolist())
-        sources = [Source(slice(*own), *part[2:5]) for own, part in zip(ends, parts, strict=True)]
+        sources = [Source(slice(*own), *part[2:6]) for own, part in zip(ends, parts, strict=True)]
         prior = np.hstack([np.broadcast_to(part.prior, len(part.variance)) for part in parts])
         sums = (
             [] if members is None or not loads else _loads(features, inputs.take(sample), members)
@@ -135,7 +136,7 @@ class Candidates:
             basis = basis[drawn_on]
             if cells > _DENSE_SPEED * sum(block.size for block in blocks):
                 return Regressors(blocks, basis, mean, variance)
-        return Regressors((as_dense(written_out(blocks, basis)),), None, mean, variance)
+        return Regressors((as_dense(combined(blocks, basis)),), None, mean, variance)
 
     def in_full(self, fits: Fits, chosen: np.ndarray | slice) -> Fits:
         """Fits of the chosen alone, with a weight of 0 for the others."""
@@ -144,22 +145,13 @@ class Candidates:
         return fits._replace(weights=weights)
 
 
-def written_out(blocks: Sequence[Matrix], basis: sparse.csc_array) -> Matrix:
-    """The columns themselves, not centred; sparse if they draw on calls alone."""
-    by_input, start, products = basis.tocsr(), 0, []
-    for block in blocks:
-        own = row_span(by_input, start, start := start + block.shape[1])
-        products += [block @ own] if own.nnz else []
-    nothing = np.zeros((blocks[0].shape[0], basis.shape[1]), np.float32)
-    return products[0] if len(products) == 1 else sum(map(as_dense, products), nothing)
-
-
 class _Part(NamedTuple):
     basis: sparse.sparray
     variance: np.ndarray
     share: float
     trust: float = 1.0
     penalty: float = 0.0
+    calls: np.ndarray | None = None
     prior: np.ndarray | float = 1.0
 
 
@@ -207,13 +199,14 @@ def _genes(
         columns = np.hstack([each for key, each in features.blocks.items() if key[0] == name])
         if layer.kind == "calls":
             own = np.flatnonzero(np.isin(examples, columns, kind="table"))
-            basis = merged[:, own]
-            prior = np.sqrt(np.minimum(inputs.counts[examples[own] - first_call], _COMMON) + 3)
+            basis, calls = merged[:, own], examples[own] - first_call
+            prior = np.sqrt(np.minimum(inputs.counts[calls], _COMMON) + 3)
             if members is not None:
                 homes = np.diff(members.indptr)[features.owners]
                 breadth = len(layer.genes) / (len(layer.genes) + _PANEL_GENES)
                 prior *= 1 + 2 * breadth * (homes @ basis) / max(homes[columns].mean(), 1e-9)
-            parts.append(_Part(basis, variance[examples[own]], 0.15, _TRUST_IN_CALLS, prior=prior))
+            spread = variance[examples[own]]
+            parts.append(_Part(basis, spread, 0.15, _TRUST_IN_CALLS, calls=calls, prior=prior))
         else:
             ratio = np.clip(
                 np.divide(layer.scale, np.median(layer.scale)), 1 / _WIDEST_RATIO, _WIDEST_RATIO

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import linalg
 
 from graphpath.data import Matrix, Outcome, as_dense
+from graphpath.data.matrices import combined
 from graphpath.training.array_loss import Loss
-from graphpath.training.candidates import Candidates, written_out
+from graphpath.training.candidates import Candidates
 from graphpath.training.solver import Fits, Regressors, shrink
 
 _NOISE_SHARE = 0.7
@@ -39,7 +40,11 @@ def fit_ridge(
     for source in candidates.sources:
         own = variances[source.columns]
         own /= max(float(own @ regressors.variance[source.columns]), 1e-12)
-        grams.append(_gram(written_out(blocks, candidates.basis[:, source.columns]), np.sqrt(own)))
+        if source.calls is None:
+            values = combined(blocks, candidates.basis[:, source.columns])
+        else:
+            values = blocks[1][:, source.calls]
+        grams.append(_gram(values, np.sqrt(own)))
     sampled = [_centred(gram[sample][:, sample]) for gram in grams] if is_wide else grams
     expected = np.array([*(source.share for source in candidates.sources), _NOISE_SHARE])
     *shares, noise = likeliest_shares(sampled, _standardised(outcome)[sample], expected).tolist()
@@ -75,12 +80,12 @@ def likeliest_shares(
     stacked, shares = np.stack([*grams, identity]), expected
     for _ in range(_EVIDENCE_ROUNDS):
         factor, _ = linalg.lapack.spotrf(np.tensordot(shares.astype(np.float32), stacked, 1).T)
-        half = linalg.lapack.spotri(factor, overwrite_c=True)[0].T
-        precision = half + half.T - identity * half
-        solved = precision @ targets
-        flat = stacked.reshape(len(stacked), -1)
-        explained = np.maximum(flat @ (solved @ solved.T).ravel(), 0)
-        spent = np.maximum(flat @ precision.ravel(), 0) * targets.shape[1]
+        solved = linalg.lapack.spotrs(factor, targets)[0]
+        half_inverse = linalg.lapack.spotri(factor, overwrite_c=True)[0].T
+        np.fill_diagonal(half_inverse, half_inverse.diagonal() / 2)
+        explained = np.maximum(((stacked @ solved) * solved).sum(axis=(1, 2)), 0)
+        traces = 2 * (stacked.reshape(len(stacked), -1) @ half_inverse.ravel())
+        spent = np.maximum(traces, 0) * targets.shape[1]
         shares = (shares**2 * explained + _PRIOR_STRENGTH * expected) / (
             shares * spent + _PRIOR_STRENGTH
         )
