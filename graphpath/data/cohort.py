@@ -212,13 +212,14 @@ class Cohort:
         return network.incidence_of(features, {n: each.targets for n, each in self.layers.items()})
 
     def to_frame(self) -> pd.DataFrame:
-        """A dense frame with columns ``layer:gene``, and the layers' kinds in ``attrs``."""
+        """A dense frame with columns ``layer:gene``. ``attrs`` has the kinds and feature maps."""
         frames = []
         for name, layer in self.layers.items():
             values = np.where(layer.assayed[:, None], layer.dense(), np.float32("nan"))
             frames.append(pd.DataFrame(values, self.samples, layer.genes).add_prefix(f"{name}:"))
         frame = pd.concat([*frames, self.covariates], axis=1)
         frame.attrs["kinds"] = {name: layer.kind for name, layer in self.layers.items()}
+        frame.attrs["targets"] = {name: dict(layer.targets) for name, layer in self.layers.items()}
         return frame
 
 

@@ -55,9 +55,9 @@ class Columns:
         return Cohort(settle_kinds(layers, context.section("kind"), context.assay), covariates)
 
     def _split(self, X: Any, context: Context) -> tuple[dict[str, Layer], pd.DataFrame]:
-        names, kinds = _index(self.names), {}
+        names, attrs = _index(self.names), {}
         if _has_names(X):
-            columns, kinds = _index(X.columns.tolist()), X.attrs.get("kinds", {})
+            columns, attrs = _index(X.columns.tolist()), X.attrs
             if len(absent := names.difference(columns, sort=False)):
                 text = f"X lacks columns, which count as unmeasured: {counted(absent)}."
                 context.tell(text, warning=True)
@@ -80,8 +80,10 @@ class Columns:
             values, names = matrix[:, np.flatnonzero(is_feature)], names[is_feature]
         features = pd.DataFrame(map(_layer_and_gene, names), columns=["layer", "gene"])
         layers = {
-            str(name): Layer.of(
-                values[:, rows.index], covariates.index, rows["gene"], kinds.get(name)
+            str(name): replace(
+                Layer.of(values[:, rows.index], covariates.index, rows["gene"]),
+                kind=attrs.get("kinds", {}).get(name),
+                targets=attrs.get("targets", {}).get(name, {}),
             )
             for name, rows in features.groupby("layer")
             if not context.assay or name in context.assay.layers or len(features) == len(rows)

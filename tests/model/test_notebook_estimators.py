@@ -1,6 +1,7 @@
 """Estimators on the objects of a notebook, and their form on disk."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,17 @@ def test_every_form_of_the_samples_gives_the_same_model(data, classifier):
     for X, names in ((frame, None), (modalities, None), (sparse.csr_array(frame), frame.columns)):
         fitted = GraphPathClassifier(network, feature_names=names).fit(X, clinical["response"])
         np.testing.assert_allclose(fitted.predict_proba(X), wanted, atol=1e-5)
+
+
+def test_a_frame_of_probes_keeps_their_genes(data, classifier):
+    network, cohort, clinical = data
+    cna = cohort.layers["cna"]
+    targets = {f"probe-{gene}": [gene] for gene in cna.genes}
+    probes = replace(cna, genes=pd.Index(list(targets)), targets=targets)
+    frame = replace(cohort, layers={**cohort.layers, "cna": probes}).to_frame()
+    fitted = GraphPathClassifier(network).fit(frame, clinical["response"].astype(int))
+    found, wanted = (each.pathways_.set_index("pathway") for each in (fitted, classifier))
+    np.testing.assert_allclose(found["importance"][wanted.index], wanted["importance"], atol=1e-4)
 
 
 def test_a_sample_that_a_modality_lacks_is_unmeasured_there(data, classifier):
