@@ -1,6 +1,7 @@
 """The tables of accuracy in docs/models.md. GRAPHPATH_TEST_DATA names the folder of data.
 
     python benchmarks/accuracy.py            # ten pairs of cohorts, through `validate`
+    python benchmarks/accuracy.py swapped    # the same, each trained on its external cohort
     python benchmarks/accuracy.py within     # splits of single cohorts
     python benchmarks/accuracy.py curve      # few training patients
 
@@ -35,9 +36,11 @@ ROWS = {
         *(DEFAULT, "ridge", "lasso", "boosting", "random-forest", "burden"),
         *("shuffled-membership", "rewired-edges"),
     ],
+    "swapped": [DEFAULT, "ridge", "lasso", "boosting"],
     "within": [DEFAULT, "ridge", "lasso", "boosting"],
     "curve": [DEFAULT, "shuffled-membership", "loads=false", "ridge"],
 }
+SIDES = {"pairs": ("train", "external"), "swapped": ("external", "train")}
 #: Each cohort with its number of splits. Ten test every patient once.
 WITHIN = {
     "p1000": 10,
@@ -63,15 +66,15 @@ def variant(row, dataset, seed):
     return row, {}, cohorts.kegg()
 
 
-def on_pair(task, row):
-    sides = cohorts.cohort(task), cohorts.cohort(task, "external")
+def on_pair(task, row, first, second, seed):
+    sides = cohorts.cohort(task, first), cohorts.cohort(task, second)
     # Shuffling within the narrower assay keeps each pathway's number of shared genes.
     narrower = min(sides, key=lambda side: sum(len(x.genes) for x in side.cohort.layers.values()))
-    name, settings, network = variant(row, narrower, 0)
+    name, settings, network = variant(row, narrower, seed)
     if sides[0].outcome.task not in Context().registry.model(name).tasks:
         return {}
     with TemporaryDirectory() as scratch:
-        config = RunConfig(models=name, settings=settings, jobs=1)
+        config = RunConfig(models=name, settings=settings, seed=seed, jobs=1)
         found = validate_datasets(*sides, network, config, Path(scratch, "validation"))
     return found.tables["validation"].iloc[0].filter(METRICS).to_dict()
 
@@ -102,11 +105,11 @@ def on_curve(task, row, size, draw):
     return on_split(dataset, (train, validation, rng.permutation(rest)[:MOST_TESTED]), row, draw)
 
 
-def cells(table):
+def cells(table, seeds):
     """Each task with a column's name, and the function and arguments that give one result."""
-    if table == "pairs":
+    if table in SIDES:
         for task in cohorts.tasks().dropna(subset="external").index:
-            yield task, task, on_pair, ()
+            yield from ((task, task, on_pair, (*SIDES[table], seed)) for seed in range(seeds))
     elif table == "within":
         for task, repeats in WITHIN.items():
             yield from ((task, task, within, (repeat,)) for repeat in range(repeats))
@@ -116,9 +119,9 @@ def cells(table):
                 yield from ((task, f"{task} {size}", on_curve, (size, n)) for n in range(draws))
 
 
-def results(table, rows, tasks, cache):
+def results(table, rows, tasks, seeds, cache):
     cache.mkdir(parents=True, exist_ok=True)
-    for task, column, measure, arguments in cells(table):
+    for task, column, measure, arguments in cells(table, seeds):
         for row in rows if not tasks or task in tasks else ():
             path = cache / ("_".join(map(str, (table, row, task, *arguments))) + ".json")
             if not path.exists():
@@ -141,11 +144,12 @@ def main():
     parser.add_argument("table", nargs="?", default="pairs", choices=ROWS)
     parser.add_argument("--rows", nargs="+", help="models, controls, or SETTING=VALUE")
     parser.add_argument("--tasks", nargs="+", help="only these tasks")
+    parser.add_argument("--seeds", type=int, default=1, help="average each pair over this many")
     parser.add_argument("--cache", type=Path, default=Path("build/accuracy"))
     given = parser.parse_args()
     warnings.simplefilter("ignore", GraphPathWarning)  # each pair would tell how it was harmonised
     rows = given.rows or ROWS[given.table]
-    found = pd.DataFrame(results(given.table, rows, given.tasks, given.cache))
+    found = pd.DataFrame(results(given.table, rows, given.tasks, given.seeds, given.cache))
     for metric in found.columns.intersection(METRICS):
         table = found.pivot_table(metric, "row", "column", sort=False).reindex(rows)
         shown = table.assign(mean=table.mean(axis=1, skipna=False)).round(3)
