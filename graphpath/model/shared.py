@@ -26,7 +26,7 @@ class SharedGAT(PathwayGAT):
         if attention is None:
             return heads
         edges, weights = attention
-        return heads, (edges, weights.unflatten(0, sizes).mean(0))
+        return heads, (edges, weights if sizes[0] == 1 else weights.unflatten(0, sizes).mean(0))
 
 
 class SharedGraphPath(GraphPath):

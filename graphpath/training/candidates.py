@@ -27,7 +27,7 @@ _WIDEST_RATIO = 3
 _TRUST_IN_CALLS = 0.3
 #: An assay of far fewer genes has already been narrowed to those that matter.
 _PANEL_GENES = 2000
-_ALWAYS_WRITTEN_CELLS = 2**20
+_ALWAYS_WRITTEN_CELLS = 2**17
 #: A dense product gets through this many cells while a sparse one takes one.
 _DENSE_SPEED = 6
 
