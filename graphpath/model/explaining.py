@@ -16,6 +16,7 @@ from graphpath.features import Inputs
 from graphpath.model.design import DENSE_CELLS, Patients, auxiliary_nodes
 from graphpath.ops import Batch
 from graphpath.training.explanation import Explanation
+from graphpath.training.products import product
 
 if TYPE_CHECKING:
     from graphpath.model.fitted import GraphPathModel
@@ -161,9 +162,9 @@ class _Attributing:
         slopes = _mean_slopes(model, start, end, _PATH_POINTS[model.blueprint.pathway_scores])
         moved = np.subtract(as_dense(signals.combine(self._columns).T), self._means, order="C")
         for into, mixing, slope in zip(self.attributions, self._mixings, slopes, strict=True):
-            shares = mixing @ slope.T
+            shares = product(mixing, slope.T)
             shares *= moved
-            into[:, at] = self._to_features @ shares
+            into[:, at] = product(self._to_features, shares)
 
 
 def _by_output(model: GraphPathModel, mixing: sparse.csr_array) -> list[sparse.csr_array]:

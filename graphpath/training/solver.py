@@ -1,8 +1,8 @@
-"""Penalised linear fits of any objective, several at once, on a matrix that is never copied."""
+"""Penalised linear fits of any objective, several at once, with folds as row weights."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple, Self
 
@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from graphpath.data import Matrix
 from graphpath.training.array_loss import Loss
+from graphpath.training.products import product
 
 #: A fit's step grows by the first factor each time. If it overshoots, it retreats by the second,
 #: beyond what would just have done.
@@ -21,8 +22,8 @@ _MOST_RETREATS = 30
 _FURTHEST = 20
 _LEAST_REACH = 1e-4
 _TINY = 1e-30
-#: SciPy multiplies a sparse matrix by up to this many vectors sooner one by one.
-_QUICKER_APART = 3
+#: A solver keeps a sparse block by columns too, up to this many non-zeros.
+_MOST_TRANSPOSED = 2**23
 
 _libraries = cache(ThreadpoolController)  # looking for them takes longer than a small fit
 
@@ -43,34 +44,40 @@ class Regressors:
     basis: sparse.csc_array | None
     mean: np.ndarray
     variance: np.ndarray
+    transposes: tuple[Matrix, ...] = ()
 
     @classmethod
     def of(cls, matrix: Matrix) -> Self:
         return cls((matrix,), None, *moments(matrix))
 
+    def for_many_pulls(self) -> Self:
+        """With ``transposes`` of the blocks, in the form that is quickest to multiply."""
+        transposes = (
+            each.T
+            if isinstance(each, np.ndarray) or each.nnz > _MOST_TRANSPOSED
+            else each.T.tocsr()
+            for each in self.blocks
+        )
+        return replace(self, transposes=tuple(transposes))
+
     def times(self, weights: np.ndarray) -> np.ndarray:
         """From (fits, outputs, columns) to (fits, outputs, samples)."""
         flat = weights.reshape(np.prod(weights.shape[:-1]), weights.shape[-1])
         spread = flat.T if self.basis is None else self.basis @ flat.T
-        product, start = -(flat @ self.mean), 0
+        total, start = -(flat @ self.mean), 0
         for block in self.blocks:
-            product = product + _product(block, spread[start : start + block.shape[1]])
+            total = total + product(block, spread[start : start + block.shape[1]])
             start += block.shape[1]
-        return np.ascontiguousarray(product.T).reshape(*weights.shape[:-1], -1)
+        return np.ascontiguousarray(total.T).reshape(*weights.shape[:-1], -1)
 
     def pull(self, gradient: np.ndarray) -> np.ndarray:
         """The transpose of `times`."""
         flat = gradient.reshape(-1, gradient.shape[-1])
-        product = np.vstack([(flat @ block).T for block in self.blocks])
-        product = product if self.basis is None else self.basis.T @ product
-        centred = np.ascontiguousarray(product.T) - flat.sum(axis=1, keepdims=True) * self.mean
+        transposes = self.transposes or [block.T for block in self.blocks]
+        sums = np.vstack([product(block, flat.T) for block in transposes])
+        sums = sums if self.basis is None else product(self.basis.T, sums)
+        centred = np.ascontiguousarray(sums.T) - flat.sum(axis=1, keepdims=True) * self.mean
         return centred.reshape(*gradient.shape[:-1], len(self.mean))
-
-
-def _product(block: Matrix, columns: np.ndarray) -> np.ndarray:
-    if sparse.issparse(block) and columns.shape[1] <= _QUICKER_APART:
-        return np.column_stack([block @ column for column in columns.T])
-    return block @ columns
 
 
 def moments(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
@@ -116,7 +123,7 @@ def descend(
     tolerance
         Stop when a step lowers the cost by less than this share of it.
     """
-    kind = regressors.mean.dtype
+    regressors, kind = regressors.for_many_pulls(), regressors.mean.dtype
     l1, l2 = np.asarray(l1, kind), np.asarray(l2, kind)
     zeros, information, metric = _origin(regressors, loss, rows, l2)
     now = start or zeros
@@ -173,6 +180,7 @@ def shrink(
     Logits are linear in the weights, so finding the length of a step needs no further product.
     Uncorrelated columns need no leading ``axes``.
     """
+    regressors = regressors.for_many_pulls()
     now, information, metric = _origin(regressors, loss, rows, l2)
     l2, reach = np.asarray(l2, metric.dtype), np.ones((len(rows), 1, 1), metric.dtype)
     scaled = _preconditioner(regressors, rows.shape[1], loss.curvature, metric, axes)

@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 
 from graphpath.data.matrices import as_dense, combined
+from graphpath.training.products import product
 
 
 @pytest.mark.parametrize("width", [0, 3, 300])
@@ -18,3 +19,19 @@ def test_blocks_combine_as_one_matrix_would_and_calls_stay_sparse(width, drawn_o
     found = combined(blocks, sparse.csc_array(weights))
     np.testing.assert_allclose(as_dense(found), whole @ weights, atol=1e-12)
     assert sparse.issparse(found) == (2 not in drawn_on and not (width and 0 in drawn_on))
+
+
+@pytest.mark.parametrize("indices", [np.int32, np.int64])
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+@pytest.mark.parametrize("width", [1, 13, 162])
+def test_a_large_sparse_product_is_the_dense_one(width, kind, indices):
+    rng = np.random.default_rng(0)
+    whole = (rng.normal(size=(400, 300)) * (rng.random((400, 300)) < 0.4)).astype(kind)
+    whole[[0, 17, -1]] = 0
+    matrix = sparse.csr_array(whole)
+    matrix.indices, matrix.indptr = matrix.indices.astype(indices), matrix.indptr.astype(indices)
+    matrix.data.flags.writeable = False
+    columns = rng.normal(size=(width, 300)).astype(kind).T
+    found = product(matrix, columns)
+    assert found.dtype == kind
+    np.testing.assert_allclose(found, whole.astype(float) @ columns, atol=1e-4)
