@@ -219,8 +219,15 @@ class Cohort:
             frames.append(pd.DataFrame(values, self.samples, layer.genes).add_prefix(f"{name}:"))
         frame = pd.concat([*frames, self.covariates], axis=1)
         frame.attrs["kinds"] = {name: layer.kind for name, layer in self.layers.items()}
-        frame.attrs["targets"] = {name: dict(layer.targets) for name, layer in self.layers.items()}
+        frame.attrs["targets"] = _Shared((n, dict(each.targets)) for n, each in self.layers.items())
         return frame
+
+
+class _Shared(dict):
+    """Not copied, as pandas would copy ``attrs`` for every slice and column of a frame."""
+
+    def __deepcopy__(self, memo: dict) -> "_Shared":
+        return self
 
 
 @dataclass(frozen=True, eq=False)

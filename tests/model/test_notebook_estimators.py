@@ -48,6 +48,7 @@ def test_a_frame_of_probes_keeps_their_genes(data, classifier):
     targets = {f"probe-{gene}": [gene] for gene in cna.genes}
     probes = replace(cna, genes=pd.Index(list(targets)), targets=targets)
     frame = replace(cohort, layers={**cohort.layers, "cna": probes}).to_frame()
+    assert frame.iloc[:3].attrs["targets"] is frame.attrs["targets"]
     fitted = GraphPathClassifier(network).fit(frame, clinical["response"].astype(int))
     found, wanted = (each.pathways_.set_index("pathway") for each in (fitted, classifier))
     np.testing.assert_allclose(found["importance"][wanted.index], wanted["importance"], atol=1e-4)
