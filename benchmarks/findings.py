@@ -17,7 +17,7 @@ from scipy import sparse, stats
 from graphpath import load_dataset, load_network
 from graphpath.data import Cohort, Dataset, Layer, Outcome, PathwayNetwork, burden
 from graphpath.explain import FDR, pathway_test
-from graphpath.files.positions import gene_positions
+from graphpath.genes.positions import gene_positions
 
 SETS = 200
 #: Each cohort's folder, its one layer and that layer's file, and its outcome.

@@ -30,6 +30,7 @@ from graphpath.plugin import (
 )
 from graphpath.plugin.guards import PluginError, check_declaration, guarded
 from graphpath.plugin.specs import Spec
+from graphpath.training import Capabilities
 
 Checked = TypeVar("Checked", bound=Spec)
 Settings = Mapping[str, Any] | None
@@ -132,7 +133,7 @@ def _check_fit(model: Model, training: Training, test: Cohort, severity: np.ndar
     task = training.train.outcome.task
     sent_fit, sent_training = cloudpickle.loads(cloudpickle.dumps((model.fit, training)))
     before = copy.deepcopy(training.train)
-    fitted: Any = model.fit(training)
+    fitted = model.fit(training)
     _require(
         before.cohort.to_frame().equals(training.train.cohort.to_frame())
         and np.array_equal(before.outcome.values, training.train.outcome.values),
@@ -147,8 +148,11 @@ def _check_fit(model: Model, training: Training, test: Cohort, severity: np.ndar
     ):
         _require(np.allclose(other, expected, atol=1e-4), f"{task}: {problem}")
     if model.load:
+        save = Capabilities.of(fitted).save
+        _require(save is not None, "the model has a load function, and its fit has no save method")
+        assert save
         with TemporaryDirectory() as folder:
-            fitted.save(Path(folder))
+            save(Path(folder))
             again = model.load(Saved(Path(folder), training.network)).predict(test)
         _require(np.allclose(again, scores, atol=1e-6), f"{task}: scores change once it is saved")
     if task == "multiclass":

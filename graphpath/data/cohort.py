@@ -253,7 +253,8 @@ class Dataset:
     Samples that share a value of ``groups`` (a patient) stay on one side of a split. ``clinical``
     is the whole labels table, as text, which models never see; ``files`` were read to make it,
     and ``target`` names the columns that hold the outcome. ``title`` says in a few words what
-    the cohort is. Pooled studies have a ``pool``.
+    the cohort is. Pooled studies have a ``pool``. ``batch_columns`` are the columns of
+    ``clinical``, such as the study, within whose values tests and verdicts compare patients.
     """
 
     cohort: Cohort
@@ -264,6 +265,7 @@ class Dataset:
     target: tuple[str, ...] = ()
     title: str | None = None
     pool: Pool | None = field(default=None, kw_only=True)
+    batch_columns: tuple[str, ...] = field(default=(), kw_only=True)
 
     def __len__(self) -> int:
         return len(self.cohort)
@@ -271,6 +273,13 @@ class Dataset:
     def __repr__(self) -> str:
         outcome = " ".join([self.outcome.task, " and ".join(self.target)]).strip()
         return f"Dataset({len(self):,} samples; {_listed(self.cohort.layers)}; {outcome})"
+
+    @property
+    def batches(self) -> np.ndarray:
+        """Each sample's batch, numbered from 0. A blank is a batch of its own."""
+        if not self.batch_columns:
+            return np.zeros(len(self), int)
+        return self.clinical.groupby([*self.batch_columns], dropna=False).ngroup().to_numpy()
 
     def take(self, rows: np.ndarray) -> "Dataset":
         return replace(

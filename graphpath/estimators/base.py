@@ -22,7 +22,7 @@ from graphpath.plugin import Context, Explanation, Training
 from graphpath.store.models import SavedModel, write_model
 from graphpath.store.provenance import Entry, Provenance
 from graphpath.store.run import Run
-from graphpath.training import Backend
+from graphpath.training import Backend, Capabilities
 
 
 class GraphPathEstimator(TransformerMixin, BaseEstimator):
@@ -150,7 +150,7 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
                 final=True,
             )
         )
-        saved_as = getattr(fitted, "saved_as", spec.name)
+        saved_as = Capabilities.of(fitted).saved_as or spec.name
         entry = Entry(saved_as=saved_as, decision=Decision.of(fitted, dataset), folders=[spec.name])
         provenance = Provenance.of(dataset, {spec.name: entry}, context.settings)
         return self._adopt(SavedModel(spec.name, [fitted], provenance, network), columns, dataset)

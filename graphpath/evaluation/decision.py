@@ -1,12 +1,13 @@
 """How a fitted model's scores are read."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from pydantic import BaseModel
 
 from graphpath.data import Dataset
 from graphpath.evaluation.survival import Baseline
+from graphpath.training import Capabilities, Fitted
 
 
 class Decision(BaseModel):
@@ -20,9 +21,9 @@ class Decision(BaseModel):
     baseline: Baseline | None = None
 
     @classmethod
-    def of(cls, fitted: Any, train: Dataset) -> Self:
+    def of(cls, fitted: Fitted, train: Dataset) -> Self:
         """A risk has no scale of its own, so the median training patient's is made 0."""
         if train.outcome.task == "survival":
             return cls(threshold=0.0, offset=float(np.median(fitted.predict(train.cohort))))
-        threshold = getattr(fitted, "threshold", None)
+        threshold = Capabilities.of(fitted).threshold
         return cls() if threshold is None else cls(threshold=float(threshold))

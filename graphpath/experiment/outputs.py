@@ -25,12 +25,12 @@ from graphpath.store.models import write_provenance
 from graphpath.store.provenance import Entry, Provenance
 from graphpath.store.run import MODEL, write_manifest
 
-Results = Mapping[TaskKey, StoredResult]
+TaskResults = Mapping[TaskKey, StoredResult]
 _PACKAGES = ("graphpath", "torch", "numpy", "pandas", "scipy", "scikit-learn")
 
 
 def write_outputs(
-    folder: Path, plan: Plan, results: Results, identity: Identity, context: Context
+    folder: Path, plan: Plan, results: TaskResults, identity: Identity, context: Context
 ) -> None:
     """With no split there is nothing to report, and only the models are written."""
     explained = plan.explained({key: result.record for key, result in results.items()})
@@ -58,7 +58,7 @@ def write_outputs(
     write_manifest(folder, manifest)
 
 
-def _test_tables(plan: Plan, results: Results) -> dict[str, pd.DataFrame]:
+def _test_tables(plan: Plan, results: TaskResults) -> dict[str, pd.DataFrame]:
     dataset, splits = plan.dataset, plan.splits
     real = [TaskKey(model, repeat) for model in plan.models for repeat in range(len(splits))]
     tables = {
@@ -80,7 +80,7 @@ def _test_tables(plan: Plan, results: Results) -> dict[str, pd.DataFrame]:
     return tables | assess(dataset, tables["predictions"], splits, controls, controlled)
 
 
-def _gathered(results: Results, keys: list[TaskKey]) -> dict[str, pd.DataFrame]:
+def _gathered(results: TaskResults, keys: list[TaskKey]) -> dict[str, pd.DataFrame]:
     """The tasks' tables end to end, under ``model, repeat``."""
     stored, tables = {key[:2]: results[key].section("tables") for key in keys}, {}
     for name in ("predictions", "history"):
@@ -89,14 +89,14 @@ def _gathered(results: Results, keys: list[TaskKey]) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def _metrics_table(results: Results, keys: list[TaskKey], first: str) -> pd.DataFrame:
+def _metrics_table(results: TaskResults, keys: list[TaskKey], first: str) -> pd.DataFrame:
     return pd.DataFrame(
         {first: getattr(key, first), "repeat": key.repeat, **results[key].record["metrics"]}
         for key in keys
     )
 
 
-def _write_models(folder: Path, plan: Plan, results: Results, explained: str | None) -> None:
+def _write_models(folder: Path, plan: Plan, results: TaskResults, explained: str | None) -> None:
     for key, fit in results.items():
         is_tested_fit = key.model == explained and key.repeat is not None and not key.control
         if is_tested_fit and fit.record["saves"]:
@@ -116,7 +116,7 @@ def _write_models(folder: Path, plan: Plan, results: Results, explained: str | N
         write_provenance(folder, provenance, plan.network)
 
 
-def _baseline(plan: Plan, results: Results, model: str) -> Baseline:
+def _baseline(plan: Plan, results: TaskResults, model: str) -> Baseline:
     repeats = [None] if plan.tests_too_few_events else range(len(plan.splits))
     stored = (results[TaskKey(model, repeat)].section("tables") for repeat in repeats)
     held_out, everyone = pd.concat(each["predictions"] for each in stored), plan.dataset.outcome
@@ -127,7 +127,7 @@ def _baseline(plan: Plan, results: Results, model: str) -> Baseline:
 
 
 def _manifest(
-    plan: Plan, results: Results, explained: str | None, identity: Identity, context: Context
+    plan: Plan, results: TaskResults, explained: str | None, identity: Identity, context: Context
 ) -> dict[str, Any]:
     network, dataset = plan.network, plan.dataset
     members, layers = set(network.genes), dataset.cohort.layers.values()
@@ -158,5 +158,8 @@ def _manifest(
         "downloads": context.downloads,
         "citations": context.citations,
         "notes": [asdict(note) for note in context.notes],
-        "tasks": [key._asdict() | {"seconds": results[key].record["seconds"]} for key in results],
+        "tasks": [
+            key._asdict() | {name: result.record[name] for name in ("seconds", "facts")}
+            for key, result in results.items()
+        ],
     }

@@ -1,7 +1,7 @@
 """What a run will fit: its models, splits and tasks."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -13,7 +13,7 @@ import pandas as pd
 
 from graphpath.data import Dataset, PathwayNetwork
 from graphpath.errors import InputError, examples
-from graphpath.evaluation.batches import batch_warning
+from graphpath.evaluation.batches import batch_column, batch_warning
 from graphpath.evaluation.controls import CONTROLS
 from graphpath.evaluation.design import Design
 from graphpath.evaluation.holdout import holdout_splits
@@ -114,9 +114,14 @@ def make_plan(
     if splits and len(dataset) < samples:
         raise InputError("--set missing=drop would shift the rows of the splits that were given.")
     splits, design = _splits(config, dataset, context) if splits is None else (splits, Design())
-    batch = config.settings.get("batch") or ("study" if dataset.pool is not None else None)
-    if batch and (text := batch_warning(dataset, str(batch))):
-        context.tell(text, warning=True)
+    if declared := config.settings.get("batch"):
+        column = str(batch_column(dataset, str(declared), "--set batch").name)
+        dataset = replace(
+            dataset, batch_columns=(*dict.fromkeys([*dataset.batch_columns, column]),)
+        )
+    for column in dataset.batch_columns:
+        if text := batch_warning(dataset, column):
+            context.tell(text, warning=True)
     context = context.given(network=network)
     return Plan(
         config.replace(repeats=len(splits) or None).anchored(Path()),

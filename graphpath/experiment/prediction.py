@@ -18,7 +18,7 @@ from graphpath.experiment.scoring import score
 from graphpath.explain import explain_patients
 from graphpath.files.spreadsheet import write_csv
 from graphpath.inputs import CohortRequest, load_cohort, load_labelled, sample_key
-from graphpath.inputs.classes import in_classes
+from graphpath.inputs.clinical.classes import in_classes
 from graphpath.plugin import Context
 from graphpath.plugin.settings import ExplainOptions
 from graphpath.store.models import SavedModel, load_model
@@ -91,7 +91,7 @@ def predict(
         raise InputError("predict scores one cohort at a time. Name each layer and file once.")
     config, context = configured(RunConfig().replace(**options), context)
     saved = load_model(run, context.registry, model, config.backend, config.device)
-    if explain and not hasattr(saved.fits[0], "explain"):
+    if explain and not saved.explainers:
         raise InputError(f"The model {saved.name!r} does not explain itself. Drop --explain.")
     times = _checked_times(saved, at)
     provenance, threshold = saved.provenance, saved.decision.threshold
@@ -234,7 +234,9 @@ def _references(saved: SavedModel, given: Mapping[str, Any], context: Context) -
 def _explained(saved: SavedModel, cohort: Cohort, context: Context) -> dict[str, pd.DataFrame]:
     trained, options = saved.provenance, context.options("explain", ExplainOptions)
     scales = {name: scale.encoding for name, scale in trained.profile.scales.items()}
-    tables = explain_patients(saved.fits, cohort, saved.network, trained.classes, scales, options)
+    tables = explain_patients(
+        saved.explainers, cohort, saved.network, trained.classes, scales, options
+    )
     return {kind: tables[f"patient_{kind}"] for kind in _EXPLANATIONS}
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from graphpath.data import Dataset, PathwayNetwork
 from graphpath.experiment.config import RunConfig
 from graphpath.inputs import load_dataset, load_network
-from graphpath.inputs.pooling import load_pooled
+from graphpath.inputs.assembly.pooling import load_pooled
 from graphpath.plugin import Context, Model
 
 

@@ -11,7 +11,7 @@ from graphpath.evaluation.splits import Split
 from graphpath.experiment.config import RunConfig
 from graphpath.experiment.identity import Identity, digest_data, hash_files
 from graphpath.experiment.local import Store, run_locally
-from graphpath.experiment.outputs import Results, write_outputs
+from graphpath.experiment.outputs import TaskResults, write_outputs
 from graphpath.experiment.plan import Plan, TaskKey, make_plan
 from graphpath.experiment.preparing import configured, load_inputs
 from graphpath.experiment.results import StoredResult
@@ -94,7 +94,7 @@ def _carry_out(
         return workspace.publish(staged)
 
 
-def _finish_tasks(plan: Plan, workspace: Workspace, context: Context) -> Results:
+def _finish_tasks(plan: Plan, workspace: Workspace, context: Context) -> TaskResults:
     results: dict[TaskKey, StoredResult] = {}
     while True:
         keys = plan.tasks({key: result.record for key, result in results.items()})

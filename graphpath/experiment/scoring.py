@@ -8,7 +8,7 @@ import pandas as pd
 
 from graphpath.data import Cohort, Layer
 from graphpath.errors import InputError, examples
-from graphpath.features.harmonising import Change, harmonise
+from graphpath.harmonising.profile import Change, harmonise
 from graphpath.plugin import Context
 from graphpath.plugin.settings import PredictOptions
 from graphpath.store.models import SavedModel

@@ -21,10 +21,10 @@ from graphpath.evaluation.splits import make_splits, spawn_seeds
 from graphpath.experiment.plan import Plan, TaskKey
 from graphpath.experiment.results import pack_result
 from graphpath.explain import embed, summarise
-from graphpath.inputs.pooling import harmonised_from
+from graphpath.inputs.assembly.pooling import harmonised_from
 from graphpath.store.provenance import Entry
 from graphpath.store.run import files_under, json_bytes
-from graphpath.training import Training
+from graphpath.training import Capabilities, Fitted, Training
 
 Record = dict[str, Any]
 Sections = dict[str, dict[str, Any]]
@@ -73,19 +73,21 @@ def run_task(
     with seeded(training.seed, threads), warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", RuntimeWarning)
         backend = resolve_backend(config.backend, config.device)
-        fitted: Any = plan.models[key.model].fit(training)
-        saved_as = key.model if plan.models[key.model].load else getattr(fitted, "saved_as", None)
-        record = {
-            "saves": bool(saved_as) and hasattr(fitted, "save"),
-            "explains": hasattr(fitted, "explain"),
-            "backend": getattr(fitted, "backend", None) or backend,
+        fitted = plan.models[key.model].fit(training)
+        can = Capabilities.of(fitted)
+        saved_as = key.model if plan.models[key.model].load else can.saved_as
+        record: Record = {
+            "saves": bool(saved_as and can.save),
+            "explains": bool(can.explain),
+            "backend": can.backend or backend,
+            "facts": can.facts or {},
         }
         if not training.final:
             sections = _tested(fitted, training, test, key, record)
-        elif saved_as and record["saves"]:
+        elif saved_as and can.save:
             decision = Decision.of(fitted, training.everything)
             entry = Entry(saved_as=saved_as, decision=decision, folders=[key.model])
-            record["entry"], sections = entry.model_dump(), {"model": _saved(fitted)}
+            record["entry"], sections = entry.model_dump(), {"model": _saved(can.save)}
             if plan.tests_too_few_events:
                 sections["tables"] = {"predictions": cross_fitted(plan, key.model, threads)}
         else:
@@ -100,27 +102,27 @@ def run_task(
 
 
 def _tested(
-    fitted: Any, training: Training, test: Dataset, key: TaskKey, record: Record
+    fitted: Fitted, training: Training, test: Dataset, key: TaskKey, record: Record
 ) -> Sections:
     """What is stored of a fit's test. Its metrics are added to ``record``."""
-    decision = Decision.of(fitted, training.train)
+    can, decision = Capabilities.of(fitted), Decision.of(fitted, training.train)
     scores = _scores(fitted, decision, test, key.model)
     record["metrics"] = evaluate(test.outcome, scores, decision.threshold)
     if test.outcome.task in ("binary", "survival"):
         record["metrics"]["threshold"] = decision.threshold
     tables = {"predictions": _predictions(test, scores, decision)}
-    if isinstance(history := getattr(fitted, "history", None), pd.DataFrame):
-        tables["history"] = history
-    if key.control or not record["explains"]:
+    if isinstance(can.history, pd.DataFrame):
+        tables["history"] = can.history
+    if key.control or not can.explain:
         return {"tables": tables}
-    summary = summarise(fitted, test)
+    summary = summarise(can.explain, test)
     if key.repeat == 0:
-        summary |= embed(fitted, training.everything, test)
+        summary |= embed(can.explain, training.everything, test)
     sections = {"tables": tables, "summary": summary}
-    if record["saves"]:
+    if can.save and record["saves"]:
         samples = [*training.train.cohort.samples, *training.validation.cohort.samples]
         facts = {"threshold": decision.threshold, "samples": sorted(map(str, samples))}
-        sections["model"] = _saved(fitted) | {"training.json": json_bytes(facts)}
+        sections["model"] = _saved(can.save) | {"training.json": json_bytes(facts)}
     return sections
 
 
@@ -136,7 +138,7 @@ def cross_fitted(plan: Plan, model: str, threads: int) -> pd.DataFrame:
     return pd.concat(tables)
 
 
-def _scores(fitted: Any, decision: Decision, test: Dataset, model: str) -> np.ndarray:
+def _scores(fitted: Fitted, decision: Decision, test: Dataset, model: str) -> np.ndarray:
     scores = np.asarray(fitted.predict(test.cohort), dtype=float) - decision.offset
     if not np.isfinite(scores).all():
         raise InputError(f"The model {model} gave scores that are not finite. Check the data.")
@@ -150,7 +152,7 @@ def _predictions(test: Dataset, scores: np.ndarray, decision: Decision) -> pd.Da
     return pd.concat([samples, label_columns(outcome), scored], axis=1)
 
 
-def _saved(fitted: Any) -> dict[str, bytes]:
+def _saved(save: Callable[[Path], None]) -> dict[str, bytes]:
     with TemporaryDirectory() as scratch:
-        fitted.save(Path(scratch))
+        save(Path(scratch))
         return {name: Path(scratch, name).read_bytes() for name in files_under(Path(scratch))}

@@ -1,8 +1,6 @@
 """From a cohort and its fitted models to tables of pathways, loci and genes, and their tests."""
 
 from graphpath.explain.embedding import embed
-from graphpath.explain.evidence import FDR
-from graphpath.explain.findings import brief, headline
 from graphpath.explain.summary import Summary, summarise
 from graphpath.explain.tables import (
     explain_patients,
@@ -10,6 +8,8 @@ from graphpath.explain.tables import (
     model_tables,
     pathway_test,
 )
+from graphpath.findings.evidence import FDR
+from graphpath.findings.leading import brief, headline
 
 __all__ = [
     "FDR",

@@ -1,24 +1,23 @@
 """t-SNE of the inputs beside that of the model's embedding."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from graphpath.data import Dataset, Matrix, Outcome, as_dense
 from graphpath.explain.summary import Summary
 from graphpath.features import Features
+from graphpath.training import Explainer
 
 _MOST_SAMPLES = 400
 _COMPONENTS = 30
 _PERPLEXITY = 30
 
 
-def embed(fitted: Any, seen: Dataset, test: Dataset) -> Summary:
+def embed(explain: Explainer, seen: Dataset, test: Dataset) -> Summary:
     """The embedding of some samples that a fit has seen, and of some that it has not."""
     held_out = _some(test, _MOST_SAMPLES // 2)
     shown = held_out.followed_by(_some(seen, _MOST_SAMPLES - len(held_out)))
-    embedding = fitted.explain(shown.cohort, genes=False).embedding
+    embedding = explain(shown.cohort, genes=False).embedding
     points = pd.DataFrame({"sample": shown.cohort.samples}).assign(
         held_out=np.arange(len(shown)) < len(held_out)
     )

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import as_dense
-from graphpath.explain.changes import CHANGES, directions, extent
-from graphpath.explain.evidence import Catalogue, Evidence
-from graphpath.explain.places import LINKED, some_calls, unit_columns
+from graphpath.findings.changes import CHANGES, directions, extent
+from graphpath.findings.evidence import Catalogue, Evidence
+from graphpath.findings.places import LINKED, some_calls, unit_columns
 
 COLUMNS = [
     *("class", "locus", "change", "genes", "importance", "direction", "effect", "scale", "size"),

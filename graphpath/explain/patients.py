@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Cohort, PathwayNetwork
-from graphpath.explain.changes import WORDS, readable, symbols, values_at
 from graphpath.features.encoding import LayerEncoding
+from graphpath.findings.changes import WORDS, readable, symbols, values_at
 from graphpath.plugin.settings import ExplainOptions
 from graphpath.training.explanation import Explanation
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import PathwayNetwork, picker
-from graphpath.explain.changes import directions
-from graphpath.explain.evidence import FDR, Catalogue, Evidence, tests
-from graphpath.explain.groups import group_pathways, lead_genes, strongest_first
 from graphpath.explain.loci import twins
 from graphpath.explain.summary import Summary, by_output
+from graphpath.findings.changes import directions
+from graphpath.findings.evidence import FDR, Catalogue, Evidence, tests
+from graphpath.findings.groups import group_pathways, lead_genes, strongest_first
 
 _PAPER_TOP_PATHWAYS = 20
 _GENES_PER_CLASS = 2_000

@@ -1,15 +1,13 @@
 """What is kept of one fit's explanation of its test samples."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from graphpath.data import Dataset
-from graphpath.explain.changes import CHANGES, Layers, readable
 from graphpath.explain.patients import chunks, patient_tables
+from graphpath.findings.changes import CHANGES, Layers, readable
 from graphpath.plugin.settings import ExplainOptions
-from graphpath.training.explanation import Explanation
+from graphpath.training import Explainer, Explanation
 
 Summary = dict[str, pd.DataFrame]
 
@@ -19,7 +17,7 @@ _LISTED = ExplainOptions(genes=10)
 _MEANS = ("nodes", "features", "effects", "covariates", "attention")
 
 
-def summarise(fitted: Any, test: Dataset, patients: bool = True) -> Summary:
+def summarise(explain: Explainer, test: Dataset, patients: bool = True) -> Summary:
     """One fit's share of the rankings and, with ``patients``, of the patients' tables."""
     cohort, classes = test.cohort, test.outcome.classes
     if len(cohort) > _MOST_SAMPLES:
@@ -28,7 +26,7 @@ def summarise(fitted: Any, test: Dataset, patients: bool = True) -> Summary:
     layers = readable(cohort)
     parts, shares = [], []
     for rows in chunks(cohort, classes):
-        explanation = fitted.explain(cohort.take(rows))
+        explanation = explain(cohort.take(rows))
         part = _means(explanation, _taken(layers, rows))
         parts.append(part | patient_tables([explanation], classes, _LISTED) if patients else part)
         shares.append(len(rows) / len(cohort))

@@ -1,20 +1,20 @@
 """The tables of explanations that a run, an estimator and ``predict --explain`` give."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import pandas as pd
 
 from graphpath.data import Cohort, Dataset, PathwayNetwork
 from graphpath.explain import rankings
 from graphpath.explain.embedding import tsne_table
-from graphpath.explain.evidence import Catalogue, Evidence
-from graphpath.explain.findings import findings_table
 from graphpath.explain.loci import rank_loci
 from graphpath.explain.patients import chunks, patient_tables, with_values
 from graphpath.explain.summary import Summary, summarise
 from graphpath.features.encoding import LayerEncoding
+from graphpath.findings.evidence import Catalogue, Evidence
+from graphpath.findings.leading import findings_table
 from graphpath.plugin.settings import ExplainOptions
+from graphpath.training import Capabilities, Explainer, Fitted
 
 _OF_PATIENTS = ("patient_pathways", "patient_genes")
 
@@ -40,9 +40,12 @@ def explanation_tables(
     return tables
 
 
-def model_tables(fitted: Any, dataset: Dataset, network: PathwayNetwork) -> dict[str, pd.DataFrame]:
+def model_tables(
+    fitted: Fitted, dataset: Dataset, network: PathwayNetwork
+) -> dict[str, pd.DataFrame]:
     """One model's rankings on ``dataset``, and the tests, as a run's files of those names."""
-    summaries = [summarise(fitted, dataset, patients=False)] if hasattr(fitted, "explain") else []
+    explain = Capabilities.of(fitted).explain
+    summaries = [summarise(explain, dataset, patients=False)] if explain else []
     return _ranking_tables(Catalogue(dataset, network), summaries)
 
 
@@ -58,20 +61,20 @@ def pathway_test(dataset: Dataset, network: PathwayNetwork) -> pd.DataFrame:
 
 
 def explain_patients(
-    models: Sequence[Any],
+    explainers: Sequence[Explainer],
     cohort: Cohort,
     network: PathwayNetwork,
     classes: Sequence[str],
     scales: Mapping[str, LayerEncoding],
     options: ExplainOptions,
 ) -> dict[str, pd.DataFrame]:
-    """``patient_pathways`` and ``patient_genes`` for new patients, by the mean of ``models``.
+    """``patient_pathways`` and ``patient_genes`` for new patients, by the mean of some fits.
 
     ``scales`` are those of the continuous layers in training.
     """
     parts = []
-    for rows in chunks(cohort, classes, len(models)):
-        explanations = [model.explain(cohort.take(rows)) for model in models]
+    for rows in chunks(cohort, classes, len(explainers)):
+        explanations = [explain(cohort.take(rows)) for explain in explainers]
         parts.append(patient_tables(explanations, classes, options))
     tables = {name: pd.concat(part[name] for part in parts) for name in _OF_PATIENTS}
     features = pd.DataFrame(

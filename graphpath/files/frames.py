@@ -24,10 +24,10 @@ class InMemory:
         return self.name
 
 
-Source = Path | InMemory
+TableSource = Path | InMemory
 
 
-def typed_table(source: Source, *, rows: bool = True) -> pd.DataFrame | None:
+def typed_table(source: TableSource, *, rows: bool = True) -> pd.DataFrame | None:
     """The table with its index as its first columns, or None for a file of text.
 
     Without ``rows``, a file's header is all that is read.

@@ -12,7 +12,7 @@ from scipy import sparse
 from graphpath.data import Matrix, as_dense
 from graphpath.errors import InputError
 from graphpath.files import limits
-from graphpath.files.frames import Source, as_text, typed_table
+from graphpath.files.frames import TableSource, as_text, typed_table
 from graphpath.files.headers import GENE_ID, SYMBOL, UNNAMED, is_annotation, names_ids, says
 from graphpath.files.layout import Layout, find_layout, is_blank, is_comment, split
 from graphpath.files.numbers import NumberParser, is_word, to_numbers
@@ -36,7 +36,7 @@ class NumberTable:
     skipped: tuple[str, ...] = ()
 
 
-def read_matrix(path: Source | str, *, header: bool = True) -> NumberTable:
+def read_matrix(path: TableSource | str, *, header: bool = True) -> NumberTable:
     """Read in blocks, so that a sparse table is never held dense. An empty cell is NaN.
 
     Without a ``header``, the first column has the names and the others are called ``value``.
@@ -173,7 +173,7 @@ def _stack(blocks: list[Matrix]) -> Matrix:
     return np.vstack([as_dense(b) for b in blocks])
 
 
-def _from_frame(table: pd.DataFrame, path: Source) -> NumberTable:
+def _from_frame(table: pd.DataFrame, path: TableSource) -> NumberTable:
     names = table.columns
     numeric = np.array([pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes])
     if (~numeric).sum() > 1:  # transposing a frame that has a column of names leaves only objects

@@ -9,7 +9,7 @@ import pandas as pd
 
 from graphpath.errors import InputError, examples, suggestion
 from graphpath.files import limits
-from graphpath.files.frames import Source, as_text, typed_table
+from graphpath.files.frames import TableSource, as_text, typed_table
 from graphpath.files.layout import Layout, find_layout
 from graphpath.files.text import open_text
 
@@ -18,7 +18,7 @@ _DECIMAL_COMMA = r"^([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)$"
 
 
 def read_table(
-    path: Source | str, *, header: bool = True, columns: Collection[str] | None = None
+    path: TableSource | str, *, header: bool = True, columns: Collection[str] | None = None
 ) -> pd.DataFrame:
     """A table of stripped text, indexed by line number. A missing cell is ``""``.
 
@@ -45,14 +45,14 @@ def read_table(
     return _named_once(table, f"{path}, line {layout.line}")
 
 
-def read_header(path: Source | str) -> list[str]:
+def read_header(path: TableSource | str) -> list[str]:
     """The column names alone, for telling formats apart."""
     path = Path(path) if isinstance(path, str) else path
     typed = typed_table(path, rows=False)
     return find_layout(Path(str(path))).header if typed is None else list(typed)
 
 
-def read_head(path: Source) -> pd.DataFrame:
+def read_head(path: TableSource) -> pd.DataFrame:
     """The first rows and columns as text, for telling layouts apart."""
     if (typed := typed_table(path)) is not None:
         return as_text(typed.iloc[:_HEAD_ROWS, :_HEAD_COLUMNS])
@@ -62,7 +62,7 @@ def read_head(path: Source) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=names, dtype=str)
 
 
-def find_column(table: pd.DataFrame, name: str, path: Source | str) -> str:
+def find_column(table: pd.DataFrame, name: str, path: TableSource | str) -> str:
     """The column called ``name``, or else the only one that differs from it just in letter case."""
     if name in table.columns:
         return name
@@ -72,7 +72,7 @@ def find_column(table: pd.DataFrame, name: str, path: Source | str) -> str:
     return alike[0]
 
 
-def require_columns(table: pd.DataFrame, names: Iterable[str], path: Source | str) -> None:
+def require_columns(table: pd.DataFrame, names: Iterable[str], path: TableSource | str) -> None:
     """Make sure of these columns. One that differs only in letter case is renamed in place."""
     found = {find_column(table, name, path): name for name in names}
     table.columns = pd.Index([found.get(column, column) for column in table.columns])

@@ -1,6 +1,10 @@
-from .annotated import anndata_layer as anndata_layer
-from .annotated import anndata_study as anndata_study
-from .annotated import is_annotated as is_annotated
+from .assembly.settling import settle_kinds as settle_kinds
+from .clinical.splits_file import read_splits as read_splits
+from .layouts.annotated import anndata_layer as anndata_layer
+from .layouts.annotated import anndata_study as anndata_study
+from .layouts.annotated import is_annotated as is_annotated
+from .layouts.tabular import MatrixOptions as MatrixOptions
+from .layouts.tabular import load_matrix as load_matrix
 from .loading import load_cohort as load_cohort
 from .loading import load_dataset as load_dataset
 from .loading import load_external as load_external
@@ -8,7 +12,3 @@ from .loading import load_labelled as load_labelled
 from .loading import load_network as load_network
 from .request import CohortRequest as CohortRequest
 from .samples import sample_key as sample_key
-from .settling import settle_kinds as settle_kinds
-from .splits_file import read_splits as read_splits
-from .tabular import MatrixOptions as MatrixOptions
-from .tabular import load_matrix as load_matrix

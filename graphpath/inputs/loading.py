@@ -11,11 +11,11 @@ import pandas as pd
 from graphpath.data import Assay, Cohort, Dataset, Layer, Outcome, PathwayNetwork, Task
 from graphpath.data.outcome import label_key
 from graphpath.errors import InputError, examples
-from graphpath.inputs.classes import require_enough
-from graphpath.inputs.clinical import Clinical
-from graphpath.inputs.joining import Join, match_genes
-from graphpath.inputs.outcomes import Target, summary
-from graphpath.inputs.reading import Files, Request, read_files
+from graphpath.inputs.assembly.joining import Join, match_genes
+from graphpath.inputs.assembly.reading import Files, Request, read_files
+from graphpath.inputs.clinical.classes import require_enough
+from graphpath.inputs.clinical.outcomes import Target, summary
+from graphpath.inputs.clinical.table import Clinical
 from graphpath.plugin import Context
 
 if TYPE_CHECKING:

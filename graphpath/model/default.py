@@ -7,6 +7,7 @@ from scipy import sparse
 from graphpath.data import Outcome, as_dense
 from graphpath.data.matrices import picker, row_span
 from graphpath.features import Features, Inputs
+from graphpath.linear import Blend, Candidates, blend_priors, one_thread
 from graphpath.model.attending import LeftOut, SharedHeads
 from graphpath.model.design import Design, auxiliary_nodes, burden_node
 from graphpath.model.explaining import training_means
@@ -14,7 +15,7 @@ from graphpath.model.fitted import Blueprint, GraphPathModel
 from graphpath.model.options import DefaultOptions
 from graphpath.model.tuning import Space, tuned
 from graphpath.plugin import Training
-from graphpath.training import Blend, Candidates, Objective, blend_priors, one_thread
+from graphpath.training import Objective
 
 _SEARCHED: Space = {"learning_rate": (0.02, 0.5), "residual": (0.5, 16), "dropout": (0, 0.4)}
 #: Attention has a handful of weights, and so many patients settle them.

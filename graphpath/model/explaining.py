@@ -13,10 +13,10 @@ from torch import Tensor
 
 from graphpath.data import Cohort, as_dense, picker
 from graphpath.features import Inputs
+from graphpath.linear.products import product
 from graphpath.model.design import DENSE_CELLS, Patients, auxiliary_nodes
 from graphpath.ops import Batch
 from graphpath.training.explanation import Explanation
-from graphpath.training.products import product
 
 if TYPE_CHECKING:
     from graphpath.model.fitted import GraphPathModel

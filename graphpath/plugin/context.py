@@ -13,7 +13,8 @@ from pydantic import ValidationError
 
 from graphpath.data import Assay, PathwayNetwork
 from graphpath.errors import GraphPathWarning, InputError, suggestion
-from graphpath.files.gene_names import HGNC_URL, GeneNames, read_hgnc, spellings, unlinked_kinds
+from graphpath.files.hgnc import HGNC_URL, read_hgnc
+from graphpath.genes.names import GeneNames, spellings, unlinked_kinds
 from graphpath.plugin.downloads import Download, Track, is_url
 from graphpath.plugin.registry import Registry
 from graphpath.plugin.settings import CORE_SECTIONS, LAYER_SECTIONS, GeneOptions

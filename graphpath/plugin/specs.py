@@ -1,19 +1,17 @@
 """The things that plugins register."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
 from graphpath.data import TASKS, Layer, PathwayNetwork, Study, Task
 from graphpath.training import Fitted, Saved, Training
 
-if TYPE_CHECKING:
-    from graphpath.plugin.context import Context
+#: A `Context`. It holds the registry of these declarations, so this file cannot import it.
+_Context: TypeAlias = Any
 
 
 class Options(BaseModel):
@@ -34,7 +32,7 @@ class PathwaySource:
 
     name: str
     summary: str
-    load: Callable[[str | None, Any, Context], PathwayNetwork]
+    load: Callable[[str | None, Any, _Context], PathwayNetwork]
     options: type[Options] = Options
     default_cohort: str = "p1000"
 
@@ -49,7 +47,7 @@ class OmicsLoader:
     name: str
     summary: str
     recognises: Callable[[Path], bool]
-    load: Callable[[Path, Any, Context], Layer]
+    load: Callable[[Path, Any, _Context], Layer]
     options: type[Options] = Options
     fallback: bool = False
 
@@ -61,7 +59,7 @@ class CohortLoader:
     name: str
     summary: str
     recognises: Callable[[str], bool]
-    load: Callable[[str, Any, Context], Study]
+    load: Callable[[str, Any, _Context], Study]
     options: type[Options] = Options
 
 
@@ -79,7 +77,7 @@ class Model:
     fit: Callable[[Training], Fitted]
     options: type[Options] = Options
     tasks: tuple[Task, ...] = TASKS
-    prepare: Callable[[Any, Context], Any] | None = None
+    prepare: Callable[[Any, _Context], Any] | None = None
     load: Callable[[Saved], Fitted] | None = None
 
 

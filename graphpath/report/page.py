@@ -15,7 +15,7 @@ from graphpath.report import payload, summary, words
 from graphpath.report.figures import write_figures
 from graphpath.report.methods import CONTROLS, methods, references
 from graphpath.report.plots.style import colour
-from graphpath.report.results import RunView, Source
+from graphpath.report.results import RunOrFolder, RunView
 
 _STRONGEST_LINKS = 10
 #: Attention below this multiple of an even share is as good as even.
@@ -50,7 +50,7 @@ def write_report(folder: Path) -> Path:
 
 def write_patients(
     path: Path,
-    run: Source,
+    run: RunOrFolder,
     *,
     scores: pd.DataFrame,
     pathways: pd.DataFrame,
@@ -80,7 +80,7 @@ def write_patients(
     return path
 
 
-def summary_html(run: Source) -> str:
+def summary_html(run: RunOrFolder) -> str:
     """The first screen of a run's or a validation's report, as HTML that needs nothing else."""
     return _render("fragment.html", RunView.of(run))
 

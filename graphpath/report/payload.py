@@ -8,7 +8,7 @@ import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from graphpath.files.positions import gene_positions
+from graphpath.genes.positions import gene_positions
 from graphpath.report.layout import place
 from graphpath.report.results import RunView
 from graphpath.store.description import measured_genes

@@ -13,7 +13,7 @@ from graphpath.evaluation.verdicts import COVARIATES
 from graphpath.report.words import readable
 from graphpath.store.run import Run
 
-Source = Run | Path | str
+RunOrFolder = Run | Path | str
 
 
 class RunView(Run):
@@ -42,7 +42,7 @@ class RunView(Run):
         self._tables: dict[str, pd.DataFrame] = {}
 
     @classmethod
-    def of(cls, source: Source) -> "RunView":
+    def of(cls, source: RunOrFolder) -> "RunView":
         if isinstance(source, cls):
             return source
         return cls(source if isinstance(source, Path | str) else source.folder)

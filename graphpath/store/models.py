@@ -21,7 +21,7 @@ from graphpath.plugin.registry import Registry
 from graphpath.store.migration import provenance_of_format_1
 from graphpath.store.provenance import Provenance
 from graphpath.store.run import MANIFEST, MODEL, Run, files_under, read_json, write_manifest
-from graphpath.training import Backend, Saved
+from graphpath.training import Backend, Capabilities, Explainer, Fitted, Saved
 
 _NETWORK, _PROVENANCE = "network.json", "training.json"
 _TABLES = ("pathways", "membership", "edges", "gene_names")
@@ -32,7 +32,7 @@ class SavedModel:
     """A model that is ready for new samples. It is the mean of its ``fits``, usually one."""
 
     name: str
-    fits: Sequence[Any]
+    fits: Sequence[Fitted]
     provenance: Provenance
     network: PathwayNetwork
 
@@ -40,14 +40,19 @@ class SavedModel:
     def decision(self) -> Decision:
         return self.provenance.models[self.name].decision
 
+    @property
+    def explainers(self) -> list[Explainer]:
+        """Each fit's ``explain``, or none if the model does not explain itself."""
+        return [explain for fit in self.fits if (explain := Capabilities.of(fit).explain)]
+
     def predict(self, cohort: Cohort) -> np.ndarray:
         """Scores with no check that the model suits the cohort."""
         return np.mean([fit.predict(cohort) for fit in self.fits], axis=0) - self.decision.offset
 
     def reliance(self) -> pd.DataFrame:
         """``layer, gene, weight``: each feature's share in the scores."""
-        if hasattr(self.fits[0], "reliance"):
-            stacked = pd.concat(fit.reliance() for fit in self.fits)
+        if tables := [own() for fit in self.fits if (own := Capabilities.of(fit).reliance)]:
+            stacked = pd.concat(tables)
             return (
                 stacked.groupby(["layer", "gene"])["weight"].sum() / len(self.fits)
             ).reset_index()
@@ -83,14 +88,15 @@ def write_model(
             f"{folder} is not empty. Name a new folder, or pass overwrite=True if it holds "
             "nothing but a saved estimator."
         )
-    if not all(hasattr(fit, "save") for fit in model.fits):
+    savers = [save for fit in model.fits if (save := Capabilities.of(fit).save)]
+    if not savers:
         raise InputError(f"The model {model.name!r} cannot be saved: it has no save method.")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent) as scratch:
         staged, entry = Path(scratch, "new"), model.provenance.models[model.name]
-        for fit, name in zip(model.fits, entry.folders, strict=True):
+        for save, name in zip(savers, entry.folders, strict=True):
             (staged / MODEL / name).mkdir(parents=True)
-            fit.save(staged / MODEL / name)
+            save(staged / MODEL / name)
         alone = model.provenance.model_copy(update={"models": {model.name: entry}})
         write_provenance(staged, alone, model.network)
         for name, table in tables.items():

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from graphpath.data import Dataset, Task
 from graphpath.evaluation.decision import Decision
-from graphpath.features.harmonising import Profile
+from graphpath.harmonising.profile import Profile
 
 
 class Entry(BaseModel):

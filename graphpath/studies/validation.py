@@ -23,10 +23,10 @@ from graphpath.experiment.prediction import as_in_training
 from graphpath.experiment.preparing import Loaded, configured
 from graphpath.experiment.scoring import Scored, score
 from graphpath.experiment.tasks import cross_fitted, training_for
-from graphpath.features.sharing import shared_layers, tell_shared
 from graphpath.files.spreadsheet import write_csv
+from graphpath.harmonising.sharing import shared_layers, tell_shared
 from graphpath.inputs import CohortRequest, load_external
-from graphpath.inputs.overlap import Samples, find_overlap, reasons
+from graphpath.inputs.assembly.overlap import Roster, find_overlap, reasons
 from graphpath.plugin import Context
 from graphpath.store.description import describe
 from graphpath.store.models import SavedModel, load_model
@@ -141,7 +141,7 @@ def without_overlap(
     training: Dataset, external: Dataset, context: Context
 ) -> tuple[Dataset, pd.DataFrame]:
     """The external samples that are not in training, and the list of those that are."""
-    dropped = find_overlap(Samples.of(training), Samples.of(external))
+    dropped = find_overlap(Roster.of(training), Roster.of(external))
     context.tell(
         f"Dropped {len(dropped)} of {len(external)} external samples that are also in training"
         + (f" ({reasons(dropped)})." if len(dropped) else ".")

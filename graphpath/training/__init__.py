@@ -1,4 +1,4 @@
-"""The fit contract, and the objectives, loop and solvers that models share."""
+"""The fit contract, and the objectives and loop that models share."""
 
 import lazy_loader
 

@@ -1,14 +1,16 @@
 """What a model's fit is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
+import pandas as pd
 
 from graphpath.data import Cohort, Dataset, PathwayNetwork
+from graphpath.training.explanation import Explanation
 
 Backend = Literal["auto", "native", "torch"]
 
@@ -63,10 +65,35 @@ class Fitted(Protocol):
         An `Explanation`, from which the run makes its rankings.
     reliance()
         ``layer, gene, weight``: each feature's share in the scores. Otherwise all count alike.
+    facts : dict
+        Numbers that say what was fitted, which the run's manifest keeps for each fit.
     """
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         """The positive class's probability, a (samples, classes) matrix, a value, or a risk."""
+
+
+class Explainer(Protocol):
+    def __call__(self, cohort: Cohort, genes: bool = True) -> Explanation: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Capabilities:
+    """The optional parts of a `Fitted` model. Each is None where the model lacks it."""
+
+    threshold: float | None
+    history: pd.DataFrame | None
+    save: Callable[[Path], None] | None
+    saved_as: str | None
+    explain: Explainer | None
+    reliance: Callable[[], pd.DataFrame] | None
+    facts: Mapping[str, Any] | None
+    backend: str | None
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> Self:
+        found: dict[str, Any] = {name: getattr(fitted, name, None) for name in cls.__annotations__}
+        return cls(**found)
 
 
 @dataclass(frozen=True)

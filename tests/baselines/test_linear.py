@@ -9,8 +9,9 @@ from graphpath import load_dataset, load_network
 from graphpath.data import Outcome
 from graphpath.experiment import make_splits
 from graphpath.features.duplicates import merge_duplicates
+from graphpath.linear import l1_path, lasso
 from graphpath.plugin import Context, Training
-from graphpath.training import Loss, Objective, l1_path, lasso
+from graphpath.training import Loss, Objective
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 from graphpath import GraphPathClassifier, InputError, load_dataset, load_network
 from graphpath.data import Cohort, Layer
 from graphpath.experiment import RunConfig, predict
-from graphpath.features.harmonising import Profile, harmonise
+from graphpath.harmonising.profile import Profile, harmonise
 from graphpath.inputs import CohortRequest
 from graphpath.studies import validate
 

@@ -4,7 +4,7 @@ import pytest
 
 from graphpath import InputError
 from graphpath.experiment import Run, RunConfig, load_inputs
-from graphpath.inputs.pooling import harmonised_from
+from graphpath.inputs.assembly.pooling import harmonised_from
 
 GENES = [f"G{number:02}" for number in range(60)]
 

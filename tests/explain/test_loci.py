@@ -9,7 +9,7 @@ import pytest
 from graphpath.data import Cohort, Dataset, Layer, Outcome, PathwayNetwork
 from graphpath.explain import explain_patients, model_tables
 from graphpath.features.encoding import LayerEncoding
-from graphpath.files.positions import gene_positions
+from graphpath.genes.positions import gene_positions
 from graphpath.plugin.settings import ExplainOptions
 
 AMPLICON = ["STARD3", "PGAP3", "ERBB2", "MIEN1", "GRB7", "OLD-SYMBOL"]
@@ -126,7 +126,12 @@ def test_a_new_patients_values_are_put_in_words(dataset, linear_model):
     trained = LayerEncoding(kind="continuous", genes=["ERBB2", "X1"], centre=[5, 9], scale=[1, 1])
     model = type("Fitted", (), {"explain": lambda self, cohort: explanation})()
     pathways, genes = explain_patients(
-        [model], Cohort(layers, covariates), NETWORK, (), {"expression": trained}, ExplainOptions()
+        [model.explain],
+        Cohort(layers, covariates),
+        NETWORK,
+        (),
+        {"expression": trained},
+        ExplainOptions(),
     ).values()
     assert genes["value"].tolist() == [
         *("gain", "loss", "no change"),

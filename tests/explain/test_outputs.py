@@ -38,8 +38,8 @@ def explain_run(tmp_path_factory, network, linear_model):
                 test = dataset.take(np.flatnonzero(folds_of == fold))
                 model = linear_model(network, train)
                 explanations.append(model.explain(test.cohort))
-                embedded = {} if summaries else embed(model, train, test)
-                summaries.append(summarise(model, test) | embedded)
+                embedded = {} if summaries else embed(model.explain, train, test)
+                summaries.append(summarise(model.explain, test) | embedded)
         for name, table in explanation_tables(dataset, network, summaries).items():
             write_csv(table, folder / f"{name}.csv")
         tables = {path.stem: read_csv(path) for path in folder.iterdir()}
@@ -195,7 +195,9 @@ def test_new_patients_get_the_mean_of_the_models(classes, top, network, make_dat
     models = [linear_model(network, make_dataset(classes=classes, seed=seed)) for seed in (1, 2)]
     cohort = make_dataset(57, seed=3).cohort
     options = ExplainOptions(genes=top, pathways=top)
-    pathways, genes = explain_patients(models, cohort, network, classes, {}, options).values()
+    pathways, genes = explain_patients(
+        [m.explain for m in models], cohort, network, classes, {}, options
+    ).values()
     explanations = [model.explain(cohort) for model in models]
 
     def mean(name):
@@ -227,7 +229,9 @@ def test_of_many_classes_the_likeliest_are_explained(
     dataset = make_dataset(70, classes=tuple("abcdefg"))
     model, cohort = linear_model(network, dataset), dataset.cohort.take(np.arange(3))
     options = ExplainOptions(classes=asked)
-    tables = explain_patients([model], cohort, network, dataset.outcome.classes, {}, options)
+    tables = explain_patients(
+        [model.explain], cohort, network, dataset.outcome.classes, {}, options
+    )
     likeliest = np.argsort(-model.explain(cohort).logits, axis=1)[:, :listed]
     for table in tables.values():
         found = table.groupby("sample")["class"].agg(set).tolist()
@@ -241,7 +245,9 @@ def test_a_gene_that_one_model_lacks_counts_as_zero_there(network, make_dataset,
         whole, features=whole.features[2:0:-1], attributions=whole.attributions[:, 2:0:-1]
     )
     models = [SimpleNamespace(explain=lambda cohort, each=each: each) for each in (part, whole)]
-    tables = explain_patients(models, dataset.cohort, network, (), {}, ExplainOptions(genes=0))
+    tables = explain_patients(
+        [m.explain for m in models], dataset.cohort, network, (), {}, ExplainOptions(genes=0)
+    )
     first = tables["patient_genes"].query("sample == '000'").set_index("gene")["attribution"]
     expected = whole.attributions[0, :4, 0] * [0.5, 1, 1, 0.5]
     np.testing.assert_allclose(first[["g000", "g001", "g002", "g003"]], expected, rtol=1e-6)
@@ -263,7 +269,9 @@ def test_a_model_that_uses_no_gene_is_still_explained(network, make_dataset, lin
     full = model.explain(dataset.cohort)
     none = replace(full, features=full.features[:0], attributions=full.attributions[:, :0])
     model.explain = lambda cohort, genes=True: none
-    summary = summarise(model, dataset) | embed(model, dataset.take(np.arange(0)), dataset)
+    summary = summarise(model.explain, dataset) | embed(
+        model.explain, dataset.take(np.arange(0)), dataset
+    )
     tables = explanation_tables(dataset, network, [summary])
     assert tables["genes"].empty and tables["patient_genes"].empty
     assert set(tables["pathways"]["lead_gene"]) == set(tables["pathways"]["direction"]) == {""}

@@ -9,9 +9,9 @@ from scipy import sparse, stats
 
 from graphpath.data import Cohort, Dataset, Layer, Outcome, PathwayNetwork
 from graphpath.explain import pathway_test
-from graphpath.explain.association import associations
-from graphpath.explain.changes import readable
-from graphpath.files.positions import gene_positions
+from graphpath.findings.association import associations
+from graphpath.findings.changes import readable
+from graphpath.genes.positions import gene_positions
 
 GENES = np.array([f"g{number:03}" for number in range(600)])
 SAMPLES = 200
@@ -194,9 +194,9 @@ def test_the_result_depends_neither_on_column_order_nor_on_storage(rng, labels, 
     assert sparse.issparse(dataset.cohort.layers["cna"].values)
     expected = result(dataset, runs())["p_value"].sort_index()
     assert expected["0"] < 1e-4
-    monkeypatch.setattr("graphpath.explain.association._DENSE_FROM", 0.001)
-    monkeypatch.setattr("graphpath.explain.association._CELLS_AT_ONCE", 50_000)
-    monkeypatch.setattr("graphpath.explain.enrichment._SETS_AT_ONCE", 7)
+    monkeypatch.setattr("graphpath.findings.association._DENSE_FROM", 0.001)
+    monkeypatch.setattr("graphpath.findings.association._CELLS_AT_ONCE", 50_000)
+    monkeypatch.setattr("graphpath.findings.enrichment._SETS_AT_ONCE", 7)
     found = result(dataset_of(labels, GENES[::-1], cna=calls[:, ::-1]), runs())["p_value"]
     np.testing.assert_allclose(found.sort_index(), expected, rtol=0.02)
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 from graphpath.data.matrices import as_dense, combined
-from graphpath.training.products import product
+from graphpath.linear.products import product
 
 
 @pytest.mark.parametrize("width", [0, 3, 300])

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from graphpath.errors import InputError
 from graphpath.inputs import load_cohort, sample_key
-from graphpath.inputs.merging import gather
+from graphpath.inputs.assembly.merging import gather
 
 PATIENTS = [f"TCGA-AA-{number:04}" for number in range(10)]
 

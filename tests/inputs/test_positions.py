@@ -1,4 +1,4 @@
-from graphpath.files.positions import gene_positions
+from graphpath.genes.positions import gene_positions
 
 
 def test_well_known_genes_are_where_the_textbooks_put_them():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from graphpath.errors import InputError
-from graphpath.files.positions import gene_positions
+from graphpath.genes.positions import gene_positions
 from graphpath.inputs import load_cohort
 from graphpath.plugin import Context
 

@@ -9,9 +9,9 @@ from sklearn.linear_model import LogisticRegression
 
 from graphpath.data import Layer
 from graphpath.experiment import evaluate
+from graphpath.linear import Candidates, blend_priors
 from graphpath.model import SPECIFICATIONS, load
 from graphpath.plugin import Saved
-from graphpath.training import Candidates, blend_priors
 from graphpath_plugins.loaders.simulated import planted_pathways
 
 GRAPHPATH_MODELS = [spec.name for spec in SPECIFICATIONS]

@@ -11,9 +11,10 @@ from sklearn.linear_model import ElasticNet, LogisticRegression
 
 from graphpath.data import Cohort, Dataset, Layer, Outcome
 from graphpath.features import Features
-from graphpath.training import Candidates, Loss, Objective, blend_priors
-from graphpath.training.ridge import fit_ridge, likeliest_shares
-from graphpath.training.solver import Regressors, descend, shrink
+from graphpath.linear import Candidates, blend_priors
+from graphpath.linear.ridge import fit_ridge, likeliest_shares
+from graphpath.linear.solver import Regressors, descend, shrink
+from graphpath.training import Loss, Objective
 
 RNG = np.random.default_rng(0)
 X = (RNG.random((80, 12)) < 0.3) * RNG.normal(1, 0.5, (80, 12))
@@ -110,7 +111,7 @@ def test_inner_products_and_the_matrix_itself_give_one_ridge(task, monkeypatch):
     _, candidates = candidates_of(calls, "calls")
     loss, fits = Loss(Objective.balanced(OUTCOMES[task]), OUTCOMES[task]), []
     for most in (80, 0):
-        monkeypatch.setattr("graphpath.training.ridge._MOST_GRAM_ROWS", most)
+        monkeypatch.setattr("graphpath.linear.ridge._MOST_GRAM_ROWS", most)
         fits.append(fit_ridge(candidates, OUTCOMES[task], loss, HALVES.astype("f"), 1, float))
     wide, tall = (candidates.regressors.times(each.weights) for each in fits)
     assert 0 < (wide - tall).std() < 0.05 * wide.std()  # both stop a little early

@@ -12,7 +12,7 @@ import pytest
 
 from graphpath.data import Cohort, Dataset, Layer, Outcome, PathwayNetwork
 from graphpath.experiment import RunConfig, run_experiment
-from graphpath.files.positions import gene_positions
+from graphpath.genes.positions import gene_positions
 from graphpath.plugin import Context
 
 ODD = "=</script><img src=x onerror=alert(1)>$\\x{$ 癌&"

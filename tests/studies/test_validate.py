@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 
 from graphpath.data import Cohort, Dataset, Layer, Outcome
-from graphpath.inputs.overlap import Samples, find_overlap
+from graphpath.inputs.assembly.overlap import Roster, find_overlap
 from graphpath.studies.balanced import balanced_halves
 from graphpath.studies.calibration import calibration
 
@@ -80,7 +80,7 @@ def test_a_profile_matches_through_gaps_and_rounding_but_not_by_being_quiet():
     training = dataset([profile, quiet], "S")
     rows = [[np.nan, *np.round(profile[1:], 3)], quiet, [9, *profile[1:]], [1] * 6]
     external = dataset(rows, "X", groups=["p", "q", "r", "p"])
-    assert find_overlap(Samples.of(training), Samples.of(external)).to_numpy().tolist() == [
+    assert find_overlap(Roster.of(training), Roster.of(external)).to_numpy().tolist() == [
         ["X0", "S0", "same profile"],
         ["X3", "S0", "same patient"],
     ]
@@ -162,7 +162,7 @@ def test_overlap_among_thousands_is_that_of_comparing_every_pair():
     ours, theirs = (rng.random((2, 2500, 40)) < 0.12).astype(float)
     theirs[::50] = ours[:50]
     theirs[rng.random(theirs.shape) < 0.0002] = np.nan
-    found = find_overlap(Samples.of(dataset(ours, "S")), Samples.of(dataset(theirs, "X")))
+    found = find_overlap(Roster.of(dataset(ours, "S")), Roster.of(dataset(theirs, "X")))
     alike = np.nan_to_num(theirs) @ (1 - ours).T + np.nan_to_num(1 - theirs) @ ours.T == 0
     expected = np.flatnonzero(alike.any(axis=1) & (np.nansum(theirs, axis=1) >= 5))
     assert len(expected) > 10

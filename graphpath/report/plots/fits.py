@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from graphpath.errors import InputError
 from graphpath.report.plots.style import INK, PALETTE, colour, legend_below, prepared, title
-from graphpath.report.results import RunView, Source
+from graphpath.report.results import RunOrFolder, RunView
 
 _VIEWS = {"inputs": "Input features", "embedding": "Pathway embedding"}
 _MARKERS = "o^sDv"
@@ -19,7 +19,7 @@ _MOST_REPEATS = 30
 
 
 def tsne(
-    run: Source, ax: Axes | None = None, *, view: Literal["embedding", "inputs"] = "embedding"
+    run: RunOrFolder, ax: Axes | None = None, *, view: Literal["embedding", "inputs"] = "embedding"
 ) -> Axes:
     """t-SNE of up to 400 samples, coloured by outcome. Held-out samples are ringed.
 
@@ -61,7 +61,7 @@ def tsne(
     return ax
 
 
-def training(run: Source, ax: Axes | None = None, *, model: str | None = None) -> Axes:
+def training(run: RunOrFolder, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """A model's losses by epoch, with a line for each of the first 30 splits.
 
     Parameters

@@ -20,13 +20,13 @@ from graphpath.report.plots.style import (
     legend_below,
     prepared,
 )
-from graphpath.report.results import RunView, Source, groups_of
+from graphpath.report.results import RunOrFolder, RunView, groups_of
 from graphpath.report.words import counted, p_value
 
 _NAME_WIDTH = 40
 
 
-def network(run: Source, ax: Axes | None = None, *, top: int = 12) -> Axes:
+def network(run: RunOrFolder, ax: Axes | None = None, *, top: int = 12) -> Axes:
     """The leading groups of pathways in a ring, joined where the network links their pathways.
 
     Parameters

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from sklearn.isotonic import isotonic_regression
 
-from graphpath.files.positions import gene_positions
+from graphpath.genes.positions import gene_positions
 from graphpath.report.plots.rankings import first_genes, has_colours, marked, ranking, shades
 from graphpath.report.plots.style import GREY, INK, label, legend_below, prepared, title
-from graphpath.report.results import Source
+from graphpath.report.results import RunOrFolder
 
 _MOST_LOCI = 300
 #: In shares of the genome's length.
@@ -19,7 +19,7 @@ _NARROWEST, _LETTER = 0.0035, 0.0085
 
 
 def genome(
-    run: Source | pd.DataFrame,
+    run: RunOrFolder | pd.DataFrame,
     ax: Axes | None = None,
     *,
     top: int = 10,

@@ -23,7 +23,7 @@ from graphpath.report.plots.style import (
     prepared,
     title,
 )
-from graphpath.report.results import RunView, Source
+from graphpath.report.results import RunOrFolder, RunView
 from graphpath.report.words import interval, number
 
 _GRID = np.linspace(0, 1, 201)
@@ -33,7 +33,7 @@ _DOTS: dict[str, Any] = {"s": 12, "color": BLUE, "alpha": 0.6, "linewidths": 0}
 _MOST_CLASSES_COUNTED = 8
 
 
-def roc(run: Source, ax: Axes | None = None) -> Axes:
+def roc(run: RunOrFolder, ax: Axes | None = None) -> Axes:
     """ROC curves: one for each model or, with several classes, for each against the rest.
 
     Parameters
@@ -53,7 +53,7 @@ def roc(run: Source, ax: Axes | None = None) -> Axes:
     return _unit_square(ax, series, "ROC", "False positive rate", "True positive rate")
 
 
-def precision_recall(run: Source, ax: Axes | None = None) -> Axes:
+def precision_recall(run: RunOrFolder, ax: Axes | None = None) -> Axes:
     """Precision against recall. The parameters are those of `roc`."""
     series, ax = list(_series(run)), prepared(ax, *_SQUARE)
     for _, rows, style in series:
@@ -61,7 +61,7 @@ def precision_recall(run: Source, ax: Axes | None = None) -> Axes:
     return _unit_square(ax, series, "Precision-recall", "Recall", "Precision", diagonal=False)
 
 
-def calibration(run: Source, ax: Axes | None = None) -> Axes:
+def calibration(run: RunOrFolder, ax: Axes | None = None) -> Axes:
     """The observed share against the predicted probability, in bins of equal size.
 
     A validation's bins are those of its ``calibration.csv``, which covers survival too. The
@@ -83,7 +83,7 @@ def calibration(run: Source, ax: Axes | None = None) -> Axes:
     return _unit_square(ax, series, "Calibration", "Predicted probability", what)
 
 
-def confusion(run: Source, ax: Axes | None = None, *, model: str | None = None) -> Axes:
+def confusion(run: RunOrFolder, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """For each observed class, how its held-out predictions fall among the classes.
 
     Parameters
@@ -126,7 +126,7 @@ def confusion(run: Source, ax: Axes | None = None, *, model: str | None = None) 
     return ax
 
 
-def predicted(run: Source, ax: Axes | None = None, *, model: str | None = None) -> Axes:
+def predicted(run: RunOrFolder, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """A regression's observed values against its predictions, for up to 2,000 samples.
 
     The parameters are those of `confusion`.
@@ -140,7 +140,7 @@ def predicted(run: Source, ax: Axes | None = None, *, model: str | None = None) 
     return ax
 
 
-def residuals(run: Source, ax: Axes | None = None, *, model: str | None = None) -> Axes:
+def residuals(run: RunOrFolder, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """A regression's errors against its predictions. The parameters are those of `confusion`."""
     observed, scores = _values(run, model)
     ax = prepared(ax, 3.4, 2.6)
@@ -151,7 +151,7 @@ def residuals(run: Source, ax: Axes | None = None, *, model: str | None = None) 
     return ax
 
 
-def comparison(run: Source, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
+def comparison(run: RunOrFolder, ax: Axes | None = None, *, metric: str | None = None) -> Axes:
     """Each model's estimate and 95% interval, over the scores of its single splits.
 
     Parameters
@@ -181,7 +181,7 @@ def comparison(run: Source, ax: Axes | None = None, *, metric: str | None = None
     return ax
 
 
-def controls(run: Source, ax: Axes | None = None) -> Axes:
+def controls(run: RunOrFolder, ax: Axes | None = None) -> Axes:
     """The real model's lead over each control, with its 95% interval.
 
     The parameters are those of `roc`, for a run with controls.
@@ -206,14 +206,14 @@ def _intervals(
     return ax, rows
 
 
-def _with_classes(run: Source) -> RunView:
+def _with_classes(run: RunOrFolder) -> RunView:
     results = RunView.of(run)
     if not results.classes:
         raise InputError(f"This plot is for classes, and the outcome here is {results.task}.")
     return results
 
 
-def _values(run: Source, model: str | None) -> tuple[pd.Series, pd.Series]:
+def _values(run: RunOrFolder, model: str | None) -> tuple[pd.Series, pd.Series]:
     results = RunView.of(run)
     if results.task != "regression":
         raise InputError(f"This plot is for regression, and the outcome here is {results.task}.")
@@ -225,7 +225,7 @@ def _values(run: Source, model: str | None) -> tuple[pd.Series, pd.Series]:
 Series = tuple[str, pd.DataFrame, dict[str, Any]]
 
 
-def _series(run: Source) -> Iterator[Series]:
+def _series(run: RunOrFolder) -> Iterator[Series]:
     """Each line's name, its rows of ``part, truth, score, weight``, and its style."""
     results = _with_classes(run)
     is_binary = results.task == "binary"

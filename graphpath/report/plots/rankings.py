@@ -21,7 +21,7 @@ from graphpath.report.plots.style import (
     named_rows,
     title,
 )
-from graphpath.report.results import RunView, Source, groups_of, with_readable_names
+from graphpath.report.results import RunOrFolder, RunView, groups_of, with_readable_names
 from graphpath.report.words import p_value
 
 PALE = 0.35
@@ -31,7 +31,7 @@ _FAINT = 0.1
 
 
 def pathways(
-    run: Source | pd.DataFrame,
+    run: RunOrFolder | pd.DataFrame,
     ax: Axes | None = None,
     *,
     top: int = 15,
@@ -69,7 +69,7 @@ def pathways(
 
 
 def genes(
-    run: Source | pd.DataFrame,
+    run: RunOrFolder | pd.DataFrame,
     ax: Axes | None = None,
     *,
     top: int = 20,
@@ -82,19 +82,21 @@ def genes(
     return _bars(ax, table, marked(table, "gene"), columns, classes)
 
 
-def paper_pathways(run: Source | pd.DataFrame, ax: Axes | None = None, *, top: int = 20) -> Axes:
+def paper_pathways(
+    run: RunOrFolder | pd.DataFrame, ax: Axes | None = None, *, top: int = 20
+) -> Axes:
     """Pathways by their output weight, as Ma and Wang rank them. See `pathways`."""
     table = ranking(run, "pathways")[0].nsmallest(top, "paper_rank")
     return _plain_bars(ax, table["name"], table["paper_weight"], "Absolute output weight")
 
 
-def paper_genes(run: Source | pd.DataFrame, ax: Axes | None = None, *, top: int = 20) -> Axes:
+def paper_genes(run: RunOrFolder | pd.DataFrame, ax: Axes | None = None, *, top: int = 20) -> Axes:
     """Genes by the output weights of their pathways, as Ma and Wang rank them. See `pathways`."""
     table = ranking(run, "genes")[0].nsmallest(top, "paper_rank")
     return _plain_bars(ax, table["gene"], table["paper_score"], "Weight of its top pathways")
 
 
-def heatmap(run: Source, ax: Axes | None = None, *, top: int = 30) -> Axes:
+def heatmap(run: RunOrFolder, ax: Axes | None = None, *, top: int = 30) -> Axes:
     """Classes by the genes and loci that most favour each. Copy number is shown by locus.
 
     Parameters
@@ -155,7 +157,7 @@ def heatmap(run: Source, ax: Axes | None = None, *, top: int = 30) -> Axes:
 
 
 def ranking(
-    run: Source | pd.DataFrame, name: str, of_class: str | None = None
+    run: RunOrFolder | pd.DataFrame, name: str, of_class: str | None = None
 ) -> tuple[pd.DataFrame, Sequence[str]]:
     """The table of that name, or one class's rows of it, and the run's classes."""
     classes: Sequence[str] = ()

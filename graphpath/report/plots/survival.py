@@ -17,7 +17,7 @@ from graphpath.report.plots.style import (
     prepared,
     title,
 )
-from graphpath.report.results import RunView, Source
+from graphpath.report.results import RunOrFolder, RunView
 from graphpath.report.words import counted, interval, number, p_equals
 
 #: With fewer at risk, one patient moves a curve by a fifth or more.
@@ -26,7 +26,7 @@ _MOST_STEPS, _MOST_MARKS = 1000, 300
 _GROUPS = {"low": BLUE, "high": RED}
 
 
-def kaplan_meier(run: Source, ax: Axes | None = None, *, model: str | None = None) -> Axes:
+def kaplan_meier(run: RunOrFolder, ax: Axes | None = None, *, model: str | None = None) -> Axes:
     """Survival of the risk groups, with 95% bands, numbers at risk, the test and the hazard ratio.
 
     A curve ends where fewer than five of its patients remain.
@@ -92,7 +92,7 @@ def kaplan_meier(run: Source, ax: Axes | None = None, *, model: str | None = Non
     return ax
 
 
-def time_auc(run: Source, ax: Axes | None = None) -> Axes:
+def time_auc(run: RunOrFolder, ax: Axes | None = None) -> Axes:
     """Each model's AUC for an event by each time, with the leading model's 95% intervals.
 
     The parameters are those of `kaplan_meier`.

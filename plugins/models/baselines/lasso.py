@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from graphpath.data import Dataset, Matrix
+from graphpath.linear import l1_path, one_thread
 from graphpath.plugin import Training
-from graphpath.training import Loss, l1_path, one_thread
+from graphpath.training import Loss
 from graphpath_plugins.models.baselines.tabular import Part, Table, TabularModel
 
 _PATIENCE = 3

@@ -4,8 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from graphpath.features import Features
+from graphpath.linear import Candidates, blend_ridges, one_thread
 from graphpath.plugin import Training
-from graphpath.training import Candidates, Objective, blend_ridges, one_thread
+from graphpath.training import Objective
 from graphpath_plugins.models.baselines.lasso import LinearModel
 from graphpath_plugins.models.baselines.tabular import Table
 

@@ -1,0 +1,1 @@
+"""What a cohort itself supports: tests of genes and pathways, which need no model."""

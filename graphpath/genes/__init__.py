@@ -1,0 +1,1 @@
+"""Genes' names and their places in the genome."""

@@ -1,0 +1,1 @@
+"""Joining layers to each other, to the labels and to the network."""

@@ -1,0 +1,134 @@
+"""Layers of features that are not genes, such as probes, and the table that gives their genes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from graphpath.data import Layer
+from graphpath.errors import InputError, counted, examples
+from graphpath.files import headers, read_lines, read_table
+from graphpath.genes.names import GeneNames, listed_genes, spellings
+from graphpath.inputs.assembly.layers import merging_rule
+from graphpath.inputs.assembly.merging import gather
+from graphpath.inputs.layouts.identifiers import count_genes, inspected
+from graphpath.inputs.samples import loosely
+from graphpath.plugin import Context
+
+Targets = Mapping[str, Sequence[str]]
+_MOST_COLUMNS = 3
+
+
+class FeatureMap:
+    """A table with a column of genes, and any number of others of which one names the features."""
+
+    def __init__(self, path: Path, context: Context) -> None:
+        self._path, table = path, _read_pairs(path)
+        if table.shape[1] < 2:
+            raise InputError(f"{path} needs a column of features and a column of their genes.")
+        members = set(context.network.genes.tolist()) if context.network else set()
+
+        def fitness(column: int) -> tuple[bool, float, int]:
+            # The first row may be a header or a pair: as a pair, a header matches no feature.
+            header, cells = table[column].iloc[0], inspected(table[column].tolist())
+            found = (
+                count_genes(cells, members) + sum(c.isdecimal() and c in members for c in cells) / 2
+            )
+            is_named = headers.says(header, headers.SYMBOL) and found > 0
+            return is_named, found + headers.says(header, headers.GENE_ID) * len(cells) / 4, column
+
+        self._genes = table.pop(max(table.columns, key=fitness))
+        self._table = table
+
+    def possible_features(self) -> frozenset[str]:
+        """The cells of the first column and of those that hold words."""
+        first, *others = (cells for _, cells in self._table.items())
+        words = [cells for cells in others if not cells.iloc[1:100].str.fullmatch(r"[\d.]*").all()]
+        return frozenset(pd.concat([first, *words[:_MOST_COLUMNS]])) - {""}
+
+    def applied(self, layer: Layer, source: str) -> Layer:
+        """The layer with ``targets`` as the table spells them."""
+        features = {_key(name): name for name in layer.genes.tolist() if name}
+        hits = {
+            n: sum(_key(c) in features for c in inspected(cells.tolist()))
+            for n, cells in self._table.items()
+        }
+        if not any(hits.values()):
+            hits = {n: len(features.keys() & set(map(_key, c))) for n, c in self._table.items()}
+        column = self._table[max(hits, key=hits.__getitem__)]
+        if not any(hits.values()):
+            raise InputError(
+                f"No feature in {source} ({examples(layer.genes)}) is in {self._path} "
+                f"({examples(column.iloc[1:])}). Give the table of this platform."
+            )
+        found: dict[str, list[str]] = {key: [] for key in features}
+        for feature, genes in zip(map(_key, column.tolist()), self._genes.tolist(), strict=True):
+            if feature in found:
+                found[feature] += listed_genes([genes.replace("|", ";")])
+        targets = {name: found.get(_key(name), []) for name in layer.genes.tolist()}
+        return replace(layer, targets=targets)
+
+
+def spelled_targets(layer: Layer) -> dict[str, list[str]]:
+    genes = {gene for genes in layer.targets.values() for gene in genes}
+    return {gene: spellings(gene) for gene in sorted(genes)}
+
+
+def with_targets(
+    name: str,
+    layer: Layer,
+    spelled: dict[str, list[str]],
+    members: set[str],
+    gene_names: GeneNames,
+    context: Context,
+) -> Layer:
+    """Features keep their names, and their genes take the network's."""
+    names = {gene: parts[0] for gene, parts in spelled.items() if parts}
+    names |= gene_names.match(spelled, members)
+    targets = {
+        feature: sorted({names[gene] for gene in genes if gene in names})
+        for feature, genes in layer.targets.items()
+        if feature
+    }
+    if lacking := [feature for feature, genes in targets.items() if not genes]:
+        context.tell(f"{name}: features with no gene, kept in no pathway: {counted(lacking)}.")
+    symbols = {new: old for old, new in names.items() if new.isdecimal() and not old.isdecimal()}
+    layer = _gathered(layer, {feature: [feature] for feature in targets})
+    return replace(layer, targets=targets, symbols=symbols)
+
+
+def as_trained(layer: Layer, targets: Targets) -> Layer:
+    """New features under the names, and with the genes, that they had in training."""
+    trained = {_key(feature): feature for feature in targets}
+    names = {f: [f if f in targets else trained.get(_key(f), f)] for f in layer.genes.tolist() if f}
+    layer = _gathered(layer, names)
+    return replace(layer, targets={f: targets.get(f, []) for f in layer.genes.tolist()})
+
+
+def as_genes(name: str, layer: Layer, context: Context) -> Layer:
+    """For a model that was trained on genes: each gene from all of its features."""
+    context.tell(f"{name}: each gene is the {merging_rule(layer)} of its features.")
+    return replace(_gathered(layer, layer.targets), targets={})
+
+
+def _gathered(layer: Layer, new_names: Targets) -> Layer:
+    names = pd.Series([new_names.get(old, []) for old in layer.genes.tolist()]).explode().dropna()
+    codes, genes = pd.factorize(names)
+    pairs = np.array([codes, names.index])
+    values = gather(layer.values, pairs, len(genes), merging_rule(layer), axis=1)
+    return replace(layer, values=values, genes=pd.Index(genes, dtype=str))
+
+
+def _key(feature: str) -> str:
+    """miRBase writes hsa-miR-21 and TCGA hsa-mir-21."""
+    return loosely(feature).casefold()
+
+
+def _read_pairs(path: Path) -> pd.DataFrame:
+    if ".gmt" not in path.suffixes:
+        table = read_table(path, header=False)
+        return table.set_axis(range(table.shape[1]), axis=1)
+    sets = (line.split("\t") for line in read_lines(path) if line.strip())
+    return pd.DataFrame([(cells[0], ";".join(cells[2:])) for cells in sets], dtype=str)

@@ -1,0 +1,109 @@
+"""Putting one layer's rows in a cohort's order, and accounting for it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from graphpath.data import Layer
+from graphpath.data.kinds import KINDS
+from graphpath.errors import InputError, counted, examples
+from graphpath.files.mutations import AlterationList
+from graphpath.genes.names import is_symbol, spellings
+from graphpath.inputs.assembly.merging import Rule, gather
+from graphpath.inputs.samples import loosely
+from graphpath.plugin import Context
+
+_CLINICAL_WORDS = {
+    "RESPONSE",
+    "RESPONDER",
+    "LABEL",
+    "TARGET",
+    "CLASS",
+    "OUTCOME",
+    "STATUS",
+    "EVENT",
+}
+
+
+def without_repeats(layer: Layer, source: str) -> Layer:
+    """The samples that have any measurement, each once. Repeats must agree."""
+    if (layer.samples == "").any():
+        raise InputError(f"{source}: a sample has values but no id. Name it or remove it.")
+    twice = layer.samples.duplicated()
+    for sample in layer.samples[twice].unique():
+        rows = layer.take(np.flatnonzero(layer.samples == sample)).dense()
+        if not all(np.array_equal(row, rows[0], equal_nan=True) for row in rows):
+            raise InputError(
+                f"{source}: sample {sample!r} appears {len(rows)} times with different values. "
+                "Keep one, or give each its own id."
+            )
+    is_list = isinstance(layer, AlterationList)  # which may have no gene at all
+    kept = ~twice & layer.assayed & (is_list | (_unmeasured(layer) < len(layer.genes)))
+    if not kept.any():
+        raise InputError(f"{source} has no measured value. Check that the file is complete.")
+    return layer if kept.all() else layer.take(np.flatnonzero(kept))
+
+
+def without_labels(name: str, layer: Layer, columns: pd.Index, context: Context) -> Layer:
+    """A clinical column left inside a matrix would hand models the answer.
+
+    This comes before genes are renamed, or a label called HER2 would pass for ERBB2.
+    """
+    clinical = {loosely(column.upper()) for column in columns} | _CLINICAL_WORDS
+    members = context.network.genes if context.network else ()
+    leaked = np.array([loosely(gene.upper()) in clinical for gene in layer.genes.tolist()], bool)
+    for position in np.flatnonzero(leaked):
+        parts = spellings(layer.genes[position])
+        leaked[position] = not any(part in members or is_symbol(part) for part in parts)
+    if not leaked.any() or isinstance(layer, AlterationList):
+        return layer
+    context.tell(f"{name}: left out columns that are labels too: {examples(layer.genes[leaked])}.")
+    kept = np.flatnonzero(~leaked)
+    return replace(layer, values=layer.values[:, kept], genes=layer.genes[kept])
+
+
+def with_samples(
+    name: str, layer: Layer, samples: pd.Index, pairs: np.ndarray, context: Context
+) -> Layer:
+    """A row for each of ``samples``; ``pairs`` matches them to the layer's own rows."""
+    sources = np.bincount(pairs[0], minlength=len(samples))
+    rule = merging_rule(layer)
+    if (sources > 1).any():
+        context.tell(
+            f"{name}: samples with several aliquots, merged by the {rule}: "
+            f"{counted(samples[sources > 1])}."
+        )
+    values = gather(layer.values, pairs, len(samples), rule, axis=0)
+    return replace(layer, values=values, samples=samples, assayed=sources > 0)
+
+
+def describe(name: str, layer: Layer, in_pathways: np.ndarray, context: Context) -> None:
+    assert layer.kind
+    others = "" if in_pathways.all() else f" (not {examples(layer.genes[~in_pathways])})"
+    context.tell(
+        f"{name}: {layer.assayed.sum():,} samples; {in_pathways.sum():,} of {len(layer.genes):,} "
+        f"{'features' if layer.targets else 'genes'} matched to a pathway{others}; "
+        f"{KINDS[layer.kind]} (kind.{name}={layer.kind})."
+    )
+    stand_in = "0 (no alteration)" if layer.kind in ("calls", "copies") else "the training mean"
+    if not layer.assayed.all():
+        context.tell(
+            f"{name}: samples kept but unmeasured in this layer, which enter as {stand_in}: "
+            f"{counted(layer.samples[~layer.assayed])}."
+        )
+    if (gaps := _unmeasured(layer)).any():
+        context.tell(
+            f"{name}: {gaps.sum():,} values in {np.count_nonzero(gaps):,} samples are unmeasured "
+            f"(missing, or off the sample's gene panel) and enter as {stand_in}."
+        )
+
+
+def merging_rule(layer: Layer) -> Rule:
+    return "strongest call" if layer.kind == "calls" else "mean"
+
+
+def _unmeasured(layer: Layer) -> np.ndarray:
+    """Each sample's number of unmeasured values."""
+    measured = layer.measured(pd.Series(1, layer.genes.unique()))
+    return (len(layer.genes) * layer.assayed - measured).round().astype(int)

@@ -1,0 +1,1 @@
+"""The layouts in which a table or an object holds one layer."""

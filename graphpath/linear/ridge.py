@@ -1,0 +1,114 @@
+"""Dense shrinkage, with a scale for each source of inputs set by the marginal likelihood."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+
+from graphpath.data import Matrix, Outcome, as_dense
+from graphpath.data.matrices import combined
+from graphpath.linear.candidates import Candidates
+from graphpath.linear.solver import Fits, Regressors, shrink
+from graphpath.training.array_loss import Loss
+
+_NOISE_SHARE = 0.7
+#: The sources' expected shares count for as much as this many well-measured weights.
+_PRIOR_STRENGTH = 2
+_EVIDENCE_ROUNDS = 4
+#: Up to here, wide data are solved on the patients' inner products.
+_MOST_GRAM_ROWS = 1500
+#: Above this share of non-zeros, a column's products are quicker dense.
+_DENSE_ABOVE = 0.05
+_ALWAYS_DENSE_CELLS = 2**19
+
+
+def fit_ridge(
+    candidates: Candidates,
+    outcome: Outcome,
+    loss: Loss,
+    rows: np.ndarray,
+    strength: np.ndarray | float,
+    progress: Callable[[float], None],
+) -> Fits:
+    """One fit for each of ``rows``. ``strength`` multiplies the penalty, for each or for all."""
+    sourced = slice(len(candidates.prior))
+    regressors, sample, count = candidates.sourced(), candidates.sample, len(outcome)
+    blocks = regressors.blocks
+    is_wide = count <= _MOST_GRAM_ROWS and sum(each.size for each in blocks) > count**2 / 2
+    blocks = blocks if is_wide else tuple(block[sample] for block in blocks)
+    grams, variances = [], candidates.prior.copy()
+    for source in candidates.sources:
+        own = variances[source.columns]
+        own /= max(float(own @ regressors.variance[source.columns]), 1e-12)
+        if source.calls is None:
+            values = combined(blocks, candidates.basis[:, source.columns])
+        else:
+            values = blocks[1][:, source.calls]
+        grams.append(_gram(values, np.sqrt(own)))
+    sampled = [_centred(gram[sample][:, sample]) for gram in grams] if is_wide else grams
+    expected = np.array([*(source.share for source in candidates.sources), _NOISE_SHARE])
+    *shares, noise = likeliest_shares(sampled, _standardised(outcome)[sample], expected).tolist()
+    shares = [share * each.trust for share, each in zip(shares, candidates.sources, strict=True)]
+
+    # Least squares on a class or an event understates the logit by about the noise's share.
+    # It overstates the logit of a rare class, so that is taken halfway to an even one.
+    curvature = np.sqrt(loss.curvature * max(loss.curvature, 0.25))
+    l2 = curvature * noise ** (1 if outcome.task == "regression" else 1.5) * strength
+    l2 = np.reshape(l2, (-1, 1, 1))
+    for source, share in zip(candidates.sources, shares, strict=True):
+        variances[source.columns] *= share
+    if not is_wide:
+        fits = shrink(regressors, loss, rows, l2 / variances, progress=progress)
+        return candidates.in_full(fits, sourced)
+    progress(0.5)
+    total = sum(share * gram for share, gram in zip(shares, grams, strict=True))
+    values, vectors = linalg.eigh(total, driver="evd", overwrite_a=True, check_finite=False)
+    kept = values > 1e-5 * values[-1]
+    roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
+    # On uncorrelated components the descent takes a handful of steps.
+    fits = shrink(Regressors.of(vectors * roots), loss, rows, l2, axes=0)
+    weights = regressors.pull(fits.weights / roots @ vectors.T) * variances
+    return candidates.in_full(fits._replace(weights=weights), sourced)
+
+
+def likeliest_shares(
+    grams: list[np.ndarray], targets: np.ndarray, expected: np.ndarray
+) -> np.ndarray:
+    """The variance of each source and then of the noise, by MacKay's updates of a normal model."""
+    targets = targets - targets.mean(axis=0)
+    identity = np.eye(len(targets), dtype=np.float32)
+    stacked, shares = np.stack([*grams, identity]), expected
+    for _ in range(_EVIDENCE_ROUNDS):
+        factor, _ = linalg.lapack.spotrf(np.tensordot(shares.astype(np.float32), stacked, 1).T)
+        solved = linalg.lapack.spotrs(factor, targets)[0]
+        half_inverse = linalg.lapack.spotri(factor, overwrite_c=True)[0].T
+        np.fill_diagonal(half_inverse, half_inverse.diagonal() / 2)
+        explained = np.maximum(((stacked @ solved) * solved).sum(axis=(1, 2)), 0)
+        traces = 2 * (stacked.reshape(len(stacked), -1) @ half_inverse.ravel())
+        spent = np.maximum(traces, 0) * targets.shape[1]
+        shares = (shares**2 * explained + _PRIOR_STRENGTH * expected) / (
+            shares * spent + _PRIOR_STRENGTH
+        )
+        shares[-1] = max(shares[-1], 0.02)  # keeps the matrix well away from singular
+    return shares
+
+
+def _standardised(outcome: Outcome) -> np.ndarray:
+    scores = outcome.scores()
+    return (scores / np.maximum(scores.std(axis=0), 1e-9)).astype(np.float32)
+
+
+def _gram(matrix: Matrix, scales: np.ndarray) -> np.ndarray:
+    """The inner products of the rows, once the columns are scaled and centred."""
+    if isinstance(matrix, np.ndarray) or np.prod(matrix.shape) <= _ALWAYS_DENSE_CELLS:
+        dense = as_dense(matrix) * scales
+        return _centred(dense @ dense.T)
+    matrix.data *= scales[matrix.indices]
+    is_common = np.bincount(matrix.indices, minlength=len(scales)) > _DENSE_ABOVE * matrix.shape[0]
+    dense, rare = as_dense(matrix[:, is_common]), matrix[:, ~is_common]
+    return _centred(dense @ dense.T + as_dense(rare @ rare.T))
+
+
+def _centred(gram: np.ndarray) -> np.ndarray:
+    means = gram.mean(axis=0)
+    return gram - means - (means - means.mean())[:, None]
