@@ -23,6 +23,12 @@ def set_columns(header: Iterable[object]) -> list[object] | None:
     return next(([folded[name] for name in pair] for pair in pairs), None)
 
 
+def weight_column(header: Iterable[object]) -> list[object]:
+    """The column of signed weights, if any. DoRothEA's is ``mor``, the mode of regulation."""
+    folded = {str(name).lower(): name for name in header}
+    return [folded[name] for name in ("weight", "mor") if name in folded][:1]
+
+
 def member_matrix(sets: pd.Series, genes: pd.Series) -> tuple[sparse.csr_array, pd.Index, pd.Index]:
     """A (sets, genes) matrix that is true for a member, with its sets and genes as sorted text."""
 

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphpath.data.gene_sets import member_matrix, overlap_edges, set_columns
+from graphpath.data.gene_sets import member_matrix, overlap_edges, set_columns, weight_column
 from graphpath.data.matrices import picker
 from graphpath.errors import InputError, examples
 
 Table: TypeAlias = pd.DataFrame | Iterable[tuple[Any, ...]]
+#: For each layer, the genes of each feature that is no gene itself, such as a probe.
+Targets: TypeAlias = Mapping[str, Mapping[str, Sequence[str]]]
 
 
 class PathwayNetwork:
@@ -24,6 +26,8 @@ class PathwayNetwork:
     ----------
     pathways : ``id, name``
     membership : ``pathway, gene``
+        A frame may add a signed ``weight``, which pathways' activity uses. A row whose weight is 0
+        is no member, and a gene that is listed twice has the mean.
     edges : ``source, target``
         Direction, repeats and self-loops are dropped.
     gene_names : ``name, gene``
@@ -36,7 +40,7 @@ class PathwayNetwork:
     ) -> None:
         # Rows are sorted so that no result depends on the order of lines in a file.
         self.pathways = _text_table(pathways, "pathways", ["id", "name"])
-        self.membership = _text_table(membership, "membership", ["pathway", "gene"])
+        self.membership = _membership(membership)
         self.gene_names = _text_table(gene_names, "gene_names", ["name", "gene"])
         self.ids = pd.Index(self.pathways["id"])
         if self.ids.empty:
@@ -69,25 +73,40 @@ class PathwayNetwork:
         """A (genes, pathways) matrix with 1 for a member. Genes may repeat or be unknown."""
         return self._members[self.genes.get_indexer(pd.Index(genes))]
 
+    def incidence_of(self, features: pd.DataFrame, targets: Targets) -> sparse.csr_array:
+        """As ``incidence``, for rows of ``layer, gene``, through each layer's ``targets``."""
+        return self._rows_of(self._members, features, targets).sign()
+
+    def weights_of(self, features: pd.DataFrame, targets: Targets) -> sparse.csr_array:
+        """As ``incidence_of``, with each member's weight, or the mean of a feature's genes'."""
+        if "weight" not in self.membership:
+            return self.incidence_of(features, targets)
+        counts = self._rows_of(self._members, features, targets)
+        weights = self._matrix(self.membership["weight"].to_numpy(np.float32))
+        counts.data = 1 / counts.data
+        return self._rows_of(weights, features, targets) * counts
+
     @cached_property
     def _members(self) -> sparse.csr_array:
+        return self._matrix(np.ones(len(self.membership), np.float32))
+
+    def _matrix(self, values: np.ndarray) -> sparse.csr_array:
         """The spare last row is empty, and an unknown gene's position, -1, selects it."""
         known = self.genes.get_indexer(self.membership["gene"]).astype(np.int32)
         owners = self.ids.get_indexer(self.membership["pathway"]).astype(np.int32)
         shape = (len(self.genes) + 1, len(self.ids))
-        return sparse.csr_array((np.ones(len(known), np.float32), (known, owners)), shape=shape)
+        return sparse.csr_array((values, (known, owners)), shape=shape)
 
-    def incidence_of(
-        self, features: pd.DataFrame, targets: Mapping[str, Mapping[str, Sequence[str]]]
+    def _rows_of(
+        self, matrix: sparse.csr_array, features: pd.DataFrame, targets: Targets
     ) -> sparse.csr_array:
-        """As ``incidence``, for rows of ``layer, gene``, through each layer's ``targets``."""
+        """For each feature, the sum of its genes' rows."""
         if not any(targets.values()):
-            return self.incidence(features["gene"])
+            return matrix[self.genes.get_indexer(features["gene"])]
         pairs = zip(features["layer"], features["gene"], strict=True)
         genes = pd.Series([targets.get(layer, {}).get(name, [name]) for layer, name in pairs])
         genes = genes.explode()
-        owners = picker(genes.index.to_numpy(), len(features))
-        return (owners @ self.incidence(genes)).sign()
+        return picker(genes.index.to_numpy(), len(features)) @ matrix[self.genes.get_indexer(genes)]
 
     def replace(self, **tables: Table) -> "PathwayNetwork":
         """A copy with some of the constructor's tables replaced."""
@@ -104,8 +123,8 @@ class PathwayNetwork:
         ----------
         table
             A row for each member, as decoupler has them: ``source`` is the set and ``target`` the
-            gene. ``pathway`` and ``gene`` serve too. A row whose ``weight`` is 0 is no member;
-            other weights are not used.
+            gene. ``pathway`` and ``gene`` serve too. A signed ``weight`` is kept, and a row
+            whose weight is 0 is no member.
         neighbours
             Each set is joined to this many others: those with the greatest Jaccard index, among
             the sets that share a gene with it. Ties go by id.
@@ -119,14 +138,18 @@ class PathwayNetwork:
             )
         if neighbours < 0:
             raise InputError(f"neighbours cannot be {neighbours}. Give 0 or more.")
-        if "weight" in table:
-            table = table[pd.to_numeric(table["weight"], errors="coerce") != 0]
-        table = table[columns].dropna()
+        weight = weight_column(table)
+        table = table[columns + weight].dropna(subset=columns)
+        table = table.set_axis(["pathway", "gene", "weight"][: table.shape[1]], axis=1)
+        if weight:
+            table = _membership(table)
         if table.empty:
             raise InputError("The table of gene sets has no member. List each set's genes.")
-        members, ids, genes = member_matrix(*(cells for _, cells in table.items()))
+        members, ids, genes = member_matrix(table["pathway"], table["gene"])
         rows, places = members.nonzero()
-        membership = pd.DataFrame({"pathway": ids[rows], "gene": genes[places]})
+        membership = (
+            table if weight else pd.DataFrame({"pathway": ids[rows], "gene": genes[places]})
+        )
         named = zip(ids, ids, strict=True) if pathways is None else pathways
         return cls(named, membership, overlap_edges(members, ids, neighbours))
 
@@ -142,6 +165,22 @@ class PathwayNetwork:
                 f"known ids look like {examples(self.ids)}. List them or remove those rows."
             )
         return positions
+
+
+def _membership(table: Table) -> pd.DataFrame:
+    keys = ["pathway", "gene"]
+    members = _text_table(table, "membership", keys)
+    if not isinstance(table, pd.DataFrame) or "weight" not in table or table["weight"].isna().all():
+        return members
+    weights = pd.to_numeric(table["weight"], errors="coerce").astype(float)
+    if len(wrong := table[~np.isfinite(weights)]):
+        pathway, gene, weight = wrong.iloc[0][[*keys, "weight"]]
+        raise InputError(
+            f"The weight of {gene} in {pathway} is {'missing' if pd.isna(weight) else repr(weight)}"
+            ". Give every member a number such as -1.5, or remove the column of weights."
+        )
+    members = table[keys].astype(str).assign(weight=weights)[weights != 0]
+    return members.groupby(keys, as_index=False)["weight"].mean()
 
 
 def _text_table(table: Table, what: str, columns: list[str]) -> pd.DataFrame:

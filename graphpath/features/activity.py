@@ -1,9 +1,34 @@
 """Each patient's activity of each pathway, which needs no labels."""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from graphpath.data import Matrix, as_dense
+from graphpath.data import Layer, Matrix, PathwayNetwork, as_dense
+from graphpath.features.encoding import LayerEncoding
+
+#: A gene counts up to this many standard deviations, or mutations, so that none is a pathway.
+FURTHEST = 4
+#: Dense values are taken a few samples at a time, so that they stay in the processor's cache.
+_CELLS_AT_ONCE = 2**19
+
+
+def activity_weights(encoding: LayerEncoding, network: PathwayNetwork) -> sparse.csr_array:
+    """(genes, pathways), for the genes of an encoding."""
+    features = pd.DataFrame({"layer": "", "gene": encoding.index})
+    return network.weights_of(features, {"": encoding.targets})
+
+
+def layer_activity(layer: Layer, encoding: LayerEncoding, weights: sparse.csr_array) -> np.ndarray:
+    """(samples, pathways): `ulm` of calls as they are, or of other values once standardised.
+
+    ``layer`` is on the models' scale. A sample's activity depends on others only through the
+    ``encoding``, and is 0 if it lacks the layer.
+    """
+    values = encoding.transform(layer, len(layer.samples))
+    stored = values if isinstance(values, np.ndarray) else values.data
+    stored.clip(-FURTHEST, FURTHEST, out=stored)
+    return ulm(values, weights)
 
 
 def ulm(values: Matrix, weights: sparse.csr_array) -> np.ndarray:
@@ -17,25 +42,28 @@ def ulm(values: Matrix, weights: sparse.csr_array) -> np.ndarray:
     values : (samples, genes), with no NaN
     weights : (genes, pathways)
     """
-    genes = values.shape[1]
-    sample_sums, sample_squares = _sums(values)
-    pathway_sums, pathway_squares = _sums(weights.T)
-    correlation = as_dense(values @ weights) - np.outer(sample_sums / genes, pathway_sums)
-    correlation *= _inverse_root(sample_squares)[:, None]
-    correlation *= _inverse_root(pathway_squares)
-    return correlation * np.sqrt(max(genes - 2, 1) / np.maximum(1 - correlation**2, 1e-6))
+    (samples, genes), precision = values.shape, np.result_type(values.dtype, np.float32)
+    t = np.zeros((samples, weights.shape[1]), precision)
+    if not genes:
+        return t
+    by_pathway = sparse.csr_array(weights.T, dtype=np.float64)
+    sums, scales = _sums_and_scales(by_pathway)
+    by_pathway = sparse.csr_array(by_pathway * scales[:, None], dtype=precision)
+    mean_weights = (sums * scales / genes).astype(precision)
+    step = max(_CELLS_AT_ONCE * samples // max(values.size, 1), 1)
+    for start in range(0, samples, step):
+        block = values[start : start + step].astype(precision, copy=False)
+        sums, scales = (each.astype(precision)[:, None] for each in _sums_and_scales(block))
+        correlation = (as_dense(by_pathway @ block.T).T - sums * mean_weights) * scales
+        unexplained = np.maximum(1 - correlation**2, 1e-6)
+        t[start : start + step] = correlation * np.sqrt(max(genes - 2, 1) / unexplained)
+    return t
 
 
-def _sums(rows: Matrix) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's sum, and its sum of squares about its mean."""
+def _sums_and_scales(rows: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's sum, and what brings it to length 1 once centred; 0 if it is constant."""
     sums = rows.sum(axis=1)
-    squares = (
-        np.einsum("rg,rg->r", rows, rows)
-        if isinstance(rows, np.ndarray)
-        else (rows * rows).sum(axis=1)
-    )
-    return sums, squares - sums**2 / rows.shape[1]
-
-
-def _inverse_root(squares: np.ndarray) -> np.ndarray:
-    return 1 / np.sqrt(np.where(squares > 1e-6, squares, np.inf))
+    is_dense = isinstance(rows, np.ndarray)
+    squares = np.einsum("rg,rg->r", rows, rows) if is_dense else (rows * rows).sum(axis=1)
+    centred = squares - sums**2 / rows.shape[1]
+    return sums, 1 / np.sqrt(np.where(centred > 1e-5 * squares, centred, np.inf))

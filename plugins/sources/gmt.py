@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from graphpath.data import PathwayNetwork
-from graphpath.data.gene_sets import set_columns
+from graphpath.data.gene_sets import set_columns, weight_column
 from graphpath.errors import InputError
-from graphpath.files import is_missing, read_header, read_table
+from graphpath.files import is_missing, read_header, read_table, to_numbers
 from graphpath.plugin import Context, PathwaySource, Register, hookimpl
 from graphpath_plugins.sources.gene_sets import EdgeOptions, joined, network_of, read_gmt
 
@@ -16,6 +16,8 @@ def load(location: str | None, options: EdgeOptions, context: Context) -> Pathwa
     path = context.locate(location, check=lambda path: _is_long(path) or read_gmt(path))
     if _is_long(path):
         table = read_table(path)
+        for column in weight_column(table):
+            table[column] = to_numbers(table[column], path)
         return joined(table.mask(table.apply(is_missing)), None, options, context)
     sets = read_gmt(path)
     return network_of([(each.name, each.name) for each in sets], sets, options, context)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from graphpath.data import PathwayNetwork
 from graphpath.errors import InputError, examples
-from graphpath.files import read_table, require_columns
+from graphpath.files import read_table, require_columns, to_numbers
 from graphpath.plugin import Context, Options, PathwaySource, Register, hookimpl
 
 
@@ -26,9 +26,13 @@ def load(location: str | None, options: Options, context: Context) -> PathwayNet
         )
         raise InputError(f"{path} {problem}. List each pathway once.")
     path = context.locate(location, "membership.tsv")
-    membership = _read_columns(path, ["pathway", "gene"], filled=["pathway", "gene"])
+    membership = _read_columns(
+        path, ["pathway", "gene"], filled=["pathway", "gene"], optional="weight"
+    )
     if membership.empty:
         raise InputError(f"{path} is empty. List the genes of each pathway.")
+    if "weight" in membership:
+        membership["weight"] = to_numbers(membership["weight"], path)
     _require_known(membership["pathway"], ids, path)
     return PathwayNetwork(
         pathways, membership, read_edges(context.locate(location, "edges.tsv"), ids)
@@ -43,10 +47,12 @@ def read_edges(path: Path, ids: pd.Index) -> pd.DataFrame:
     return edges
 
 
-def _read_columns(path: Path, columns: list[str], filled: list[str]) -> pd.DataFrame:
+def _read_columns(
+    path: Path, columns: list[str], filled: list[str], optional: str | None = None
+) -> pd.DataFrame:
     table = read_table(path)
     require_columns(table, columns, path)
-    table = table[columns].drop_duplicates()
+    table = table.filter([*columns, optional]).drop_duplicates()
     for column in filled:
         if len(gaps := table.index[table[column] == ""]):
             raise InputError(f"{path}, line {gaps[0]}: the {column} is missing. Fill it in.")

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphpath import InputError, PathwayNetwork
+from graphpath import InputError, PathwayNetwork, load_network
 from graphpath.plugin import Context, Download
 from graphpath_plugins.sources.ppi import ppi_edges
 from graphpath_plugins.sources.reactome import read_release
@@ -105,6 +105,27 @@ def test_decouplers_long_table(load, write):
     text = ",source,target,weight\n0,One,A,1.5\n1,One,B,-1\n2,Two,B,2\n3,Two,C,0\n4,Two,,1\n"
     got = load("gmt", write("net.csv", text))
     assert (got.sets, got.edges) == ({"One": {"A", "B"}, "Two": {"B"}}, {("One", "Two")})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "source,target,weight\nOne,A,1.5\nOne,B,-1\nTwo,B,1\nTwo,B,3\nTwo,C,0\n",
+        "source;target;mor\nOne;A;1,5\nOne;B;-1\nTwo;B;2\n",
+    ],
+)
+def test_signed_weights_are_kept(write, text):
+    network = load_network("gmt", write("net.csv", text)).replace(edges=())
+    features = pd.DataFrame({"layer": "rna", "gene": ["B", "A", "C", "probe"]})
+    targets = {"rna": {"probe": ["A", "B"]}}
+    weights = network.weights_of(features, targets).toarray()
+    assert weights.tolist() == [[-1, 2], [1.5, 0], [0, 0], [0.25, 2]]
+    assert (network.incidence_of(features, targets).toarray() == (weights != 0)).all()
+
+
+def test_a_missing_weight_is_not_guessed(write):
+    with pytest.raises(InputError, match="weight of B in One is missing"):
+        load_network("gmt", write("net.csv", "source,target,weight\nOne,A,1\nOne,B,\n"))
 
 
 def test_an_edge_file_replaces_overlap(load, write):

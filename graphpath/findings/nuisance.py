@@ -1,0 +1,48 @@
+"""What every test allows for: the covariates, the batch and burden."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import linalg
+
+from graphpath.data import Dataset, Layer, burden
+from graphpath.features.encoding import CovariateEncoding
+
+_FEWEST_GENES_IN_BURDEN = 20
+
+
+def nuisance(dataset: Dataset, layers: Iterable[Layer]) -> np.ndarray:
+    """(samples, columns), spanning a constant too. Columns may depend on each other.
+
+    Each of ``layers`` that holds calls adds its burden.
+    """
+    covariates = [
+        part.transform(dataset.cohort.covariates)
+        for _, values in dataset.cohort.covariates.items()
+        for part in CovariateEncoding.fit(values)
+    ]
+    batches = dataset.batches
+    burdens = [column for layer in layers for column in _burden(layer)]
+    return np.column_stack([batches[:, None] == np.unique(batches), *covariates, *burdens]) * 1.0
+
+
+def basis(columns: np.ndarray) -> np.ndarray:
+    """Orthonormal columns that span the same space."""
+    lengths = np.linalg.norm(columns, axis=0)
+    return linalg.orth(columns[:, lengths > 0] / lengths[lengths > 0], rcond=1e-6)
+
+
+def without(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The residuals of ``values``, once regressed on a `basis`."""
+    return values - basis @ (basis.T @ values)
+
+
+def _burden(layer: Layer) -> list[np.ndarray]:
+    """Counts of alterations, and their logarithms, since a few patients have very many."""
+    if layer.kind != "calls":
+        return []
+    rates = [np.asarray(each.sum(axis=0), float) for each in (layer.values > 0, layer.values < 0)]
+    # A count that a few genes make is those genes over again, and must not be taken from them.
+    is_spread = [each.sum() ** 2 > _FEWEST_GENES_IN_BURDEN * (each**2).sum() for each in rates]
+    counts = np.nan_to_num(burden(layer)[:, :2][:, is_spread])
+    return [*counts.T, *np.log1p(counts).T]
