@@ -1,15 +1,14 @@
 """Scoring new samples with the models that a run saved."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Cohort, Dataset, Layer, Outcome, Task
-from graphpath.data.outcome import label_key
+from graphpath.data import Cohort, Dataset, Layer
 from graphpath.errors import InputError, examples
 from graphpath.evaluation.metrics import evaluate, label_columns, score_columns
 from graphpath.experiment.config import RunConfig
@@ -17,8 +16,7 @@ from graphpath.experiment.preparing import configured
 from graphpath.experiment.scoring import score
 from graphpath.explain import explain_patients
 from graphpath.files.spreadsheet import write_csv
-from graphpath.inputs import CohortRequest, load_cohort, load_labelled, sample_key
-from graphpath.inputs.clinical.classes import in_classes
+from graphpath.inputs import CohortRequest, Expected, load_cohort, load_new_samples, sample_key
 from graphpath.plugin import Context
 from graphpath.plugin.settings import ExplainOptions
 from graphpath.store.models import SavedModel, load_model
@@ -28,9 +26,6 @@ from graphpath.store.run import Run
 #: Settings that say what a gene or a mutation is. Others describe the training files alone.
 _CARRIED_OVER = ("genes.", "maf.ignore", "maf.germline", "maf.filters")
 _EXPLANATIONS = ("pathways", "genes")
-
-#: A cohort, its rows that have an outcome, and that outcome.
-Labelled = tuple[Cohort, np.ndarray, Outcome | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,20 +91,21 @@ def predict(
     times = _checked_times(saved, at)
     provenance, threshold = saved.provenance, saved.decision.threshold
     context = _with_trained_settings(provenance, context)
-    if samples is None:
-        cohort, labelled, outcome = _load(saved, request, context)
-    else:
-        cohort, labelled, outcome = _given(saved, samples, context)
+    request |= {} if samples is None else {"cohort": samples}
+    new = load_new_samples(saved.network, context, _expected(provenance), **request)
+    cohort, labelled = new.everyone, new.rows
+    outcome = None if new.labelled is None else new.labelled.outcome
     references = _references(saved, reference or {}, context)
     if out is not None:
         _refuse_to_replace_inputs(Path(out), explain, run, context)
     scored = score(saved, cohort, context, references)
+    context.tell(scored.coverage.account())
     scores, seen = scored.scores, _seen_in_training(cohort, provenance, context)
     table = score_columns(provenance.task, provenance.classes, scores, threshold)
     table.insert(0, "sample", cohort.samples)
     if times and (baseline := saved.decision.baseline):
         table[[f"survival_{time:.10g}" for time in times]] = baseline.survival(scores, times)
-    table = table.assign(seen_in_training=seen, measured=scored.measured.round(6))
+    table = table.assign(seen_in_training=seen, measured=scored.coverage.measured.round(6))
     table["harmonised"] = [
         ", ".join(name for name, change in scored.changes.items() if change.samples[row])
         for row in range(len(cohort))
@@ -165,61 +161,9 @@ def _with_trained_settings(provenance: Provenance, context: Context) -> Context:
     return context
 
 
-def _load(saved: SavedModel, request: Mapping[str, Any], context: Context) -> Labelled:
-    """The outcome is by default in the columns and classes of training."""
-    trained, assay = saved.provenance, saved.provenance.profile.assay
-    fields = {**request, "covariates": tuple(assay.covariates), "task": trained.task}
-    if fields["positive"] is None and not (request["target"] or request["event"]):
-        fields["positive"] = trained.positive
-    if omics := request["omics"]:
-        fields["omics"] = assay.named(omics)
-    return load_labelled(
-        saved.network,
-        context,
-        assay,
-        classes=trained.classes,
-        trained_on=trained.outcome_columns,
-        **fields,
-    )
-
-
-def _given(saved: SavedModel, samples: Cohort | Dataset, context: Context) -> Labelled:
-    trained = saved.provenance
-    cohort = samples.cohort if isinstance(samples, Dataset) else samples
-    layers = {}
-    for name, layer in trained.profile.assay.named(cohort.layers).items():
-        if name in trained.profile.assay.layers and layer.lists_exome:
-            known = trained.profile.assay.layers[name].genes
-            layer = layer.with_genes(layer.genes.union(known, sort=False))
-        layers[name] = layer
-    cohort = Cohort(layers, cohort.covariates)
-    if isinstance(samples, Cohort):
-        return cohort, np.zeros(0, int), None
-    return (
-        cohort,
-        np.arange(len(cohort)),
-        as_in_training(samples.outcome, trained.task, trained.classes, context),
-    )
-
-
-def as_in_training(
-    outcome: Outcome, task: Task, classes: tuple[str, ...], context: Context
-) -> Outcome:
-    """An outcome that was loaded by itself, with its classes matched to training's by name."""
-    if task != outcome.task and not (classes and outcome.classes):
-        raise InputError(f"The outcome was {task} in training, and here it is {outcome.task}.")
-    if not classes:
-        return outcome
-    is_named_alike = {*map(label_key, classes)} & {*map(label_key, outcome.classes)}
-    if task == outcome.task == "binary" and not is_named_alike:
-        context.tell(
-            f"The new samples' positive class, {outcome.classes[1]!r}, is taken to be training's "
-            f"{classes[1]!r}. If it is not, load them with another positive class.",
-            warning=True,
-        )
-        return replace(outcome, classes=classes)
-    labels = label_columns(outcome)["label"]
-    return in_classes(labels, task, classes, classes[-1], "The new samples' outcome")
+def _expected(trained: Provenance) -> Expected:
+    columns = trained.outcome_columns
+    return Expected(trained.profile.assay, trained.task, trained.classes, columns, trained.positive)
 
 
 def _references(saved: SavedModel, given: Mapping[str, Any], context: Context) -> dict[str, Layer]:

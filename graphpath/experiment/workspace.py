@@ -29,6 +29,8 @@ class Workspace:
         self.folder = folder
         self._work = folder / UNFINISHED
         self._tasks = self._work / "tasks"
+        #: A run within the work, as a validation has for its models.
+        self.part = self._work / ".part"
         self._identity = self._work / "identity.json"
         # Lists the files in the folder that are ours while no manifest does.
         self._owned = self._work / "owned.json"
@@ -85,7 +87,7 @@ class Workspace:
             if reuse and not changes:
                 return finished
             raise self._finished_error(f" ({'; '.join(changes)})" if changes else "")
-        if changes and not overwrite and self._stored_tasks():
+        if changes and not overwrite and (self._stored_tasks() or any(self.part.rglob("*.zip"))):
             raise InputError(
                 f"{self.folder} holds an unfinished run with other inputs or settings: "
                 f"{'; '.join(changes)}. Repeat its command to carry on, choose another --out, or "
@@ -93,6 +95,7 @@ class Workspace:
             )
         for path in self._stored_tasks():
             path.unlink()
+        shutil.rmtree(self.part, ignore_errors=True)
         _write_atomically(self._identity, json_bytes(asdict(identity)))
         return None
 
@@ -131,6 +134,7 @@ class Workspace:
             (staged / name).replace(self.folder / name)
         self._identity.unlink()
         shutil.rmtree(staged)
+        shutil.rmtree(self.part, ignore_errors=True)
         for path in (*self._stored_tasks(), self._owned):
             self._remove(path.relative_to(self.folder).as_posix())
         return Run(self.folder)

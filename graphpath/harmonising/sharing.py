@@ -71,7 +71,7 @@ def shared_layers(cohorts: Mapping[str, Mapping[str, Layer]]) -> dict[str, list[
             kinds = ", ".join(f"{each[name].kind} in {where}" for where, each in cohorts.items())
             raise InputError(
                 f"The layer {name!r} holds different things: {kinds}. Supply values of one kind, "
-                f"or say what they are with --set kind.{name}=KIND."
+                f"or say what they are with the setting kind.{name}=KIND."
             )
         if layers[0].kind == "calls":
             grades = common_grades(name, [grades_of(layer) for layer in layers])

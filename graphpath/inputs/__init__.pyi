@@ -5,10 +5,11 @@ from .layouts.annotated import anndata_study as anndata_study
 from .layouts.annotated import is_annotated as is_annotated
 from .layouts.tabular import MatrixOptions as MatrixOptions
 from .layouts.tabular import load_matrix as load_matrix
+from .loading import Expected as Expected
+from .loading import NewSamples as NewSamples
 from .loading import load_cohort as load_cohort
 from .loading import load_dataset as load_dataset
-from .loading import load_external as load_external
-from .loading import load_labelled as load_labelled
 from .loading import load_network as load_network
+from .loading import load_new_samples as load_new_samples
 from .request import CohortRequest as CohortRequest
 from .samples import sample_key as sample_key

@@ -1,9 +1,9 @@
 """The entry points: a network, a dataset to train on, and a cohort to score."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from graphpath.data.outcome import label_key
 from graphpath.errors import InputError, examples
 from graphpath.inputs.assembly.joining import Join, match_genes
 from graphpath.inputs.assembly.reading import Files, Request, read_files
-from graphpath.inputs.clinical.classes import require_enough
+from graphpath.inputs.clinical.classes import in_classes, require_enough
 from graphpath.inputs.clinical.outcomes import Target, summary
 from graphpath.inputs.clinical.table import Clinical
 from graphpath.plugin import Context
@@ -180,63 +180,131 @@ def load_cohort(
     return _whole_cohort(request, files, network, assay, context)
 
 
-def load_labelled(
-    network: PathwayNetwork,
-    context: Context | None,
-    assay: Assay | None,
-    task: Task,
-    classes: Iterable[str] = (),
-    trained_on: Sequence[str] = (),
-    **fields: Any,
-) -> tuple[Cohort, np.ndarray, Outcome | None]:
-    """As ``load_cohort``, with the rows that have an outcome and that outcome in a model's terms.
+class Expected(NamedTuple):
+    """How a model's training samples were read, which is how new ones are.
 
-    There is no outcome unless ``fields`` name its columns or a labels file that has one. The
-    columns are by default those that the model was ``trained_on``.
+    ``columns`` held the outcome, and ``positive`` is the value that the user named, if any.
     """
-    request, files, context = _read(network, context, fields, assay)
-    cohort = _whole_cohort(request, files, network, assay, context)
-    target = None
-    if request.labels or request.target or request.time or request.event:
-        request = _with_trained_columns(request, task, trained_on, files.clinical)
-        # Otherwise the table may be there for the covariates alone.
-        if request.target or request.time or request.event or not request.covariates:
-            target = Target.find(request, files.study, files.clinical)
-    if target is None:
-        return cohort, np.zeros(0, np.intp), None
-    target = replace(target, classes=tuple(classes))
-    clinical = _usable(files.clinical.of(cohort.samples), target, context)
-    rows = cohort.samples.get_indexer(clinical.table.index)
-    return cohort, rows, target.read(clinical, context) if len(rows) else None
+
+    assay: Assay
+    task: Task
+    classes: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    positive: str | None = None
+
+    @classmethod
+    def of(cls, training: Dataset, positive: str | None = None) -> "Expected":
+        outcome = training.outcome
+        assay = Assay.of(training.cohort)
+        return cls(assay, outcome.task, outcome.classes, training.target, positive)
 
 
-def load_external(
+class NewSamples(NamedTuple):
+    """Every sample that has data, and those with an outcome, in a model's classes."""
+
+    everyone: Cohort
+    labelled: Dataset | None = None
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Where the labelled samples are among everyone."""
+        labelled = [] if self.labelled is None else self.labelled.cohort.samples
+        return self.everyone.samples.get_indexer(labelled)
+
+
+def load_new_samples(
     network: PathwayNetwork,
-    context: Context | None,
-    assay: Assay | None,
-    task: Task,
-    classes: Iterable[str] = (),
-    trained_on: Sequence[str] = (),
+    context: Context,
+    expected: Expected,
+    *,
+    needs_outcome: bool = False,
     **fields: Any,
-) -> tuple[Dataset, Cohort]:
-    """A second cohort's labelled samples, in the classes of a model of the first, and them all."""
+) -> NewSamples:
+    """A cohort for a model to score. ``fields`` are `load_dataset`'s, or a loaded ``cohort``.
+
+    An outcome is read if it is needed, or ``fields`` name its columns or a labels file that has
+    one. The columns and the positive class are by default those of training.
+    """
+    assay = expected.assay
+    if isinstance(given := fields.get("cohort"), Cohort | Dataset):
+        return _already_loaded(given, expected, context)
+    fields["omics"], fields["covariates"] = (
+        assay.named(fields.get("omics") or {}),
+        [*assay.covariates],
+    )
     request, files, context = _read(network, context, fields, assay)
-    request = _with_trained_columns(request, task, trained_on, files.clinical)
-    target = _require_target(Target.find(request, files.study, files.clinical), files.clinical)
-    cohort = _whole_cohort(request, files, network, assay, context)
-    target = replace(target, classes=tuple(classes))
-    if task == "binary" and target.classes and not request.positive:
-        # The model's positive class comes before a study's own, if the labels have it.
-        labels = files.clinical.column(target.columns[0]).map(label_key)
-        if (labels == label_key(target.classes[1])).any():
-            target = replace(target, positive=target.classes[1])
-    clinical = _with_outcome(files.clinical.of(cohort.samples), target, context)
+    target = _target_as_trained(request, files, expected, needs_outcome)
+    everyone = _whole_cohort(request, files, network, assay, context)
+    if target is None:
+        return NewSamples(everyone)
+    usable = _with_outcome if needs_outcome else _usable
+    clinical = usable(files.clinical.of(everyone.samples), target, context)
+    if clinical.table.empty:
+        return NewSamples(everyone)
     outcome = target.read(clinical, context)
     context.tell(f"External outcome: {len(outcome):,} samples; {summary(outcome)}.")
     groups = clinical.groups([request.group, files.study.group], context)
-    labelled = cohort.take(cohort.samples.get_indexer(clinical.table.index))
+    cohort = everyone.take(everyone.samples.get_indexer(clinical.table.index))
     read, title = tuple(context.files), files.study.title
-    return Dataset(labelled, outcome, groups, clinical.table, read, target.columns, title), cohort
+    labelled = Dataset(cohort, outcome, groups, clinical.table, read, target.columns, title)
+    return NewSamples(everyone, labelled)
+
+
+def _already_loaded(given: Cohort | Dataset, expected: Expected, context: Context) -> NewSamples:
+    cohort, trained = given.cohort if isinstance(given, Dataset) else given, expected.assay.layers
+    layers = expected.assay.named(cohort.layers)
+    for name, layer in layers.items():
+        if name in trained and layer.lists_exome:
+            layers[name] = layer.with_genes(layer.genes.union(trained[name].genes, sort=False))
+    cohort = Cohort(layers, cohort.covariates)
+    if isinstance(given, Cohort):
+        return NewSamples(cohort)
+    outcome = _in_trained_classes(given.outcome, expected.task, expected.classes, context)
+    return NewSamples(cohort, replace(given, cohort=cohort, outcome=outcome))
+
+
+def _in_trained_classes(
+    outcome: Outcome, task: Task, classes: tuple[str, ...], context: Context
+) -> Outcome:
+    """An outcome that was loaded by itself, with its classes matched to training's by name."""
+    if task != outcome.task and not (classes and outcome.classes):
+        raise InputError(f"The outcome was {task} in training, and here it is {outcome.task}.")
+    if not classes:
+        return outcome
+    is_named_alike = {*map(label_key, classes)} & {*map(label_key, outcome.classes)}
+    if task == outcome.task == "binary" and not is_named_alike:
+        context.tell(
+            f"The new samples' positive class, {outcome.classes[1]!r}, is taken to be training's "
+            f"{classes[1]!r}. If it is not, load them with another positive class.",
+            warning=True,
+        )
+        return replace(outcome, classes=classes)
+    labels = pd.Series(np.array(outcome.classes)[outcome.values])
+    return in_classes(labels, task, classes, classes[-1], "The new samples' outcome")
+
+
+def _target_as_trained(
+    request: Request, files: Files, expected: Expected, is_needed: bool
+) -> Target | None:
+    if not (is_needed or request.labels or request.target or request.time or request.event):
+        return None
+    given, request = request, _with_trained_columns(request, expected, files.clinical)
+    if request.covariates and not (is_needed or request.target or request.time or request.event):
+        return None  # the table is there for the covariates alone
+    target = Target.find(request, files.study, files.clinical)
+    if target is None and not is_needed:
+        return None
+    target = replace(_require_target(target, files.clinical), classes=expected.classes)
+    if given.positive is not None:
+        return target
+    if target.task == "survival" and not given.event:
+        return replace(target, positive=expected.positive)
+    if target.task == "binary":
+        # The model's positive class comes before a study's own, if the labels have it.
+        labels = files.clinical.column(target.columns[0]).map(label_key)
+        if (labels == label_key(target.classes[1])).any():
+            return replace(target, positive=target.classes[1])
+    return target
 
 
 def _read(
@@ -248,10 +316,9 @@ def _read(
     return request, read_files(request, context, assay), context
 
 
-def _with_trained_columns(
-    request: Request, task: Task, columns: Sequence[str], clinical: Clinical
-) -> Request:
+def _with_trained_columns(request: Request, expected: Expected, clinical: Clinical) -> Request:
     """Training's outcome columns stand in for those not named, where the table has them."""
+    task, columns = expected.task, expected.columns
     present = {name.casefold() for name in clinical.table}
     options = zip(("time", "event") if task == "survival" else ("target",), columns, strict=False)
     defaults = {

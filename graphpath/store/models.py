@@ -118,7 +118,7 @@ def load_model(
     """The model of that name, or else the run's first that explains itself, or else its first."""
     folder = run.folder / MODEL
     if not any(file.startswith(f"{MODEL}/") for file in run.manifest["files"]):
-        raise InputError(f"{run.folder} has no saved model. Run again with --model graphpath.")
+        raise InputError(f"{run.folder} has no saved model. Run again with one that can be saved.")
     run.check()
     with _reading(folder):
         if run.manifest["format_version"] == 1:

@@ -57,8 +57,8 @@ class Run:
         path = self.folder / MANIFEST
         if not path.is_file():
             raise InputError(
-                f"{folder} is not a finished run: it has no {MANIFEST}. Give the --out folder of "
-                "'graphpath run'; if that was interrupted, repeat the command to finish it."
+                f"{folder} is not a finished run: it has no {MANIFEST}. Give the folder that a run "
+                "wrote; if that was interrupted, repeat it to finish it."
             )
         self.manifest: dict[str, Any] = read_json(path)
         version = self.manifest.get("format_version") if isinstance(self.manifest, dict) else None

@@ -114,9 +114,9 @@ def _external(inputs: Loaded, context: Context) -> Dataset | NotRun:
     def load() -> Dataset:
         if config.cohort != "p1000" and "p1000.archive" not in with_own_archive(config):
             raise InputError("it needs the paper's archive. Add --set p1000.archive=FILE.")
-        external, _ = read_external(
-            inputs, CohortRequest(cohort="p1000-external", positive="1"), context
-        )
+        request = CohortRequest(cohort="p1000-external", positive="1")
+        external = read_external(inputs, request, context).labelled
+        assert external is not None
         return without_overlap(inputs.dataset, external, context)[0]
 
     return _unless_missing("Table 6", load, False, context)

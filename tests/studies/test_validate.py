@@ -4,9 +4,10 @@ import pytest
 from scipy.special import expit
 
 from graphpath.data import Cohort, Dataset, Layer, Outcome
+from graphpath.evaluation.calibration import calibration
+from graphpath.experiment import predict
 from graphpath.inputs.assembly.overlap import Roster, find_overlap
 from graphpath.studies.balanced import balanced_halves
-from graphpath.studies.calibration import calibration
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -176,3 +177,45 @@ def test_the_positive_class_is_trainings_whatever_the_others_are_called(
     external.labels["other"] = 1
     options = [*external.options("--external-"), "--model=ridge", "--out", tmp_path / "out"]
     assert "30 'well', 15 'sick' (positive)" in invoke("validate", *inputs, *options)
+
+
+def test_other_labels_do_not_replace_a_validation_unasked(invoke, inputs, external, tmp_path):
+    def validate(*more, status=0):
+        options = [*external.options("--external-"), "--model=ridge", "--out", tmp_path / "out"]
+        printed = invoke("validate", *inputs, *options, *more, status=status)
+        return printed, pd.read_csv(tmp_path / "out" / "validation.csv")["auc"].item()
+
+    external.labels["other"] = external.labels["state"].map({"sick": "well", "well": "sick"})
+    first = validate()[1]
+    assert validate()[1] == first > 0.9
+    assert validate("--external-target=other", status=2)[1] == first
+    external.labels["state"] = external.labels["other"]
+    printed, kept = validate(status=2)
+    assert "labels.csv has changed" in printed
+    assert kept == first
+    assert validate("--overwrite")[1] == pytest.approx(1 - first)
+
+
+def test_an_interrupted_overwrite_leaves_the_old_results_with_the_old_model(
+    invoke, inputs, external, tmp_path, monkeypatch
+):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    def agree():
+        omics = {name: external.folder / f"{name}.csv" for name in ("cna", "mutation")}
+        scores = predict(out, omics=omics).table["score"]
+        reported = pd.read_csv(out / "predictions.csv")
+        np.testing.assert_allclose(scores, reported["score"], atol=1e-6)
+        return reported["model"][0]
+
+    out = tmp_path / "out"
+    command = ["validate", *inputs, *external.options("--external-"), "--out", out]
+    invoke(*command, "--model=ridge")
+    with monkeypatch.context() as patch:
+        patch.setattr("graphpath.studies.validation.assess_external", interrupt)
+        invoke(*command, "--model=burden", "--overwrite", status=130)
+    assert agree() == "ridge"
+    invoke(*command, "--model=burden", "--overwrite")
+    assert agree() == "burden"
+    assert not (out / "unfinished").exists()

@@ -25,16 +25,22 @@ def calibration(outcome: Outcome, scores: np.ndarray) -> tuple[pd.DataFrame, dic
         truth = outcome.values
         rows = [("", *each, *_mean(truth[among])) for among, each in _bins(scores)]
         slope = linregress(scores, truth).slope if np.ptp(scores) else np.nan
-        return _tables(rows, slope, np.mean(truth - scores))
+        return pd.DataFrame(rows, columns=_COLUMNS), _line(slope, np.mean(truth - scores))
     is_binary = outcome.task == "binary"
     columns = {1: scores} if is_binary else dict(enumerate(scores.T))
-    rows, lines = [], []
+    tables, lines = [], []
     for code, column in columns.items():
         name, truth = "" if is_binary else outcome.classes[code], outcome.values == code
-        rows += [(name, *each, *share(truth[among])) for among, each in _bins(column)]
+        tables.append(observed_shares(truth, column, name))
         if 0 < truth.sum() < len(truth):
             lines.append(_logistic_line(truth, column))
-    return _tables(rows, *(np.mean(lines, axis=0) if lines else (np.nan, np.nan)))
+    return pd.concat(tables), _line(*(np.mean(lines, axis=0) if lines else (np.nan, np.nan)))
+
+
+def observed_shares(is_case: np.ndarray, scores: np.ndarray, name: str = "") -> pd.DataFrame:
+    """The share of cases in each bin of the scores, as rows of calibration.csv."""
+    rows = [(name, *each, *share(is_case[among])) for among, each in _bins(scores)]
+    return pd.DataFrame(rows, columns=_COLUMNS)
 
 
 def survival_calibration(
@@ -89,8 +95,5 @@ def _logistic_line(truth: np.ndarray, scores: np.ndarray) -> tuple[float, float]
     return fit.fit(logits[:, None] / logits.std(), truth).coef_[0, 0] / logits.std(), intercept
 
 
-def _tables(
-    rows: list[tuple], slope: float, intercept: float
-) -> tuple[pd.DataFrame, dict[str, float]]:
-    line = {"calibration_slope": float(slope), "calibration_intercept": float(intercept)}
-    return pd.DataFrame(rows, columns=_COLUMNS), line
+def _line(slope: float, intercept: float) -> dict[str, float]:
+    return {"calibration_slope": float(slope), "calibration_intercept": float(intercept)}
