@@ -11,6 +11,8 @@ from graphpath.features.encoding import LayerEncoding
 FURTHEST = 4
 #: Dense values are taken a few samples at a time, so that they stay in the processor's cache.
 _CELLS_AT_ONCE = 2**19
+#: The share of filled cells from which a sparse block is multiplied sooner as a dense one.
+_DENSE_FROM = 0.05
 
 
 def activity_weights(encoding: LayerEncoding, network: PathwayNetwork) -> sparse.csr_array:
@@ -19,16 +21,20 @@ def activity_weights(encoding: LayerEncoding, network: PathwayNetwork) -> sparse
     return network.weights_of(features, {"": encoding.targets})
 
 
-def layer_activity(layer: Layer, encoding: LayerEncoding, weights: sparse.csr_array) -> np.ndarray:
-    """(samples, pathways): `ulm` of calls as they are, or of other values once standardised.
-
-    ``layer`` is on the models' scale. A sample's activity depends on others only through the
-    ``encoding``, and is 0 if it lacks the layer.
-    """
+def activity_values(layer: Layer, encoding: LayerEncoding) -> Matrix:
+    """Calls as they are, and other values standardised. ``layer`` is on the models' scale."""
     values = encoding.transform(layer, len(layer.samples))
     stored = values if isinstance(values, np.ndarray) else values.data
     stored.clip(-FURTHEST, FURTHEST, out=stored)
-    return ulm(values, weights)
+    return values
+
+
+def layer_activity(layer: Layer, encoding: LayerEncoding, weights: sparse.csr_array) -> np.ndarray:
+    """(samples, pathways): the `ulm` of the `activity_values`.
+
+    A sample's activity depends on others only through ``encoding``. It is 0 if it lacks the layer.
+    """
+    return ulm(activity_values(layer, encoding), weights)
 
 
 def ulm(values: Matrix, weights: sparse.csr_array) -> np.ndarray:
@@ -50,9 +56,11 @@ def ulm(values: Matrix, weights: sparse.csr_array) -> np.ndarray:
     sums, scales = _sums_and_scales(by_pathway)
     by_pathway = sparse.csr_array(by_pathway * scales[:, None], dtype=precision)
     mean_weights = (sums * scales / genes).astype(precision)
-    step = max(_CELLS_AT_ONCE * samples // max(values.size, 1), 1)
+    is_dense = values.size > _DENSE_FROM * samples * genes
+    step = max(_CELLS_AT_ONCE // (genes if is_dense else len(sums)), 1)
     for start in range(0, samples, step):
         block = values[start : start + step].astype(precision, copy=False)
+        block = as_dense(block) if is_dense else block
         sums, scales = (each.astype(precision)[:, None] for each in _sums_and_scales(block))
         correlation = (as_dense(by_pathway @ block.T).T - sums * mean_weights) * scales
         unexplained = np.maximum(1 - correlation**2, 1e-6)
