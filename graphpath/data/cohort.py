@@ -255,6 +255,7 @@ class Dataset:
     and ``target`` names the columns that hold the outcome. ``title`` says in a few words what
     the cohort is. Pooled studies have a ``pool``. ``batch_columns`` are the columns of
     ``clinical``, such as the study, within whose values tests and verdicts compare patients.
+    ``unlabelled`` has the files' other samples, which help to harmonise an external cohort.
     """
 
     cohort: Cohort
@@ -266,6 +267,7 @@ class Dataset:
     title: str | None = None
     pool: Pool | None = field(default=None, kw_only=True)
     batch_columns: tuple[str, ...] = field(default=(), kw_only=True)
+    unlabelled: Cohort | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.cohort)
@@ -289,6 +291,7 @@ class Dataset:
             groups=self.groups[rows],
             clinical=self.clinical.iloc[rows] if len(self.clinical) else self.clinical,
             pool=self.pool and self.pool.take(rows),
+            unlabelled=None,
         )
 
     def followed_by(self, other: "Dataset") -> "Dataset":

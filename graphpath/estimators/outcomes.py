@@ -26,9 +26,9 @@ class GraphPathClassifier(ClassifierMixin, GraphPathEstimator):
         return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likeliest class. ``model_.threshold`` is the cut that the commands use."""
-        probabilities = self.predict_proba(X)
-        return self.classes_[probabilities.argmax(axis=1)]
+        """The commands' call: the class whose probability most exceeds its share of training."""
+        scores = self._scored(X).scores
+        return self.classes_[self._saved.decision.calls(scores)]
 
     def _outcome(self, y: Any) -> Outcome:
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)

@@ -8,15 +8,16 @@ from pydantic import BaseModel
 from graphpath.data import Dataset
 from graphpath.evaluation.survival import Baseline
 from graphpath.training import Capabilities, Fitted
+from graphpath.training.objective import Threshold
 
 
 class Decision(BaseModel):
-    """A score is the model's own less ``offset``, and is positive or high from ``threshold`` up.
+    """A score is the model's own less ``offset``, and `calls` is the one rule for calling it.
 
     ``baseline`` turns a survival score into probabilities.
     """
 
-    threshold: float = 0.5
+    threshold: Threshold = 0.5
     offset: float = 0.0
     baseline: Baseline | None = None
 
@@ -26,4 +27,13 @@ class Decision(BaseModel):
         if train.outcome.task == "survival":
             return cls(threshold=0.0, offset=float(np.median(fitted.predict(train.cohort))))
         threshold = Capabilities.of(fitted).threshold
-        return cls() if threshold is None else cls(threshold=float(threshold))
+        return cls() if threshold is None else cls(threshold=np.asarray(threshold).tolist())
+
+    def calls(self, scores: np.ndarray) -> np.ndarray:
+        """Each sample's class, by its number. A score is positive, or high, from the threshold up.
+
+        Of several classes, it is the one whose score is the greatest multiple of its threshold.
+        """
+        if scores.ndim == 2:
+            return (scores / np.asarray(self.threshold)).argmax(axis=1)
+        return (scores >= self.threshold).astype(int)

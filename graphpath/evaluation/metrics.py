@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Outcome, Task
+from graphpath.evaluation.decision import Decision
 from graphpath.evaluation.influence import Measured, concordance, ranking, ratio
+from graphpath.training.objective import Threshold
 
 #: Higher is better in each.
 HEADLINE_METRIC = {
@@ -35,13 +37,13 @@ def metric_names(metrics: pd.DataFrame) -> list[str]:
     return [name for name in metrics if name not in ("model", "repeat", "threshold")]
 
 
-def evaluate(outcome: Outcome, scores: np.ndarray, threshold: float = 0.5) -> dict[str, float]:
+def evaluate(outcome: Outcome, scores: np.ndarray, threshold: Threshold = 0.5) -> dict[str, float]:
     """The metrics of the outcome's task; NaN for one that these samples cannot define.
 
     AUPR is average precision. Multiclass metrics are means over the classes that are present,
     each against the rest, and its Brier score is summed over classes.
     """
-    measured = measure(outcome, scores, _classes_chosen(scores, threshold))
+    measured = measure(outcome, scores, Decision(threshold=threshold).calls(scores))
     return {name: each.value for name, each in measured.items()}
 
 
@@ -125,18 +127,15 @@ def outcome_of(labels: pd.DataFrame, like: Outcome) -> Outcome:
 
 
 def score_columns(
-    task: Task, classes: Sequence[str], scores: np.ndarray, threshold: float
+    task: Task, classes: Sequence[str], scores: np.ndarray, threshold: Threshold
 ) -> pd.DataFrame:
     """``prediction, score``; for multiclass, the chosen class's score and then every class's."""
     if task == "regression":
         return pd.DataFrame({"prediction": scores, "score": scores})
     names = np.array(["low", "high"] if task == "survival" else classes)
-    table = pd.DataFrame({"prediction": names[_classes_chosen(scores, threshold)]})
+    chosen = Decision(threshold=threshold).calls(scores)
+    table = pd.DataFrame({"prediction": names[chosen]})
     if task != "multiclass":
         return table.assign(score=scores)
     by_class = pd.DataFrame(scores, columns=[f"score_{name}" for name in classes])
-    return table.assign(score=scores.max(axis=1)).join(by_class)
-
-
-def _classes_chosen(scores: np.ndarray, threshold: float) -> np.ndarray:
-    return scores.argmax(axis=1) if scores.ndim == 2 else (scores >= threshold).astype(int)
+    return table.assign(score=scores[np.arange(len(scores)), chosen]).join(by_class)

@@ -27,12 +27,12 @@ def make_splits(dataset: Dataset, repeats: int, seed: int, folds: int = 10) -> l
     A tenth of the patients are for validation, so ten folds give 80/10/10. A patient's samples
     stay together, and there are never more folds than patients.
     """
-    counts, group_of = _strata_by_group(dataset.outcome, dataset.groups, len(Split._fields))
-    folds, splits = min(folds, len(counts)), []
+    _require_groups(patients := len(pd.unique(dataset.groups)), len(dataset), len(Split._fields))
+    folds, splits = min(folds, patients), []
     for repeat, rng in enumerate(split_generators(seed, repeats)):
         if repeat % folds == 0:
-            fold_of = _deal(counts, folds, rng)
-        is_test = fold_of[group_of] == repeat % folds
+            fold_of = deal_folds(dataset.outcome, dataset.groups, folds, rng)
+        is_test = fold_of == repeat % folds
         rest, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
         splits.append(with_validation(dataset, rest, test, rng))
     return splits
@@ -103,6 +103,16 @@ def split_generators(seed: int, repeats: int) -> Iterator[np.random.Generator]:
     return (np.random.default_rng(seeds.split) for seeds in spawn_seeds(seed, repeats))
 
 
+def deal_folds(
+    outcome: Outcome, groups: np.ndarray, folds: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Each sample's fold, from 0. With fewer groups than ``folds``, each group is a fold."""
+    counts, group_of = _strata_by_group(outcome, groups)
+    folds = min(folds, len(counts))
+    fold_of = _deal(counts, np.ones(folds), rng)
+    return rng.permutation(folds)[fold_of[group_of]]
+
+
 def split_rows(
     outcome: Outcome, groups: np.ndarray, fractions: Sequence[float], rng: np.random.Generator
 ) -> list[np.ndarray]:
@@ -110,65 +120,58 @@ def split_rows(
 
     Every part gets every stratum that has enough groups to go round; the first is served first.
     """
-    counts, group_of = _strata_by_group(outcome, groups, len(fractions))
-    wanted = np.outer(fractions, counts.sum(axis=0)) / sum(fractions)
-    held = np.zeros_like(wanted)
-    part_of = np.full(len(counts), -1)
-    order = rng.permutation(len(counts))
-
-    def assign(group: int, part: int | np.integer) -> None:
-        part_of[group] = part
-        held[part] += counts[group]
-
-    rarest_first = np.argsort((counts > 0).sum(axis=0), kind="stable")
-    for stratum in rarest_first:
-        free = order[(counts[order, stratum] > 0) & (part_of[order] < 0)]
-        lacking = np.flatnonzero(held[:, stratum] == 0)
-        if len(free) < len(lacking):  # the training part first, then the emptiest
-            lacking = lacking[np.argsort(held[lacking].sum(axis=1) * (lacking > 0), kind="stable")]
-        for group, part in zip(free, lacking, strict=False):
-            assign(group, part)
-    for part in np.flatnonzero(held.sum(axis=1) == 0):
-        spare = order[part_of[order] < 0]
-        if not len(spare):
-            raise InputError("There are too few samples of each class to fill a split. Add more.")
-        assign(spare[0], part)
-    # Held-out parts fill from the random order, so a large group is as likely in any part.
-    for group in order[part_of[order] < 0]:
-        room = (wanted - held - counts[group] / 2)[1:] @ counts[group]
-        if (room >= 0).any():
-            assign(group, 1 + int(np.argmax(room >= 0)))
-        elif (wanted - held)[1:].max(initial=0) < 0.5:
-            break
-    part_of[part_of < 0] = 0
-    return [np.flatnonzero(part_of[group_of] == part) for part in range(len(fractions))]
+    counts, group_of = _strata_by_group(outcome, groups)
+    parts = len(fractions)
+    _require_groups(len(counts), len(outcome), parts)
+    part_of = _deal(counts, np.array(fractions), rng)
+    has = counts > 0
+    for wanted in (*has.T, has.any(axis=1)):
+        for part in np.setdiff1d(range(parts), part_of[wanted]):
+            held = np.array([has[part_of == each].sum(axis=0) for each in range(parts)])
+            is_spare = ((held[part_of] > 1) | ~has).all(axis=1) | (part == 0)
+            if len(spare := np.flatnonzero(wanted & is_spare)):
+                part_of[rng.choice(spare)] = part
+    rows = [np.flatnonzero(part_of[group_of] == part) for part in range(parts)]
+    if not all(map(len, rows)):
+        raise InputError("There are too few samples of each class to fill a split. Add more.")
+    return rows
 
 
-def _strata_by_group(
-    outcome: Outcome, groups: np.ndarray, parts: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _require_groups(groups: int, samples: int, parts: int) -> None:
+    if groups < parts:
+        raise InputError(
+            f"{groups} sample groups (n_samples={samples}) cannot fill "
+            f"{parts} parts of a split. Add samples or group by another column."
+        )
+
+
+def _strata_by_group(outcome: Outcome, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A (groups, strata) table of sample counts, and each sample's row in it."""
     strata = np.unique(outcome.strata, return_inverse=True)[1]
     group_of = pd.factorize(groups, sort=True)[0]
     counts = np.zeros((group_of.max() + 1, strata.max() + 1))
     np.add.at(counts, (group_of, strata), 1)
-    if len(counts) < parts:
-        raise InputError(
-            f"{len(counts)} sample groups (n_samples={len(outcome)}) cannot fill "
-            f"{parts} parts of a split. Add samples or group by another column."
-        )
     return counts, group_of
 
 
-def _deal(counts: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
-    """Each group's fold: the one with least of its rarest stratum, and of those the smallest."""
-    sizes = counts.sum(axis=1)
-    rarest = np.where(counts > 0, counts.sum(axis=0), np.inf).argmin(axis=1)
-    order = np.lexsort((rng.random(len(counts)), -sizes, rarest, counts.sum(axis=0)[rarest]))
-    # Counted in units of the whole cohort, so that a fold's size only breaks ties.
-    load = np.zeros((folds, counts.shape[1]))
-    added, fold_of = counts * sizes.sum() + sizes[:, None], np.empty(len(counts), int)
-    for group in order:
-        fold_of[group] = fold = load[:, rarest[group]].argmin()
-        load[fold] += added[group]
-    return rng.permutation(folds)[fold_of]
+def _deal(counts: np.ndarray, shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each group's part: the one that most lacks its rarest stratum, and of those the smallest."""
+    sizes, totals = counts.sum(axis=1), counts.sum(axis=0)
+    rarest = np.where(counts > 0, totals, np.inf).argmin(axis=1)
+    # Equal parts fill most evenly from the largest group down. Of unequal parts, that order would
+    # always give the largest group to the same one.
+    by_size = -sizes * (np.ptp(shares) == 0)
+    order = np.lexsort((rng.random(len(counts)), by_size, rarest, totals[rarest]))
+    part_of = np.empty(len(counts), int)
+    if sizes.max() == 1:  # the parts simply take turns
+        seats = np.ceil(len(counts) * shares / shares.sum()).astype(int)
+        turns = [(np.arange(n) + 0.5) / share for n, share in zip(seats, shares, strict=True)]
+        taking = np.arange(len(shares)).repeat(seats)[np.concatenate(turns).argsort(kind="stable")]
+        part_of[order] = taking[: len(order)]
+        return part_of
+    # Counted in units of the whole cohort, so that a part's size only breaks ties.
+    load, added = np.zeros((len(shares), len(totals))), counts * sizes.sum() + sizes[:, None]
+    for group, stratum in zip(order.tolist(), rarest[order].tolist(), strict=True):
+        part_of[group] = part = ((load[:, stratum] + added[group, stratum] / 2) / shares).argmin()
+        load[part] += added[group]
+    return part_of

@@ -118,12 +118,7 @@ def _tested(
     summary = summarise(can.explain, test)
     if key.repeat == 0:
         summary |= embed(can.explain, training.everything, test)
-    sections = {"tables": tables, "summary": summary}
-    if can.save and record["saves"]:
-        samples = [*training.train.cohort.samples, *training.validation.cohort.samples]
-        facts = {"threshold": decision.threshold, "samples": sorted(map(str, samples))}
-        sections["model"] = _saved(can.save) | {"training.json": json_bytes(facts)}
-    return sections
+    return {"tables": tables, "summary": summary}
 
 
 def cross_fitted(plan: Plan, model: str, threads: int) -> pd.DataFrame:

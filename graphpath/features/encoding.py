@@ -91,12 +91,16 @@ class LayerEncoding(BaseModel):
 
 
 class CovariateEncoding(BaseModel):
-    """A standardised number, or an indicator of one ``level`` of a text column."""
+    """A standardised number, or an indicator of one ``level`` of a text column.
+
+    ``imputation`` has the weight of each of a table's terms, and an intercept, for filling a gap.
+    """
 
     column: str
     level: str | None = None
     centre: float
     scale: float
+    imputation: list[float] = []
 
     @classmethod
     def fit(cls, values: pd.Series) -> list["CovariateEncoding"]:

@@ -15,6 +15,7 @@ from graphpath.data import Cohort, Matrix, PathwayNetwork, call_levels
 from graphpath.data.burden import LEVELS, burdens
 from graphpath.data.matrices import combined, filled, picker
 from graphpath.errors import InputError
+from graphpath.features.covariates import encode_covariates, fit_covariates
 from graphpath.features.encoding import CovariateEncoding, LayerEncoding
 
 #: The deviation of tanh of a standard normal.
@@ -129,12 +130,12 @@ class Features(BaseModel):
         """Learn from training samples. With ``outliers``, continuous layers have a burden too."""
         cohort = cohort.on_model_scale()
         layers = {name: LayerEncoding.fit(cohort.layers[name]) for name in sorted(cohort.layers)}
-        columns = [CovariateEncoding.fit(values) for _, values in cohort.covariates.items()]
-        if not any(columns) and not any(layer.genes for layer in layers.values()):
+        covariates = fit_covariates(cohort.covariates)
+        if not covariates and not any(layer.genes for layer in layers.values()):
             raise InputError("No gene varies among the training samples. Check the omics values.")
         features = cls(
             layers=dict(sorted(layers.items(), key=lambda item: item[1].kind == "calls")),
-            covariates=[part for parts in columns for part in parts],
+            covariates=covariates,
             levels=levels,
             squash=squash,
             even=squash,
@@ -253,13 +254,12 @@ class Features(BaseModel):
             else:
                 calls.append(call_levels(block) if self.levels else block)
                 sizes[:, position] = np.diff(calls[-1].indptr)
-        covariates = [part.transform(cohort.covariates) for part in self.covariates]
         return Readings(
             np.hstack(continuous),
             self._side_by_side(calls) if calls else sparse.csr_array(nothing),
             sizes,
             counts,
-            np.column_stack([nothing, *covariates]),
+            encode_covariates(self.covariates, cohort.covariates),
         )
 
     def _side_by_side(self, layers: list[sparse.csr_array]) -> sparse.csr_array:

@@ -1,15 +1,22 @@
 """The loss of each kind of outcome, and the scores that its logits stand for."""
 
+from __future__ import annotations
+
 from functools import lru_cache
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-import torch
 from pydantic import BaseModel
-from torch import Tensor
-from torch.nn import functional
+from scipy.special import expit, softmax
 
 from graphpath.data import Outcome, Task
+
+if TYPE_CHECKING:  # torch takes seconds to import, and scoring an additive model needs none
+    import torch
+    from torch import Tensor
+
+#: One for two classes, or one for each of several.
+Threshold = float | tuple[float, ...]
 
 
 class Objective(BaseModel):
@@ -20,9 +27,9 @@ class Objective(BaseModel):
     class_weights: tuple[float, ...] = ()
     centre: float = 0.0
     scale: float = 1.0
-    #: The share of positives in training. Cutting a calibrated score there weighs the two classes
-    #: alike, and needs no tuning, which a small cohort cannot afford.
-    threshold: float = 0.5
+    #: The share of positives in training, or of each of several classes. Calling probabilities
+    #: against it weighs the classes alike, and needs no tuning, which a small cohort cannot afford.
+    threshold: Threshold = 0.5
 
     @classmethod
     def fit(cls, outcome: Outcome, class_weights: tuple[float, ...] = ()) -> Self:
@@ -33,13 +40,14 @@ class Objective(BaseModel):
 
     @classmethod
     def balanced(cls, outcome: Outcome) -> Self:
-        """Classes count equally: several in the loss, and two through the threshold."""
+        """Classes count equally in the calls, and several do in the loss too."""
         if outcome.task == "binary":
             return cls(task="binary", classes=outcome.classes, threshold=outcome.values.mean())
         if outcome.task != "multiclass":
             return cls.fit(outcome)
-        sizes = np.bincount(outcome.values, minlength=len(outcome.classes))
-        return cls.fit(outcome, tuple((sizes.mean() / np.maximum(sizes, 1)).tolist()))
+        sizes = np.maximum(np.bincount(outcome.values, minlength=len(outcome.classes)), 1)
+        weighted = cls.fit(outcome, tuple((sizes.mean() / sizes).tolist()))
+        return weighted.model_copy(update={"threshold": tuple((sizes / sizes.sum()).tolist())})
 
     @property
     def outputs(self) -> int:
@@ -47,6 +55,8 @@ class Objective(BaseModel):
 
     def targets(self, outcome: Outcome) -> Tensor:
         """A tensor with a row for each sample, as ``loss`` takes it."""
+        import torch
+
         if self.classes:
             return torch.tensor(outcome.values, dtype=torch.long)
         if outcome.events is not None:
@@ -57,6 +67,8 @@ class Objective(BaseModel):
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         """The mean loss of (samples, outputs) logits."""
+        from torch.nn import functional
+
         weights = _kept_on(logits.device, logits.dtype, self.class_weights)
         match self.task:
             case "binary":
@@ -70,25 +82,32 @@ class Objective(BaseModel):
             case "survival":
                 return _cox_loss(logits[:, 0], targets[:, 0], targets[:, 1])
 
-    def scores(self, logits: Tensor) -> np.ndarray:
-        """Logits as a model's ``predict`` returns them."""
-        logits = logits.detach().cpu().double()
+    def scores(self, logits: np.ndarray | Tensor) -> np.ndarray:
+        """(samples, outputs) logits as a model's ``predict`` returns them."""
+        if not isinstance(logits, np.ndarray):
+            logits = logits.detach().cpu().double().numpy()
+        values = np.asarray(logits, float)
         if self.task == "multiclass":
-            return logits.softmax(dim=1).numpy()
+            # The weighted loss took the classes to be equally common. This restores their shares.
+            return softmax(values + np.log(self.threshold), axis=1)
         if self.task == "binary":
-            return logits[:, 0].sigmoid().numpy()
-        return logits[:, 0].numpy() * self.scale + self.centre
+            return expit(values[:, 0])
+        return values[:, 0] * self.scale + self.centre
 
 
 @lru_cache(maxsize=8)
-@torch.inference_mode(False)
 def _kept_on(device: torch.device, kind: torch.dtype, weights: tuple[float, ...]) -> Tensor | None:
     """Sent once, since a GPU would stall for them in every step."""
-    return torch.tensor(weights, dtype=kind, device=device) if weights else None
+    import torch
+
+    with torch.inference_mode(False):
+        return torch.tensor(weights, dtype=kind, device=device) if weights else None
 
 
 def _cox_loss(risks: Tensor, times: Tensor, events: Tensor) -> Tensor:
     """Breslow's form: samples with tied times share one risk set."""
+    import torch
+
     negated, order = (-times).sort(stable=True)
     risks, events = risks[order], events[order]
     last_at_risk = torch.searchsorted(negated, negated, right=True) - 1
