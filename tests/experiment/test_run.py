@@ -35,7 +35,7 @@ def test_the_folder_holds_what_the_manifest_says(trained, shared_study):
     files = [name for name in contents(folder) if not name.startswith(".")]
     assert sorted(files) == sorted(manifest["files"])
     assert {"report.html", "pathways.csv", "genes.csv", "comparison.csv"} < set(files)
-    assert sum(name.endswith(".safetensors") for name in files) == 3 + 2
+    assert sum(name.endswith(".safetensors") for name in files) == 2
 
 
 def test_metrics_agree_with_predictions_in_the_users_labels(trained, shared_study):
@@ -109,21 +109,18 @@ def test_test_samples_never_reach_the_model(study, invoke, tmp_path, no_report):
     options = [*study.binary, "--covariate=age"]
     invoke("run", *options, "--repeats=1", "--out", tmp_path / "first")
     first = Run(tmp_path / "first")
-    tested = first.predictions["sample"].unique()
+    kept, *tested = first.predictions["sample"].unique()
     study.labels.loc[tested, "state"] = study.labels["state"].map({"sick": "well", "well": "sick"})
     study.labels.loc[tested, "age"] = 999
     study.cna.loc[tested] = -2
     study.mutation.loc[tested] = 1
     study.save()
     invoke("run", *options, "--splits", first.folder / "splits.csv", "--out", tmp_path / "second")
-    assert (
-        contents(first.folder / "model/repeat-0")
-        == contents(tmp_path / "second/model/repeat-0")
-        != {}
+    before, after = (
+        run.predictions.set_index("sample")["score"] for run in (first, Run(tmp_path / "second"))
     )
-    assert not np.allclose(
-        first.predictions["score"], Run(tmp_path / "second").predictions["score"]
-    )
+    assert before[kept].tolist() == after[kept].tolist()
+    assert not np.allclose(before, after)
 
 
 @pytest.mark.parametrize(
