@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from graphpath.data import Assay
 from graphpath.errors import InputError
-from graphpath.inputs import load_external, load_labelled
+from graphpath.inputs import Expected, load_new_samples
+from graphpath.plugin import Context
 
 THREE = ["a", "b", "c"] * 3 + ["a"]
 NUMBERS = [0.5 + number for number in range(10)]
@@ -110,7 +112,9 @@ def test_patients_and_named_groups_both_stay_together(load, table, matrix):
 def test_new_labels_follow_a_saved_models_classes(network, write, matrix, table):
     def labelled(values, task, classes, **fields):
         files = {"omics": {"x": write("x.csv", matrix)}, "labels": write("y.csv", table(y=values))}
-        return load_labelled(network, None, (), task, classes, **files, **fields)
+        expected = Expected(Assay(layers={}), task, classes)
+        new = load_new_samples(network, Context(), expected, **files, **fields)
+        return new.everyone, new.rows, new.labelled.outcome
 
     cohort, rows, outcome = labelled(["", "C"] + ["a"] * 8, "multiclass", ("c", "b", "a"))
     assert (len(cohort), rows.tolist()) == (10, list(range(1, 10)))
@@ -124,6 +128,7 @@ def test_new_labels_follow_a_saved_models_classes(network, write, matrix, table)
 def test_an_external_cohort_keeps_its_labelled_samples(network, write, matrix, table, frame):
     labels = write("y.csv", table(y=["NA", "met"] + ["primary"] * 8))
     fields = {"omics": {"x": write("x.csv", matrix)}, "labels": labels, "positive": "met"}
-    dataset, _ = load_external(network, None, (), "binary", ("0", "1"), **fields)
+    expected = Expected(Assay(layers={}), "binary", ("0", "1"))
+    dataset = load_new_samples(network, Context(), expected, needs_outcome=True, **fields).labelled
     assert dataset.outcome.values.tolist() == [1] + [0] * 8
     np.testing.assert_allclose(frame(dataset), matrix[1:], rtol=1e-6)
