@@ -28,6 +28,13 @@ def filled(matrix: sparse.csr_array) -> np.ndarray:
     return (by_column @ np.ones(matrix.shape[0], np.int32)).astype(int)
 
 
+def column_quantiles(values: np.ndarray, levels: Sequence[float]) -> np.ndarray:
+    """(levels, columns), by nearest rank and ignoring NaN. Far quicker than ``np.nanquantile``."""
+    ranked = np.sort(np.array(values.T, order="C"), axis=1)
+    last = np.maximum(len(values) - 1 - np.isnan(ranked).sum(axis=1), 0)
+    return ranked[np.arange(len(ranked)), np.outer(levels, last).round().astype(int)]
+
+
 def row_span(matrix: sparse.csr_array, first: int, end: int) -> sparse.csr_array:
     """``matrix[first:end]``, which slicing would copy."""
     starts = matrix.indptr[first : end + 1]

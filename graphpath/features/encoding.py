@@ -1,6 +1,5 @@
 """Turning one layer or covariate into numbers, by rules learned from training samples alone."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,9 +10,35 @@ from pydantic import BaseModel
 from scipy import sparse
 
 from graphpath.data import Kind, Layer, Matrix
-from graphpath.data.matrices import as_sparse
+from graphpath.data.matrices import as_sparse, column_quantiles
 
 _OUTLYING_Z = 2
+#: Values are pulled in to this many times the span of the middle 80% beyond it: for a normal
+#: variable, to nine deviations.
+_FENCE = 3
+_SAMPLES_FOR_FENCES = 128
+
+
+def robust_moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and deviation, once wild values are pulled in. NaN is ignored."""
+    if not len(values):
+        return np.full(values.shape[1], np.nan), np.full(values.shape[1], np.nan)
+    tamed = np.clip(values, *_fences(values[:: -(-len(values) // _SAMPLES_FOR_FENCES)]))
+    gaps = np.isnan(tamed)
+    tamed[gaps], known = 0, len(values) - gaps.sum(axis=0)
+    known = np.where(known, known, np.nan)
+    centre = tamed.sum(axis=0, dtype=np.float64) / known
+    tamed -= centre.astype(tamed.dtype)
+    tamed[gaps] = 0
+    return centre, np.sqrt(np.square(tamed, out=tamed).sum(axis=0, dtype=np.float64) / known)
+
+
+def _fences(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A gene that is off in most samples may still rise as far as the usual gene's fence."""
+    low, high = column_quantiles(values, [0.1, 0.9])
+    spans = (high - low)[high > low]
+    reach = _FENCE * np.fmax(high - low, np.median(spans) if len(spans) else np.inf)
+    return np.fmax(low - reach, -np.inf), np.fmin(high + reach, np.inf)
 
 
 class LayerEncoding(BaseModel):
@@ -40,10 +65,8 @@ class LayerEncoding(BaseModel):
             kept = order[rates[order] > 0]
             learned = {"rates": rates[kept].tolist()}
         else:
-            values = layer.dense()[layer.assayed]
-            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all NaN
-                centre = np.asarray(np.nanmean(values, axis=0, dtype=np.float64))
-                scale = np.asarray(np.nanstd(values, axis=0, dtype=np.float64))
+            values = layer.dense()
+            centre, scale = robust_moments(values if layer.assayed.all() else values[layer.assayed])
             kept = order[scale[order] > 1e-6 * np.abs(centre[order])]
             learned = {"centre": centre[kept].tolist(), "scale": scale[kept].tolist()}
         genes = layer.genes[kept].tolist()
@@ -93,6 +116,7 @@ class LayerEncoding(BaseModel):
 class CovariateEncoding(BaseModel):
     """A standardised number, or an indicator of one ``level`` of a text column.
 
+    A number is first pulled in to its ``fences``.
     ``imputation`` has the weight of each of a table's terms, and an intercept, for filling a gap.
     """
 
@@ -100,14 +124,19 @@ class CovariateEncoding(BaseModel):
     level: str | None = None
     centre: float
     scale: float
+    fences: tuple[float, float] | None = None
     imputation: list[float] = []
 
     @classmethod
     def fit(cls, values: pd.Series) -> list["CovariateEncoding"]:
         column = str(values.name)
         if pd.api.types.is_numeric_dtype(values):
-            varies = values.nunique() > 1
-            return [cls(column=column, centre=values.mean(), scale=values.std())] if varies else []
+            if values.nunique() < 2:
+                return []
+            known = values.dropna().to_numpy(float)
+            low, high = np.concatenate(_fences(known[:, None])).tolist()
+            fences, tamed = (low, high) if high < np.inf else None, known.clip(low, high)
+            return [cls(column=column, centre=tamed.mean(), scale=tamed.std(ddof=1), fences=fences)]
         shares = values.dropna().astype(str).value_counts(normalize=True).sort_index()
         return [cls(column=column, level=level, centre=p, scale=1) for level, p in shares.items()]
 
@@ -118,5 +147,5 @@ class CovariateEncoding(BaseModel):
     def transform(self, covariates: pd.DataFrame) -> np.ndarray:
         given = covariates[self.column]
         values = given if self.level is None else given.astype(str) == self.level
-        scaled = (values.astype(float) - self.centre) / self.scale
+        scaled = (values.astype(float).clip(*self.fences or ()) - self.centre) / self.scale
         return scaled.where(given.notna(), 0).to_numpy(np.float32)
