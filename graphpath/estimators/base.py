@@ -15,6 +15,7 @@ from graphpath.errors import InputError
 from graphpath.estimators.columns import Columns, require_members
 from graphpath.evaluation.decision import Decision
 from graphpath.evaluation.splits import split_rows
+from graphpath.experiment.plan import plausible
 from graphpath.experiment.scoring import Scored, score
 from graphpath.explain import model_tables
 from graphpath.inputs import is_annotated
@@ -46,7 +47,7 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
     feature_names
         The names of the columns of a bare matrix, dense or sparse.
     settings
-        Other ``--set`` keys, such as ``kind.LAYER``, ``genes.hgnc`` and ``predict.min_measured``.
+        Other settings, such as ``kind.LAYER``, ``genes.hgnc`` and ``predict.min_measured``.
     epochs
         Train exactly this many epochs.
     trials
@@ -54,7 +55,7 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
     validation_fraction
         The share of the samples that a model may hold out for stopping or tuning.
     backend, device
-        As ``--backend`` and ``--device``.
+        ``auto``, ``native`` or ``torch``; and ``cpu`` or a CUDA device.
     random_state
         Seeds the validation split and the fit.
 
@@ -131,8 +132,9 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
 
         seed = int(check_random_state(self.random_state).randint(2**31))
         fractions = (1 - self.validation_fraction, self.validation_fraction)
-        dataset = Dataset(cohort, outcome, groups)
-        train, validation = split_rows(outcome, groups, fractions, np.random.default_rng(seed))
+        dataset, _ = plausible(Dataset(cohort, outcome, groups), context)
+        rng = np.random.default_rng(seed)
+        train, validation = split_rows(dataset.outcome, dataset.groups, fractions, rng)
         named = ("heads", "width", "dropout", "learning_rate")
         given = {name: value for name in named if (value := getattr(self, name)) is not None}
         options = spec.options(**(self.options or {}) | given)

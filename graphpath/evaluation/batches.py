@@ -1,4 +1,6 @@
-"""A warning for cohorts whose batches differ in outcome."""
+"""Batches: declaring them, and a warning where they differ in outcome."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -26,9 +28,17 @@ def batch_column(dataset: Dataset, column: str, option: str) -> pd.Series:
     return dataset.clinical[name]
 
 
+def with_declared_batch(dataset: Dataset, column: object) -> Dataset:
+    """The dataset, with the column that the setting ``batch`` names among its batches."""
+    if not column:
+        return dataset
+    name = str(batch_column(dataset, str(column), "The batch").name)
+    return replace(dataset, batch_columns=(*dict.fromkeys([*dataset.batch_columns, name]),))
+
+
 def batch_warning(dataset: Dataset, column: str) -> str | None:
     """A warning if ``column`` of the labels table predicts the outcome, by analysis of variance."""
-    given = batch_column(dataset, column, "--set batch")
+    given = batch_column(dataset, column, "The batch")
     batches, names = pd.factorize(given, use_na_sentinel=False)
     scores = pd.DataFrame(dataset.outcome.scores())
     residuals = scores - scores.groupby(batches).transform("mean")
@@ -39,6 +49,6 @@ def batch_warning(dataset: Dataset, column: str) -> str | None:
         return None
     return (
         f"Batch predicts the label: {column!r} ({len(names)} batches) alone explains {share:.0%} "
-        "of the outcome's variance. Scores and rankings may reflect how the batches were measured. "
-        f"Check them within one batch, or hold batches out with --holdout {column}."
+        "of the outcome's variance. Results and findings therefore compare patients within a "
+        "batch. The scores themselves may still reflect how the batches were measured."
     )

@@ -21,12 +21,12 @@ def holdout_splits(
 
     ``repeats`` goes round the values, with a new validation part each time.
     """
-    given = batch_column(dataset, column, "--holdout").astype("string").fillna("").str.strip()
+    given = batch_column(dataset, column, "The holdout").astype("string").fillna("").str.strip()
     codes, keys = pd.factorize(given.map(label_key).mask(given == ""), sort=True)
     names = [given[codes == code].min() for code in range(min(len(keys), _MOST_VALUES))]
     if not 2 <= len(keys) <= _MOST_VALUES:
         raise InputError(
-            f"--holdout needs a column with 2 to {_MOST_VALUES:,} values, and {column!r} has "
+            f"A holdout needs a column with 2 to {_MOST_VALUES:,} values, and {column!r} has "
             f"{len(keys):,} ({examples(names)}). Name a column of sites, studies or periods."
         )
     if len(blank := dataset.cohort.samples[codes < 0]):
@@ -42,7 +42,7 @@ def holdout_splits(
             "While one of their samples is tested, the others are not learned from."
         )
     if repeats and repeats < len(names):
-        warn(f"With --repeats {repeats}, {examples(names[repeats:])} will not be held out.")
+        warn(f"With {repeats} repeats, {examples(names[repeats:])} will not be held out.")
     splits, held_out = [], []
     for repeat, rng in enumerate(split_generators(seed, repeats or len(names))):
         code = repeat % len(names)
@@ -50,8 +50,8 @@ def holdout_splits(
         rest = np.flatnonzero((codes >= 0) & ~np.isin(patients, patients[test]))
         if lacking := what_is_lacking(dataset.outcome.take(rest), every_class=True):
             raise InputError(
-                f"--holdout {column}: without {names[code]!r} there are {lacking} to learn from. "
-                "Hold out by another column, or choose the parts yourself with --splits."
+                f"Without {names[code]!r} of {column!r} there are {lacking} to learn from. "
+                "Hold out by another column, or give splits of your own."
             )
         splits.append(with_validation(dataset, rest, test, rng))
         held_out.append(names[code])

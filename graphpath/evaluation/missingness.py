@@ -12,6 +12,7 @@ from scipy.special import chdtrc
 from graphpath.data import Dataset, Layer
 from graphpath.errors import InputError, examples
 from graphpath.evaluation.splits import what_is_lacking
+from graphpath.features.covariates import covariate_design
 
 Policy = Literal["guard", "drop", "keep"]
 #: Of the outcome's variance. With two equal classes, missingness alone then has an AUC near 0.55.
@@ -20,7 +21,7 @@ _SIGNIFICANT = 0.01
 _PERMUTATIONS = 999
 _FEWEST_WITH_GAPS = 4
 _MOST_HIDDEN = 0.5
-_KEEP = "--set missing=keep lets the models use it"
+_KEEP = "The setting missing=keep lets the models use it"
 
 
 def screen_missing(dataset: Dataset, policy: Policy, warn: Callable[[str], None]) -> Dataset:
@@ -30,6 +31,7 @@ def screen_missing(dataset: Dataset, policy: Policy, warn: Callable[[str], None]
     """
     if policy == "drop":
         dataset = with_every_layer(dataset, warn)
+    _screen_covariates(dataset.cohort.covariates, warn)
     for name, layer in dataset.cohort.layers.items():
         if share := _share_explained(dataset, np.arange(len(dataset)), ~layer.assayed):
             text = (
@@ -40,7 +42,7 @@ def screen_missing(dataset: Dataset, policy: Policy, warn: Callable[[str], None]
             if policy != "keep":
                 raise InputError(
                     f"{text} Supply their data, leave the layer out, or keep only the samples that "
-                    f"have every layer with --set missing=drop. ({_KEEP}.)"
+                    f"have every layer with the setting missing=drop. ({_KEEP}.)"
                 )
             warn(text)
         _screen_gaps(dataset, name, layer, policy, warn)
@@ -70,19 +72,30 @@ def without_telling_gaps(parts: Sequence[Dataset]) -> tuple[Dataset, ...]:
 
 
 def with_every_layer(dataset: Dataset, warn: Callable[[str], None]) -> Dataset:
-    """What ``--set missing=drop`` leaves."""
+    """What ``missing=drop`` leaves."""
     has_all = np.all([layer.assayed for layer in dataset.cohort.layers.values()], axis=0)
     if has_all.all():
         return dataset
     complete = dataset.take(np.flatnonzero(has_all))
     if lacking := what_is_lacking(complete.outcome, every_class=True):
         raise InputError(
-            f"--set missing=drop: among those with every layer there are {lacking}. "
+            f"With missing=drop: among those with every layer there are {lacking}. "
             "Leave out the layer that they lack."
         )
     dropped = dataset.cohort.samples[~has_all]
     warn(f"{len(dropped)} samples ({examples(dropped)}) lack a layer and are left out.")
     return complete
+
+
+def _screen_covariates(covariates: pd.DataFrame, warn: Callable[[str], None]) -> None:
+    if len(blank := covariates.columns[covariates.isna().all()]):
+        raise InputError(f"No sample has a value of the covariate {examples(blank)}. Leave it out.")
+    if lacking := (~covariate_design(covariates).complete).sum():
+        warn(
+            f"{lacking:,} of {len(covariates):,} samples lack a covariate "
+            f"({examples(covariates.columns[covariates.isna().any()])}). Models estimate it from "
+            "the others. Tests of what the omics add to the covariates leave those samples out."
+        )
 
 
 def _screen_gaps(

@@ -1,7 +1,7 @@
 """What a run will fit: its models, splits and tasks."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -13,15 +13,22 @@ import pandas as pd
 
 from graphpath.data import Dataset, PathwayNetwork
 from graphpath.errors import InputError, examples
-from graphpath.evaluation.batches import batch_column, batch_warning
+from graphpath.evaluation.batches import batch_warning, with_declared_batch
 from graphpath.evaluation.controls import CONTROLS
 from graphpath.evaluation.design import Design
 from graphpath.evaluation.holdout import holdout_splits
 from graphpath.evaluation.missingness import Policy, screen_missing
-from graphpath.evaluation.splits import Split, make_splits, split_generators, with_validation
+from graphpath.evaluation.splits import (
+    Split,
+    make_splits,
+    split_generators,
+    what_is_lacking,
+    with_validation,
+)
 from graphpath.evaluation.verdicts import COVARIATES
 from graphpath.experiment.config import DEFAULT_REPEATS, RunConfig
 from graphpath.experiment.preparing import prepared_options
+from graphpath.features.plausibility import screened_rows
 from graphpath.inputs import read_splits
 from graphpath.plugin import Context, Model
 from graphpath.plugin.settings import GeneralOptions, TuneOptions
@@ -110,15 +117,12 @@ def make_plan(
     context: Context,
 ) -> Plan:
     models = _models(config, dataset, context)
-    samples, dataset = len(dataset), screen_missing(dataset, _policy(context), _warner(context))
-    if splits and len(dataset) < samples:
-        raise InputError("--set missing=drop would shift the rows of the splits that were given.")
-    splits, design = _splits(config, dataset, context) if splits is None else (splits, Design())
-    if declared := config.settings.get("batch"):
-        column = str(batch_column(dataset, str(declared), "--set batch").name)
-        dataset = replace(
-            dataset, batch_columns=(*dict.fromkeys([*dataset.batch_columns, column]),)
-        )
+    given = with_declared_batch(dataset, config.settings.get("batch"))
+    dataset = screen_missing(plausible(given, context)[0], _policy(context), _warner(context))
+    if splits is None:
+        splits, design = _splits(config, given, dataset, context)
+    else:
+        splits, design = _renumbered(splits, given, dataset), Design()
     for column in dataset.batch_columns:
         if text := batch_warning(dataset, column):
             context.tell(text, warning=True)
@@ -136,10 +140,28 @@ def make_plan(
     )
 
 
+def plausible(dataset: Dataset, context: Context) -> tuple[Dataset, np.ndarray]:
+    """The dataset less what cannot be real, unless the settings keep that, and its rows."""
+    if (choice := context.settings.get("implausible", "guard")) == "keep":
+        return dataset, np.arange(len(dataset))
+    if choice != "guard":
+        raise InputError(f"The setting implausible cannot be {choice!r}. Use 'guard' or 'keep'.")
+    kept, rows = screened_rows(dataset, _warner(context))
+    was_enough = len(kept) < len(dataset) and not what_is_lacking(dataset.outcome, every_class=True)
+    if was_enough and (lacking := what_is_lacking(kept.outcome, every_class=True)):
+        raise InputError(
+            f"Without the samples that cannot be real there are {lacking}. Mend them, or keep "
+            "them as they are with the setting implausible=keep."
+        )
+    return kept, rows
+
+
 def _policy(context: Context) -> Policy:
     policy = context.settings.get("missing", GeneralOptions().missing)
     if policy not in get_args(Policy):
-        raise InputError(f"--set missing cannot be {policy!r}. Use {examples(get_args(Policy))}.")
+        raise InputError(
+            f"The setting missing cannot be {policy!r}. Use {examples(get_args(Policy))}."
+        )
     return policy
 
 
@@ -163,7 +185,20 @@ def _models(config: RunConfig, dataset: Dataset, context: Context) -> dict[str, 
     return {name: able[name] for name in (*config.models, *yardsticks)}
 
 
-def _splits(config: RunConfig, dataset: Dataset, context: Context) -> tuple[list[Split], Design]:
+def _renumbered(splits: Sequence[Split], given: Dataset, kept: Dataset) -> list[Split]:
+    """Splits of the ``given`` samples, as splits of those that were ``kept``."""
+    if len(kept) == len(given):
+        return list(splits)
+    rows = kept.cohort.samples.get_indexer(given.cohort.samples)
+    splits = [Split(*(rows[part][rows[part] >= 0] for part in split)) for split in splits]
+    if not all(len(part) for split in splits for part in split):
+        raise InputError("A part of a split holds only samples that were left out. Change it.")
+    return splits
+
+
+def _splits(
+    config: RunConfig, given: Dataset, dataset: Dataset, context: Context
+) -> tuple[list[Split], Design]:
     repeats, seed, warn = config.repeats, config.seed, _warner(context)
     if config.splits and config.holdout:
         raise InputError("--splits and --holdout each choose the test samples. Give one of them.")
@@ -171,7 +206,8 @@ def _splits(config: RunConfig, dataset: Dataset, context: Context) -> tuple[list
         splits, held_out = holdout_splits(dataset, config.holdout, repeats, seed, warn)
         return splits, Design("holdout", column=config.holdout, held_out=held_out)
     if config.splits:
-        splits = read_splits(context.locate(config.splits), dataset, repeats, seed)
+        splits = read_splits(context.locate(config.splits), given, repeats, seed)
+        splits = _renumbered(splits, given, dataset)
         if unused := len(dataset) - min(sum(map(len, split)) for split in splits):
             warn(f"{config.splits} leaves {unused} of {len(dataset)} samples out.")
         return splits, Design("file")

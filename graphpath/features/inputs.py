@@ -22,6 +22,7 @@ from graphpath.features.encoding import CovariateEncoding, LayerEncoding
 _SQUASHED_DEVIATION = np.float32(0.63)
 #: A layer of far fewer genes is hardly evened: there, a sample's spread can be the signal itself.
 _EVENING_GENES = 1000
+_FURTHEST = 10
 _VALUES_AT_ONCE = 2**22
 _BURDEN_QUANTILES = np.linspace(0, 0.95, 20)
 
@@ -102,7 +103,7 @@ class Features(BaseModel):
 
     With ``levels`` a call is four indicators: above 0, below 0, deeply above and deeply below.
     With ``squash`` a standardised value passes through tanh, which tames outlying values, and
-    ``even`` then tames outlying samples.
+    ``even`` then tames outlying samples. Without it, values stop at ``furthest`` deviations.
     ``typical`` has the median burden of each layer whose calls are diluted: one call among a
     thousand is likelier a passenger than one among ten, so it is scaled by
     ``sqrt(2 m / (m + burden))``, with ``m`` that median plus 1.
@@ -114,6 +115,7 @@ class Features(BaseModel):
     levels: bool = False
     squash: bool = False
     even: bool = False
+    furthest: float | None = None
     typical: dict[str, float] = {}
 
     @classmethod
@@ -139,6 +141,7 @@ class Features(BaseModel):
             levels=levels,
             squash=squash,
             even=squash,
+            furthest=_FURTHEST,
         )
         for name, layer in features.layers.items():
             if outliers and layer.kind != "calls":
@@ -249,7 +252,10 @@ class Features(BaseModel):
                 counts[:, position] = self._burdens(cohort, name)
             block = layer.transform(cohort.layers.get(name), len(cohort))
             if isinstance(block, np.ndarray):
-                block = np.tanh(block) / _SQUASHED_DEVIATION if self.squash else block
+                if self.squash:
+                    block = np.tanh(block) / _SQUASHED_DEVIATION
+                elif self.furthest:
+                    block = block.clip(-self.furthest, self.furthest)
                 continuous.append(_evened(block) if self.even else block)
             else:
                 calls.append(call_levels(block) if self.levels else block)

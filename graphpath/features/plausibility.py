@@ -22,7 +22,7 @@ _CODES, _CODE_FOLD = (-99999, -9999, -999, -99, -9, 99, 999, 9999, 99999), 3
 #: Other values must be this many times the size of the rest, and at most this share of them.
 _FOLD, _RARE = 5, 0.05
 #: A stray sample is this many times as far from the middle as the usual one, and as the next one.
-_FAR, _APART = 6, 2.5
+_FAR, _APART = 6, 2
 _MOST_STRAYS = 0.1
 _FEWEST_SAMPLES, _FEWEST_GENES = 8, 20
 _SAMPLES_SEEN, _GENES_SEEN, _CELLS_SEEN = 200, 500, 50_000
@@ -61,10 +61,10 @@ def screened_cohort(
     """The same with no outcome. A sample is compared with those of her batch."""
     if batches is None or np.bincount(batches).min() < _FEWEST_SAMPLES:
         batches = np.zeros(len(cohort), int)
-    gaps = {name: _impossible_cells(layer) for name, layer in cohort.layers.items()}
     for name, layer in cohort.layers.items():
-        is_stray = _is_stray(name, _blanked(layer, gaps[name]), batches)
-        is_stray |= np.bincount(gaps[name][0], minlength=len(cohort)) > max(len(layer.genes) / 2, 1)
+        cells = _impossible_cells(layer)
+        is_stray = _is_stray(name, _blanked(layer, cells), batches)
+        is_stray |= np.bincount(cells[0], minlength=len(cohort)) > max(len(layer.genes) / 2, 1)
         if is_stray.any():
             warn(
                 f"{name}: samples whose values cannot be real beside the others' are left out: "
@@ -75,9 +75,14 @@ def screened_cohort(
             rest = Cohort(layers, cohort.covariates.iloc[rows])
             rest, kept = screened_cohort(rest, warn, pd.factorize(batches[rows])[0])
             return rest, rows[kept]
-    for name, (rows, columns) in gaps.items():
+    return without_impossible_values(cohort, warn), np.arange(len(cohort))
+
+
+def without_impossible_values(cohort: Cohort, warn: Warn) -> Cohort:
+    """The same samples, with NaN for each cell or covariate that cannot be real."""
+    for name, layer in cohort.layers.items():
+        rows, columns = cells = _impossible_cells(layer)
         if len(rows):
-            layer = cohort.layers[name]
             places = [
                 f"{layer.genes[column]} of {cohort.samples[row]}: {layer.values[row, column]:g}"
                 for row, column in zip(rows[:4], columns, strict=False)
@@ -86,14 +91,16 @@ def screened_cohort(
                 f"{name}: values that cannot be real count as unmeasured: {len(rows):,} "
                 f"({examples(places)})."
             )
-            cohort = replace(cohort, layers={**cohort.layers, name: _blanked(layer, gaps[name])})
+            cohort = replace(cohort, layers={**cohort.layers, name: _blanked(layer, cells)})
     for column, values in cohort.covariates.select_dtypes("number").items():
         if (is_odd := _is_impossible(values.to_numpy(float, na_value=np.nan))).any():
             named = _with_values(cohort.samples[is_odd], values[is_odd].to_numpy(float))
-            warn(f"Values of the covariate {column!r} that cannot be real count as missing: {named}.")
+            warn(
+                f"Values of the covariate {column!r} that cannot be real count as missing: {named}."
+            )
             cohort = replace(cohort, covariates=cohort.covariates.copy())
             cohort.covariates[column] = values.mask(is_odd)
-    return cohort, np.arange(len(cohort))
+    return cohort
 
 
 def _with_values(samples: pd.Index, values: np.ndarray) -> str:

@@ -55,7 +55,7 @@ def test_values_of_another_kind_are_not_taken_for_the_trained_one(trained, new):
 
 
 def test_counts_are_normalised_and_scaled_from_training_alone():
-    counts = np.random.default_rng(0).negative_binomial(1, 0.01, (30, 80)).astype(float)
+    counts = np.random.default_rng(0).negative_binomial(5, 0.05, (30, 80)).astype(float)
     logged = np.log2(1 + 1e6 * counts / counts.sum(1, keepdims=True))
     wanted = (logged[20:] - logged[:20].mean(0)) / logged[:20].std(0)
     found = Features.plain(one_layer(counts[:20])).transform(one_layer(7 * counts[20:])).dense

@@ -10,6 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from graphpath.errors import InputError
+from graphpath.evaluation.calibration import observed_shares
 from graphpath.evaluation.metrics import balancing_weights, metric_name
 from graphpath.report.plots.style import (
     BLUE,
@@ -251,9 +252,8 @@ def _split(results: RunView, bins: pd.DataFrame) -> Iterator[Series]:
 
 
 def _binned(rows: pd.DataFrame) -> pd.DataFrame:
-    bins = pd.qcut(rows["score"].rank(), np.clip(len(rows) // 25, 3, 10), duplicates="drop")
-    means = rows.groupby(bins, observed=True, dropna=False)[["score", "truth"]].mean()
-    return means.set_axis(["predicted", "observed"], axis=1)
+    bins = observed_shares(rows["truth"].to_numpy(bool), rows["score"].to_numpy())
+    return bins[["predicted", "observed"]]
 
 
 def _mean_curve(rows: pd.DataFrame, curve: Callable[..., np.ndarray]) -> np.ndarray:
