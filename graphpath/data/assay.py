@@ -113,7 +113,7 @@ class Assay(BaseModel):
                 known = "numbers" if levels is None else examples(levels, 10)
                 raise InputError(
                     f"The covariate {name!r} has {examples(unseen.unique())}, and in training it "
-                    f"had only {known}. Recode those values, or empty them to use the mean."
+                    f"had only {known}. Recode those values, or empty them."
                 )
             typed[name] = values.where(given.notna()).to_numpy()
         return typed

@@ -37,7 +37,7 @@ def _tested(
     if outcome.task == "binary":
         for rate, code in (("tpr", 1), ("tnr", 0)):
             among = outcome.values == code
-            right = (scores[among] >= threshold) == code
+            right = decision.calls(scores[among]) == code
             row[rate], *ends = share(right, len(set(external.groups[among])))
             intervals |= zip((f"{rate}_low", f"{rate}_high"), ends, strict=True)
     row |= evaluate(outcome, scores, threshold)

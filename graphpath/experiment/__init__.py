@@ -1,6 +1,5 @@
 """Repeated, resumable experiments, and scoring new patients with what they saved."""
 
-from graphpath.evaluation.comparison import compare_models
 from graphpath.evaluation.metrics import evaluate
 from graphpath.evaluation.splits import Split, make_splits
 from graphpath.experiment.config import RunConfig
@@ -16,7 +15,6 @@ __all__ = [
     "Run",
     "RunConfig",
     "Split",
-    "compare_models",
     "evaluate",
     "fetch",
     "load_inputs",

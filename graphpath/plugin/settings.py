@@ -10,7 +10,9 @@ from graphpath.plugin.specs import Options
 
 class GeneralOptions(Options):
     batch: str | None = None
-    """A column of the labels table. The run warns if it predicts the outcome."""
+    """A column of the labels table. Patients are compared within its values."""
+    implausible: Literal["guard", "keep"] = "guard"
+    """Samples and values that cannot be real: name them and leave them out, or keep them."""
     missing: Literal["guard", "drop", "keep"] = "guard"
     """Where missing values predict the outcome: hide them or stop, drop samples, or keep them."""
 
@@ -23,6 +25,10 @@ class TuneOptions(Options):
 class PredictOptions(Options):
     min_measured: float = Field(0.5, ge=0, le=1)
     """Refuse a cohort that measures less than this share of what the model relies on."""
+    min_agreement: float | None = Field(None, ge=0, le=1)
+    """Refuse a cohort that keeps less of training's gene-to-gene correlations; 0 refuses none."""
+    usual_mix: bool = False
+    """Take samples from another platform to be a mix of patients like training's."""
 
 
 class GeneOptions(Options):
