@@ -207,6 +207,7 @@ def predict(
     omics: "Mapping[str, Path | str | pd.DataFrame | AnnData] | None" = None,
     labels: Path | str | pd.DataFrame | pd.Series | None = None,
     reference: "Mapping[str, Path | str | pd.DataFrame | AnnData] | None" = None,
+    prevalence: float | Mapping[str, float] | None = None,
     model: str | None = None,
     at: float | Sequence[float] = (),
     explain: bool = False,
@@ -227,8 +228,10 @@ def predict(
     labels
         The covariates, if the model has any. With the outcome too, metrics are computed.
     reference
-        For a layer from another platform, other samples from that platform. It is needed when
-        the new samples are too few to harmonise by themselves.
+        For a layer from another platform, a usual mix of patients from that platform: the new
+        samples themselves, if they are one. Without it or ``prevalence`` they are only ranked.
+    prevalence
+        The share of the positive class among such samples, or of each class by name.
     model
         Any model of the run. By default, the one that it explained.
     at
@@ -243,7 +246,7 @@ def predict(
     Returns
     -------
     Prediction
-        Its ``table`` has a row for each sample.
+        Its ``table`` has a row for each sample. A withheld call is a missing ``prediction``.
     """
     given: dict[str, Any] = {
         "samples" if isinstance(cohort, Cohort | Dataset) else "cohort": cohort
@@ -253,6 +256,7 @@ def predict(
         out,
         model=model,
         reference=reference,
+        prevalence=prevalence,
         at=at,
         explain=explain,
         context=context,

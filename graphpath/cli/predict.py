@@ -5,6 +5,7 @@ import typer
 
 from graphpath.cli.display import say, show_table, terminal_context
 from graphpath.cli.options import pairs, takes_config
+from graphpath.errors import InputError
 
 if TYPE_CHECKING:
     from graphpath.experiment import RunConfig
@@ -24,7 +25,13 @@ def predict(
     ] = None,
     reference: Annotated[
         list[str] | None,
-        typer.Option(metavar="LAYER=FILE", help="Other samples from the new platform. Repeatable."),
+        typer.Option(metavar="LAYER=FILE", help="A usual mix from the new platform. Repeatable."),
+    ] = None,
+    prevalence: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[CLASS=]SHARE", help="In place of --reference, the mix that you expect."
+        ),
     ] = None,
     at: Annotated[
         list[float] | None,
@@ -42,6 +49,7 @@ def predict(
         out,
         model=model,
         reference=pairs(reference, "--reference"),
+        prevalence=_shares(prevalence) if prevalence else None,
         at=at or (),
         explain=explain,
         context=terminal_context(),
@@ -49,4 +57,17 @@ def predict(
     )
     if len(result.metrics):
         show_table(result.metrics, "Metrics of the labelled samples")
-    say(f"Scored {len(result.table)} samples: {', '.join(map(str, result.files))}")
+    withheld = result.table["prediction"].isna().sum()
+    calls = f", and withheld {withheld} calls" if withheld else ""
+    say(f"Scored {len(result.table)} samples{calls}: {', '.join(map(str, result.files))}")
+
+
+def _shares(given: list[str]) -> float | dict[str, float]:
+    try:
+        if len(given) == 1 and "=" not in given[0]:
+            return float(given[0])
+        return {name: float(share) for name, share in pairs(given, "--prevalence").items()}
+    except ValueError:
+        raise InputError(
+            "--prevalence takes a share from 0 to 1, such as 0.3, or CLASS=SHARE for each class."
+        ) from None

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from graphpath.evaluation.decision import Decision
 from graphpath.evaluation.metrics import outcome_of
 from graphpath.evaluation.survival import Baseline
 from graphpath.experiment.plan import TaskKey, make_plan
@@ -43,10 +42,10 @@ def _in_memory(name: str, inputs: Loaded, context: Context) -> SavedModel:
     training, _ = training_for(plan, TaskKey(name, None), threads=1)
     with seeded(training.seed, training.threads):
         fitted = plan.models[name].fit(training)
-        decision = Decision.of(fitted, training.everything)
+        entry = Entry.of(fitted, training.everything, name, name)
         if dataset.outcome.task == "survival":
             held = cross_fitted(plan, name, training.threads)
             tested = outcome_of(held, dataset.outcome)
-            decision.baseline = Baseline.fit(tested, held["score"].to_numpy(), dataset.outcome)
-    entry = Entry(saved_as=name, decision=decision, folders=[])
+            risks = held["score"].to_numpy()
+            entry.decision.baseline = Baseline.fit(tested, risks, dataset.outcome)
     return SavedModel(name, [fitted], Provenance.of(dataset, {name: entry}, {}), network)

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Cohort, Dataset, Layer
+from graphpath.data import Cohort, Dataset, Layer, Outcome
 from graphpath.errors import InputError, examples
-from graphpath.evaluation.metrics import evaluate, label_columns, score_columns
+from graphpath.evaluation.metrics import label_columns, measure, score_columns
 from graphpath.experiment.config import RunConfig
 from graphpath.experiment.preparing import configured
-from graphpath.experiment.scoring import score
+from graphpath.experiment.scoring import UNKNOWN_MIX, Scored, score
+from graphpath.experiment.withholding import Prevalence, class_shares
 from graphpath.explain import explain_patients
 from graphpath.files.spreadsheet import write_csv
 from graphpath.inputs import CohortRequest, Expected, load_cohort, load_new_samples, sample_key
@@ -26,6 +27,7 @@ from graphpath.store.run import Run
 #: Settings that say what a gene or a mutation is. Others describe the training files alone.
 _CARRIED_OVER = ("genes.", "maf.ignore", "maf.germline", "maf.filters")
 _EXPLANATIONS = ("pathways", "genes")
+_OF_RANKS = ("aupr", "auc", "c_index")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,7 @@ def predict(
     model: str | None = None,
     samples: Cohort | Dataset | None = None,
     reference: Mapping[str, Any] | None = None,
+    prevalence: Prevalence | None = None,
     at: float | Sequence[float] = (),
     explain: bool = False,
     context: Context | None = None,
@@ -66,7 +69,9 @@ def predict(
     samples
         Samples that are already loaded, in place of ``cohort`` and ``omics``.
     reference
-        For a layer, a file, frame or AnnData with other samples from the new platform.
+        For a layer, a file, frame or AnnData with a usual mix of patients from the new platform.
+    prevalence
+        In place of a reference, the share of the positive class, or of each class by name.
     at
         Times, in training's unit, for which a survival model adds the probability of surviving.
     explain
@@ -90,33 +95,25 @@ def predict(
         raise InputError(f"The model {saved.name!r} does not explain itself. Drop --explain.")
     times = _checked_times(saved, at)
     provenance, threshold = saved.provenance, saved.decision.threshold
+    shares = None if prevalence is None else class_shares(prevalence, provenance.classes)
     context = _with_trained_settings(provenance, context)
     request |= {} if samples is None else {"cohort": samples}
     new = load_new_samples(saved.network, context, _expected(provenance), **request)
-    cohort, labelled = new.everyone, new.rows
-    outcome = None if new.labelled is None else new.labelled.outcome
     references = _references(saved, reference or {}, context)
     if out is not None:
         _refuse_to_replace_inputs(Path(out), explain, run, context)
-    scored = score(saved, cohort, context, references)
+    rows = new.rows if isinstance(samples, Dataset) else None
+    scored = score(saved, new.everyone, context, references, shares, rows)
     context.tell(scored.coverage.account())
-    scores, seen = scored.scores, _seen_in_training(cohort, provenance, context)
-    table = score_columns(provenance.task, provenance.classes, scores, threshold)
-    table.insert(0, "sample", cohort.samples)
-    if times and (baseline := saved.decision.baseline):
-        table[[f"survival_{time:.10g}" for time in times]] = baseline.survival(scores, times)
-    table = table.assign(seen_in_training=seen, measured=scored.coverage.measured.round(6))
-    table["harmonised"] = [
-        ", ".join(name for name, change in scored.changes.items() if change.samples[row])
-        for row in range(len(cohort))
-    ]
-    metrics = []
-    if outcome is not None:
-        table = table.join(label_columns(outcome).set_index(labelled))
-        for name, among in (("new", ~seen[labelled]), ("seen in training", seen[labelled])):
-            if among.any():
-                values = evaluate(outcome.take(among), scores[labelled][among], threshold)
-                metrics.append({"samples": name, "count": int(among.sum()), **values})
+    for text in scored.warnings("Their calls are withheld."):
+        context.tell(text, warning=True)
+    seen = _seen_in_training(scored.cohort, provenance, context)
+    table = _table(saved, scored, times, seen)
+    metrics = pd.DataFrame()
+    if new.labelled is not None:
+        labelled = scored.cohort.samples.get_indexer(new.labelled.cohort.samples)
+        table = table.join(label_columns(new.labelled.outcome).set_index(labelled))
+        metrics = _metrics(scored, labelled, new.labelled.outcome, seen)
     terms = _explained(saved, scored.cohort, context) if explain else {}
     files = []
     if out is not None:
@@ -127,13 +124,51 @@ def predict(
         if explain:
             from graphpath.report import write_patients
 
-            cut = threshold if provenance.task in ("binary", "survival") else None
+            cut = threshold if isinstance(threshold, float) and shares is None else None
             page, notes = _beside(Path(out), "html"), context.notes
             shown = {"scores": table, "pathways": terms["pathways"], "genes": terms["genes"]}
             files.append(
                 write_patients(page, run, **shown, model=saved.name, threshold=cut, notes=notes)
             )
-    return Prediction(table, pd.DataFrame(metrics), files, **terms)
+    return Prediction(table, metrics, files, **terms)
+
+
+def _table(saved: SavedModel, scored: Scored, times: list[float], seen: np.ndarray) -> pd.DataFrame:
+    trained, scores, withheld = saved.provenance, scored.scores, scored.withheld
+    table = score_columns(trained.task, trained.classes, scores, saved.decision.threshold)
+    if trained.classes:  # a prevalence may have set the calls
+        table["prediction"] = np.array(trained.classes)[scored.calls]
+    if scores.ndim == 2:
+        table["score"] = scores[np.arange(len(scores)), scored.calls]
+    if times and (baseline := saved.decision.baseline):
+        table[[f"survival_{time:.10g}" for time in times]] = baseline.survival(scores, times)
+    table["prediction"] = table["prediction"].mask(withheld != "")
+    if (is_ranked := withheld == UNKNOWN_MIX).any():
+        names = ["rank"] if scores.ndim == 1 else [f"rank_{name}" for name in trained.classes]
+        ranked = pd.DataFrame(scores[is_ranked], np.flatnonzero(is_ranked), names)
+        table.loc[is_ranked] = np.nan
+        table = table.join(ranked.rank(method="min", ascending=False).astype("Int64"))
+    table.insert(0, "sample", scored.cohort.samples)
+    table = table.assign(seen_in_training=seen, measured=scored.coverage.measured.round(6))
+    table["harmonised"] = [
+        ", ".join(name for name, change in scored.changes.items() if change.samples[row])
+        for row in range(len(table))
+    ]
+    return table.assign(withheld=withheld.astype(str))
+
+
+def _metrics(
+    scored: Scored, labelled: np.ndarray, outcome: Outcome, seen: np.ndarray
+) -> pd.DataFrame:
+    """Where only ranks are given, only the metrics of ranks are."""
+    table = []
+    for name, among in (("new", ~seen[labelled]), ("seen in training", seen[labelled])):
+        if len(rows := labelled[among]):
+            found = measure(outcome.take(among), scored.scores[rows], scored.calls[rows])
+            kept = _OF_RANKS if UNKNOWN_MIX in scored.withheld[rows] else found
+            values = {metric: each.value for metric, each in found.items() if metric in kept}
+            table.append({"samples": name, "count": len(rows), **values})
+    return pd.DataFrame(table)
 
 
 def _checked_times(saved: SavedModel, at: float | Sequence[float]) -> list[float]:

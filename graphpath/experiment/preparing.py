@@ -1,5 +1,6 @@
 """From a configuration to the network, the dataset and the models that it names."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from graphpath.data import Dataset, PathwayNetwork
@@ -40,7 +41,8 @@ def load_inputs(config: RunConfig, context: Context | None = None) -> Loaded:
         context.tell(f"No --cohort or --omics was given: using the default cohort {config.cohort}.")
     if len(requests := config.cohort_requests()) > 1:
         return Loaded(config, network, load_pooled(network, context, requests))
-    return Loaded(config, network, load_dataset(network, context, **requests[0]))
+    dataset = load_dataset(network, context, **requests[0])
+    return Loaded(config, network, replace(dataset, unlabelled=None))
 
 
 def prepared_options(model: Model, context: Context) -> Any:

@@ -27,6 +27,9 @@ _FEWEST_GENES_FOR_AXES = 20
 _CLIP = 6
 #: Of a usual sample's distance. Classes and tissues share up to 0.4, and platforms 1 or more.
 _MOST_SHARED_BY_PATIENTS = 0.5
+#: In training deviations. Under this, a shift is the training platform's own drift, whose part
+#: along the axes is too small to matter. Two laboratories' RNA-seq differ by more.
+_SLIGHT_SHIFT = 0.62
 #: A gene's variance is drawn towards the platform's usual ratio with the weight of these samples.
 _PRIOR_SAMPLES = 5
 #: Among fewer genes, a sample's overall level can be the signal itself.
@@ -37,13 +40,15 @@ class Limits(BaseModel):
     """Bounds on a distance from the training mean: a mean of squares, in training deviations.
 
     The training samples lie between ``least`` and ``most``, and none of their kind lies beyond
-    ``far``. A group of them has at most ``shared`` of its distance in common.
+    ``far``. A group of them has at most ``shared`` of its distance in common. Runs before format
+    3 did not store the ``usual`` distance.
     """
 
     least: float
     most: float
     far: float
     shared: float
+    usual: float | None = None
 
     @classmethod
     def of(cls, distances: np.ndarray, shared: float | None = None) -> Self:
@@ -52,7 +57,8 @@ class Limits(BaseModel):
         margin = 1.4 + 10 / len(distances)
         far = min(max(usual * (high / usual) ** 2.5, margin * most), _CLIP**2 / 2)
         shared = most if shared is None else max(shared, _MOST_SHARED_BY_PATIENTS * usual)
-        return cls(least=distances.min(), most=most, far=max(far, 1.1 * most), shared=shared)
+        far = max(far, 1.1 * most)
+        return cls(least=distances.min(), most=most, far=far, shared=shared, usual=usual)
 
 
 #: For a model that stored only means and deviations, or whose watched genes are not measured.
@@ -60,19 +66,26 @@ _LOOSE = Limits(least=0.1, most=4, far=12, shared=2)
 
 
 class Verdict(NamedTuple):
-    """Where samples lie. ``like`` and ``unlike`` training are by sample, and some are neither.
+    """Where samples lie. A group that ``differs`` from training is from another platform.
 
-    A group that ``differs`` is from another platform. One that is ``doubtful`` might be, but is
-    too small to tell. One that ``shares_a_shift`` has more in common than a training sample has
-    of its own. ``distance`` is each sample's, in training deviations.
+    Attributes
+    ----------
+    distance, unlike
+        Each sample's distance, in training deviations, and whether none in training is as far.
+    excess
+        The shift, in the same unit, that would take a usual sample as far off the axes as each is.
+    shares_a_shift
+        The group has more in common than a training sample has of its own.
+    is_slight
+        It has training's spread, and a small shift at most.
     """
 
     distance: np.ndarray
-    like: np.ndarray
     unlike: np.ndarray
+    excess: np.ndarray
     differs: bool
-    doubtful: bool
     shares_a_shift: bool
+    is_slight: bool
 
 
 class Variation(BaseModel):
@@ -93,7 +106,7 @@ class Variation(BaseModel):
     @classmethod
     def of(cls, deviations: pd.DataFrame) -> Self:
         """From training samples' values, standardised, with NaN where unmeasured."""
-        watched = deviations.iloc[_spaced(len(deviations), _SAMPLES_INSPECTED)].dropna(how="all")
+        watched = deviations.iloc[inspected(len(deviations))].dropna(how="all")
         if len(watched) < FEWEST_IN_REFERENCE:
             return cls()
         values = _filled(watched.to_numpy())
@@ -135,8 +148,28 @@ class Variation(BaseModel):
         low, high = np.array(self.levels) + np.array([-0.25, 0.25]) * slack
         is_raised = not low <= np.median(values.mean(axis=1)) <= high
         if is_raised and len(values) >= FEWEST_IN_REFERENCE:
-            return verdict._replace(differs=True, doubtful=False)
+            return verdict._replace(differs=True)
         return verdict
+
+    def loadings(self, deviations: pd.DataFrame) -> np.ndarray:
+        """(axes, genes): how far each gene moves in training for one deviation along an axis."""
+        axes = np.frombuffer(self.axes, "<f2").reshape(-1, len(self.genes)).astype(np.float32)
+        values = np.nan_to_num(deviations.to_numpy().clip(-_CLIP, _CLIP), copy=False)
+        positions = values[:, deviations.columns.get_indexer(self.genes)] @ axes.T
+        return np.linalg.qr(positions)[0].T @ values / np.float32(np.sqrt(len(values)))
+
+
+def shift_off_axes(means: np.ndarray, loadings: np.ndarray) -> tuple[np.ndarray, float]:
+    """The part of a group's mean deviations that no mix of patients explains, and its level."""
+    known = ~np.isnan(means)
+    terms = np.vstack([np.ones(len(means)), loadings[: known.sum() // _PER_AXIS]]).T
+    level, *positions = np.linalg.lstsq(terms[known], means[known], rcond=None)[0]
+    return np.where(known, means - terms[:, 1:] @ positions, 0), level
+
+
+def inspected(count: int) -> np.ndarray:
+    """The rows that stand for a large cohort."""
+    return _spaced(count, _SAMPLES_INSPECTED)
 
 
 def watched_genes(scale: pd.Series) -> pd.Index:
@@ -148,24 +181,28 @@ def watched_genes(scale: pd.Series) -> pd.Index:
 
 def _verdict(measures: list[tuple[np.ndarray, Limits]], slack: float) -> Verdict:
     count = len(measures[0][0])
-    like, unlike = np.ones(count, bool), np.zeros(count, bool)
+    unlike, shared = np.zeros(count, bool), 0.0
     moved = alike = False
     for values, limits in measures:
         distances = np.mean(values**2, axis=1)
-        like &= distances <= slack * limits.most
         unlike |= distances > slack * limits.far
         if count > 2:
-            shared = _shared(values[_spaced(count, _SAMPLES_INSPECTED)]) / slack
-            moved |= shared > limits.most
-            alike |= shared > limits.shared
+            shared = _shared(values[inspected(count)])
+            moved |= shared > slack * limits.most
+            alike |= shared > slack * limits.shared
+    # The last measure is the one without the axes.
+    usual = slack * (limits.usual or limits.most)
+    excess = np.sqrt(np.maximum(distances - usual, 0))
     whole, limits = np.mean(measures[0][0] ** 2, axis=1), measures[0][1]
     squeezed = np.median(whole) * slack < 0.6 * limits.least
     stretched = np.median(whole) > 1.5 * slack * limits.most
     # A few samples can be alike because they are one patient's.
     is_group = count >= FEWEST_IN_REFERENCE
     differs = unlike.mean() > 0.5 or moved or (is_group and (alike or squeezed or stretched))
-    doubtful = alike and not differs
-    return Verdict(np.sqrt(whole), like, unlike, bool(differs), bool(doubtful), bool(moved))
+    shift = max(shared, np.median(measures[0][0].mean(axis=1)) ** 2)
+    own = (np.median(distances) - shared) / usual
+    is_slight = shift < _SLIGHT_SHIFT**2 and 0.5 < own < 2 and not (squeezed or stretched)
+    return Verdict(np.sqrt(whole), unlike, excess, bool(differs), bool(moved), bool(is_slight))
 
 
 @dataclass(frozen=True, eq=False)

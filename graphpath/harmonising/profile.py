@@ -8,134 +8,32 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from graphpath.data import Assay, Cohort, Kind, Layer, LayerAssay, burden
-from graphpath.errors import InputError, counted, suggestion
-from graphpath.features.encoding import LayerEncoding
-from graphpath.harmonising.platforms import (
-    FEWEST_IN_REFERENCE,
-    Platform,
-    Variation,
-    Verdict,
-    watched_genes,
-)
+from graphpath.data import Assay, Cohort, Layer, LayerAssay, burden
+from graphpath.errors import InputError, suggestion
+from graphpath.harmonising.covariates import Span, spans_of, within_spans
+from graphpath.harmonising.doubts import Change, Doubt
+from graphpath.harmonising.platforms import FEWEST_IN_REFERENCE
+from graphpath.harmonising.scale import Scale, not_of_the_reference
 from graphpath.harmonising.sharing import GRADES, Grades, common_grades, grades_of, with_grades
 
 Tell = Callable[..., None]
 
 _BURDEN_FOLD = 3
-_AMPLE_REFERENCE = 30
-#: In training deviations. A sample that is still this far once mapped was on a third scale.
-_FAR_ONCE_MAPPED = 2.5
 
 
-class Change(NamedTuple):
-    """What was done to a layer: ``mapped`` or ``regraded``, to which samples, and in words."""
+class Harmonised(NamedTuple):
+    """The layers and covariates that a model knows, as it knows them, and what that took."""
 
-    action: str
-    samples: np.ndarray
-    detail: str
-
-
-class Scale(BaseModel):
-    """A continuous layer in training: each gene's mean and deviation, and how samples vary.
-
-    ``origin`` is the kind that the values were before any logarithm.
-    """
-
-    encoding: LayerEncoding
-    variation: Variation = Variation()
-    origin: Kind
-
-    @classmethod
-    def of(cls, layer: Layer) -> Self:
-        """``layer`` is on the models' scale."""
-        assert layer.kind
-        scale = cls(encoding=LayerEncoding.fit(layer), origin=layer.origin or layer.kind)
-        if genes := scale.encoding.genes:
-            watched = watched_genes(pd.Series(scale.encoding.scale, genes))
-            scale.variation = Variation.of(scale._deviations(layer.with_genes(watched))[watched])
-        return scale
-
-    def harmonise(
-        self, name: str, layer: Layer, reference: Layer | None, tell: Tell
-    ) -> tuple[Layer, Change | None]:
-        """Whether and how to map is decided by the ``reference``, or else by the layer itself."""
-        if not (layer.assayed.any() and layer.genes.isin(self.encoding.genes).any()):
-            return layer, None
-        verdict = self._judge(layer)
-        basis, judged = self._basis(reference or layer, None if reference else verdict)
-        samples = layer.samples[layer.assayed]
-        if not judged.differs:
-            if reference and verdict.unlike.mean() > 0.5:
-                raise _not_of_the_reference(name)
-            _warn_of_doubts(name, samples, verdict, bool(reference), tell)
-            return layer, None
-        if (count := len(basis.samples)) < FEWEST_IN_REFERENCE:
-            raise _needs_reference(name, layer, self, judged, count)
-        mapped = self._mapped(layer, basis)
-        distance = self._judge(mapped).distance
-        is_far, is_mixed = distance > _FAR_ONCE_MAPPED, count < (reference or layer).assayed.sum()
-        # Such a sample is from the training platform, though the others are not.
-        stays = ~verdict.unlike & (verdict.distance < distance) & (is_far | is_mixed)
-        if reference and (is_far & ~stays).mean() > 0.5:
-            raise _not_of_the_reference(name)
-        if stays.all():
-            return layer, None
-        moved = layer.assayed.copy()
-        moved[moved] = ~stays
-        mapped = replace(mapped, values=np.where(moved[:, None], mapped.dense(), layer.dense()))
-        source = "of the reference" if reference else "of this cohort"
-        return mapped, Change("mapped", moved, _account(name, moved.sum(), count, source, judged))
-
-    def _basis(self, layer: Layer, verdict: Verdict | None) -> tuple[Layer, Verdict]:
-        """The samples that stand for the new platform, and whether it is new."""
-        layer = layer.take(np.flatnonzero(layer.assayed))
-        verdict = verdict or self._judge(layer)
-        if FEWEST_IN_REFERENCE <= verdict.unlike.sum() < len(layer.samples):
-            strangers = layer.take(np.flatnonzero(verdict.unlike))
-            theirs = self._judge(strangers)
-            others = self._judge(layer.take(np.flatnonzero(~verdict.unlike)))
-            if theirs.shares_a_shift and not others.differs:
-                return strangers, theirs
-        is_few = len(layer.samples) < FEWEST_IN_REFERENCE
-        if is_few and (layer.origin == "counts") != (self.origin == "counts"):
-            return layer, verdict._replace(differs=True)
-        return layer, verdict
-
-    def _judge(self, layer: Layer) -> Verdict:
-        return self.variation.judge(self._deviations(layer))
-
-    def _deviations(self, layer: Layer) -> pd.DataFrame:
-        """The assayed samples' values of the training genes, standardised as in training."""
-        known, values = self._known(layer)
-        deviations = values[layer.assayed] - np.array(self.encoding.centre, np.float32)[known]
-        deviations /= np.array(self.encoding.scale, np.float32)[known]
-        return pd.DataFrame(deviations, columns=pd.Index(self.encoding.genes)[known], copy=False)
-
-    def _known(self, layer: Layer) -> tuple[np.ndarray, np.ndarray]:
-        columns = layer.genes.get_indexer(self.encoding.genes)
-        return columns >= 0, layer.dense().take(columns[columns >= 0], axis=1)
-
-    def _mapped(self, layer: Layer, reference: Layer) -> Layer:
-        known, values = self._known(layer)
-        genes = pd.Index(self.encoding.genes)[known]
-        centre, scale = np.array([self.encoding.centre, self.encoding.scale], np.float32)[:, known]
-        others = reference.with_genes(genes).dense()
-        others = np.where(genes.isin(reference.genes), others, np.float32("nan"))
-        platform = Platform.of(others, scale, levels=layer.kind != "beta")
-        values = centre + scale * platform.deviations(values)
-        whole = layer.dense().copy()
-        whole[:, layer.genes.get_indexer(genes)] = (
-            values.clip(0, 1) if layer.kind == "beta" else values
-        )
-        return replace(layer, values=whole)
+    cohort: Cohort
+    changes: dict[str, Change]
+    doubts: list[Doubt]
 
 
 class Profile(BaseModel):
     """What a saved model remembers of its training samples' values: summaries, never a sample's.
 
     For each layer of calls, ``burden`` has the 5th, 50th and 95th centile of altered genes, and
-    ``deep`` the share of alterations that are deep.
+    ``deep`` the share of alterations that are deep. ``spans`` are the numeric covariates'.
     """
 
     assay: Assay
@@ -143,6 +41,7 @@ class Profile(BaseModel):
     burden: dict[str, tuple[float, float, float]]
     grades: dict[str, Grades] = {}
     deep: dict[str, float] = {}
+    spans: dict[str, Span] = {}
 
     @classmethod
     def of(cls, cohort: Cohort) -> Self:
@@ -158,6 +57,7 @@ class Profile(BaseModel):
             },
             grades={name: grades_of(each) for name, each in calls.items()},
             deep={name: _deep_share(each) for name, each in calls.items()},
+            spans=spans_of(cohort.covariates),
         )
 
     def reported_share(self, name: str, layer: Layer) -> float:
@@ -171,15 +71,19 @@ def _deep_share(layer: Layer) -> float:
 
 
 def harmonise(
-    cohort: Cohort, profile: Profile, references: Mapping[str, Layer], tell: Tell
-) -> tuple[Cohort, dict[str, Change]]:
-    """The layers and covariates that the model knows, as it knows them, and what that took.
-
-    ``references`` has, for a layer, other samples from the platform of the new ones.
-    """
+    cohort: Cohort,
+    profile: Profile,
+    references: Mapping[str, Layer],
+    tell: Tell,
+    min_agreement: float | None = None,
+) -> Harmonised:
+    """``references`` has, for a layer, other samples from the platform of the new ones."""
     layers = {name: each for name, each in cohort.layers.items() if name in profile.assay.layers}
     for name in references.keys() - layers.keys():
-        raise InputError(f"--reference: no layer {name!r} is scored. {suggestion(name, layers)}")
+        raise InputError(
+            f"There is a reference for {name!r}, and no such layer. {suggestion(name, layers)}"
+        )
+    covariates, doubts = within_spans(profile.assay.typed(cohort.covariates), profile.spans)
     changes = {}
     for name, layer in layers.items():
         if reference := references.get(name):
@@ -187,26 +91,28 @@ def harmonise(
         _require_kind(name, layer, profile)
         scaled = layer.on_model_scale()
         if name in profile.scales:
-            changed, change = profile.scales[name].harmonise(name, scaled, reference, tell)
+            scale = profile.scales[name]
+            changed, change, found = scale.harmonise(name, scaled, reference, min_agreement)
         else:
             changed, change = _regraded(name, scaled, profile, tell)
-            _check_burden(name, changed, profile, tell)
+            found = _of_burden(name, changed, profile, tell)
             if reference:
                 tell(f"{name}: calls are never re-centred, so the reference is not used.")
         # A model that reads a layer's values as they come gets them in the kind that it knows.
         is_as_trained = not change and layer.kind == profile.assay.layers[name].kind
         layers[name] = layer if is_as_trained else changed
+        doubts += [doubt for doubt in found if len(doubt.rows)]
         if change:
             changes[name] = change
             tell(change.detail, warning=change.action == "mapped")
-    return Cohort(layers, profile.assay.typed(cohort.covariates)), changes
+    return Harmonised(Cohort(layers, covariates), changes, doubts)
 
 
 def _of_one_kind(name: str, layer: Layer, reference: Layer) -> Layer:
     """Many samples show their kind better than one does."""
     unsettled = replace(layer, kind=None)
     if layer.kind != reference.kind != LayerAssay.of(reference).kind_of(unsettled):
-        raise _not_of_the_reference(name)
+        raise not_of_the_reference(name)
     if not layer.genes.isin(reference.genes).mean() >= 0.5:
         raise InputError(
             f"The reference for {name!r} lacks most of its genes. Give the whole file."
@@ -220,7 +126,7 @@ def _require_kind(name: str, layer: Layer, profile: Profile) -> None:
         raise InputError(
             f"The layer {name!r} held {trained} values in training, and "
             f"here they look like {layer.kind} values. Supply them on the scale used in training, "
-            f"or say what they are with --set kind.{name}=KIND."
+            f"or say what they are with the setting kind.{name}=KIND."
         )
 
 
@@ -243,11 +149,11 @@ def _regraded(name: str, layer: Layer, profile: Profile, tell: Tell) -> tuple[La
     return regraded, Change("regraded", changed, detail)
 
 
-def _check_burden(name: str, layer: Layer, profile: Profile, tell: Tell) -> None:
+def _of_burden(name: str, layer: Layer, profile: Profile, tell: Tell) -> list[Doubt]:
     trained = profile.assay.layers[name]
     counts = burden(layer, pd.Series(trained.altered, trained.genes))[:, :2].sum(axis=1)
     if name not in profile.burden or np.isnan(counts).all():
-        return
+        return []
     (low, middle, high), here = profile.burden[name], np.nanmedian(counts)
     if not low <= here <= high and (max(here, middle) + 1) / (min(here, middle) + 1) > _BURDEN_FOLD:
         tell(
@@ -256,54 +162,7 @@ def _check_burden(name: str, layer: Layer, profile: Profile, tell: Tell) -> None
             "or the filtering of calls probably differs, and the scores will reflect that.",
             warning=True,
         )
-
-
-def _warn_of_doubts(
-    name: str, samples: pd.Index, verdict: Verdict, has_reference: bool, tell: Tell
-) -> None:
-    if verdict.unlike.any():
-        tell(
-            f"{name}: samples that are unlike any in training, and were scored as they are: "
-            f"{counted(samples[verdict.unlike])}. Check their quality; if they are from another "
-            f"platform, score them apart with --reference {name}=FILE.",
-            warning=True,
-        )
-    elif not has_reference and (verdict.doubtful or not verdict.like.any()):
-        tell(
-            f"{name}: these samples may be from another platform, but are too few to tell, and "
-            f"were scored as they are. If they are, add --reference {name}=FILE.",
-            warning=True,
-        )
-
-
-def _account(name: str, moved: int, count: int, source: str, verdict: Verdict) -> str:
-    text = (
-        f"{name}: harmonised {moved:,} samples from another platform or scale (typically "
-        f"{np.median(verdict.distance):.1f} deviations from the training mean). Each gene was "
-        f"mapped onto the training scale from the {count:,} samples {source}, without labels, "
-        "which takes them to be a mix of patients like training's."
-    )
-    return text + (" So few make a noisy reference." if count < _AMPLE_REFERENCE else "")
-
-
-def _needs_reference(
-    name: str, layer: Layer, scale: Scale, verdict: Verdict, count: int
-) -> InputError:
-    origin = layer.origin or layer.kind
-    evidence = (
-        f"typically {np.median(verdict.distance):.1f} deviations from the training mean"
-        if origin == scale.origin
-        else f"they look like {origin} values, and training held {scale.origin} values"
-    )
-    return InputError(
-        f"The {name} values are from another platform or scale than training's ({evidence}), and "
-        f"{count} samples are too few to harmonise them. Add --reference {name}=FILE, with at "
-        f"least {FEWEST_IN_REFERENCE} samples that were measured and normalised as these were."
-    )
-
-
-def _not_of_the_reference(name: str) -> InputError:
-    return InputError(
-        f"The {name} values are not on the scale of their reference. Give --reference {name}=FILE "
-        "samples that were measured and normalised as these were."
-    )
+        # One patient can be hypermutated. A whole batch seldom is.
+        if layer.assayed.sum() >= FEWEST_IN_REFERENCE:
+            return [Doubt("unusual burden", name, np.flatnonzero(layer.assayed))]
+    return []

@@ -121,7 +121,28 @@ def load_dataset(
     fields |= {"target": target, "positive": positive, "task": task, "time": time, "event": event}
     fields |= {"group": group, "covariates": covariates}
     context = context or Context()
-    return as_dataset(read_labelled(network, context, fields), context)
+    request, files, reading = _read(network, context, fields, None)
+    dataset = as_dataset(_labelled(request, files, network, reading), context)
+    return replace(dataset, unlabelled=_unlabelled(dataset.cohort, files, network, reading))
+
+
+def _unlabelled(
+    labelled: Cohort, files: Files, network: PathwayNetwork, context: Context
+) -> Cohort | None:
+    """They matter only to the scale of a continuous layer, should the cohort be an external one."""
+    layers = labelled.layers.items()
+    if not any(
+        layer.kind != "calls" and len(files.layers[name].samples) > layer.assayed.sum()
+        for name, layer in layers
+    ):
+        return None
+    quiet = context.given(notes=[], show=lambda note: None)
+    join = Join(files, quiet)
+    samples = join.all_samples()
+    if (rows := np.flatnonzero(~samples.isin(labelled.samples))).size == 0:
+        return None
+    matched = match_genes(join.layers(samples), files.sources, network, None, quiet)
+    return Cohort(matched, pd.DataFrame(index=samples)).take(rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +159,12 @@ class Labelled:
 
 def read_labelled(network: PathwayNetwork, context: Context, fields: dict[str, Any]) -> Labelled:
     request, files, context = _read(network, context, fields, None)
+    return _labelled(request, files, network, context)
+
+
+def _labelled(
+    request: Request, files: Files, network: PathwayNetwork, context: Context
+) -> Labelled:
     target = _require_target(Target.find(request, files.study, files.clinical), files.clinical)
     if leaked := {name.casefold() for name in request.covariates}.intersection(
         name.casefold() for name in target.columns
@@ -251,16 +278,27 @@ def load_new_samples(
 
 
 def _already_loaded(given: Cohort | Dataset, expected: Expected, context: Context) -> NewSamples:
-    cohort, trained = given.cohort if isinstance(given, Dataset) else given, expected.assay.layers
-    layers = expected.assay.named(cohort.layers)
-    for name, layer in layers.items():
-        if name in trained and layer.lists_exome:
-            layers[name] = layer.with_genes(layer.genes.union(trained[name].genes, sort=False))
-    cohort = Cohort(layers, cohort.covariates)
+    def as_trained(cohort: Cohort) -> Cohort:
+        layers, trained = expected.assay.named(cohort.layers), expected.assay.layers
+        for name, layer in layers.items():
+            if name in trained and layer.lists_exome:
+                layers[name] = layer.with_genes(layer.genes.union(trained[name].genes, sort=False))
+        return Cohort(layers, cohort.covariates)
+
     if isinstance(given, Cohort):
-        return NewSamples(cohort)
+        return NewSamples(as_trained(given))
     outcome = _in_trained_classes(given.outcome, expected.task, expected.classes, context)
-    return NewSamples(cohort, replace(given, cohort=cohort, outcome=outcome))
+    labelled = replace(given, cohort=as_trained(given.cohort), outcome=outcome, unlabelled=None)
+    if given.unlabelled is None:
+        return NewSamples(labelled.cohort, labelled)
+    others = given.unlabelled
+    layers = {
+        name: layer.followed_by(others.layers[name].with_genes(layer.genes))
+        for name, layer in given.cohort.layers.items()
+    }
+    samples = given.cohort.samples.append(others.samples)
+    everyone = Cohort(layers, given.cohort.covariates.reindex(samples)).take(samples.argsort())
+    return NewSamples(as_trained(everyone), labelled)
 
 
 def _in_trained_classes(

@@ -62,6 +62,7 @@ def write_patients(
     """Write the page of new patients, from the three tables of ``predict --explain``."""
     results = RunView.of(run)
     scores, pathways, genes = (results.in_words(table) for table in (scores, pathways, genes))
+    scores = scores.astype(dict.fromkeys(scores.filter(regex="^rank"), float))
     if results.task == "binary" and threshold is not None:
         scores = scores.assign(threshold=threshold)
     data = payload.fitting(

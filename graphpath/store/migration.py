@@ -7,7 +7,8 @@ import numpy as np
 from graphpath.data import Assay, LayerAssay
 from graphpath.evaluation.decision import Decision
 from graphpath.features.encoding import LayerEncoding
-from graphpath.harmonising.profile import Profile, Scale
+from graphpath.harmonising.profile import Profile
+from graphpath.harmonising.scale import Scale
 from graphpath.store.provenance import Entry, Provenance
 from graphpath.store.run import MODEL, Run, read_json
 

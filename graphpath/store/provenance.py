@@ -1,21 +1,55 @@
 """What a run's saved models remember of their training."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
+import numpy as np
 from pydantic import BaseModel
 
-from graphpath.data import Dataset, Task
+from graphpath.data import Cohort, Dataset, Task
 from graphpath.evaluation.decision import Decision
+from graphpath.harmonising.platforms import inspected
 from graphpath.harmonising.profile import Profile
+from graphpath.training import Fitted
 
 
 class Entry(BaseModel):
-    """One saved model: the registered model that can load it, and where its fits are."""
+    """One saved model: the registered model that can load it, and where its fits are.
+
+    ``covariates`` has each one's share in the scores. The omics have the rest.
+    """
 
     saved_as: str
     decision: Decision
     folders: list[str]
+    covariates: dict[str, float] = {}
+
+    @classmethod
+    def of(cls, fitted: Fitted, training: Dataset, saved_as: str, folder: str) -> Self:
+        return cls(
+            saved_as=saved_as,
+            decision=Decision.of(fitted, training),
+            folders=[folder],
+            covariates=_covariate_shares(fitted, training.cohort),
+        )
+
+
+def _covariate_shares(fitted: Fitted, cohort: Cohort) -> dict[str, float]:
+    """How far the scores move when a covariate is missing, against how far the omics move them."""
+    names = cohort.covariates.columns
+    if names.empty:
+        return {}
+    cohort = cohort.take(inspected(len(cohort)))
+
+    def without(blank: Iterable[str]) -> np.ndarray:
+        kept = cohort.covariates
+        table = kept.assign(**{name: kept[name].mask(np.ones(len(kept), bool)) for name in blank})
+        return np.asarray(fitted.predict(Cohort(cohort.layers, table)), float)
+
+    whole, omics = without(()), without(names)
+    moves = {str(name): np.abs(whole - without([name])).mean() for name in names}
+    total = sum(moves.values()) + np.abs(omics - omics.mean(axis=0)).mean()
+    return {name: move / (total or 1) for name, move in moves.items()}
 
 
 class Provenance(BaseModel):

@@ -21,9 +21,11 @@ from graphpath.experiment.preparing import Loaded, configured
 from graphpath.experiment.scoring import Scored, score
 from graphpath.experiment.workspace import Workspace
 from graphpath.files.spreadsheet import write_csv
+from graphpath.harmonising.correlations import OF_REAL_SAMPLES
 from graphpath.harmonising.sharing import shared_layers, tell_shared
 from graphpath.inputs import CohortRequest, Expected, NewSamples, load_new_samples
 from graphpath.inputs.assembly.overlap import Roster, find_overlap, reasons
+from graphpath.inputs.assembly.pooling import require_one_unit
 from graphpath.plugin import Context
 from graphpath.store.description import describe
 from graphpath.store.models import SavedModel
@@ -153,6 +155,9 @@ def _validate(
     assert external is not None
     if external.outcome.events is not None and not external.outcome.events.any():
         raise InputError("No external patient has an event. Name it with --external-positive.")
+    if external.outcome.task == "survival":
+        timed = {"training": inputs.dataset, "the external cohort": external}
+        require_one_unit({n: ("".join(d.target[:1]), d.outcome.values) for n, d in timed.items()})
     both = inputs.dataset, replace(external, cohort=new.everyone)
     data = [digest_data(each, inputs.network, ()) for each in both]
     identity = Identity(
@@ -186,11 +191,9 @@ def _results(
     everyone = replace(everyone, layers=theirs)
     own_notes = context.given(notes=list(context.notes))
     models, run = final_models(inputs._replace(dataset=training), folder, own_notes)
-    # The unlabelled samples are scored too, so that no label affects harmonising.
-    scored = _scored(models, everyone, context)
-
     rows = everyone.samples.get_indexer(external.cohort.samples)
-    scores = {name: each.scores[rows] for name, each in scored.items()}
+    scored = _scored(models, everyone, rows, context)
+    scores = {name: each.scores for name, each in scored.items()}
     tables = assess_external(external, scores, {model.name: model.decision for model in models})
     changes = scored[models[0].name].changes
     harmonising = [
@@ -222,13 +225,23 @@ def _results(
     return tables, manifest
 
 
-def _scored(models: list[SavedModel], cohort: Cohort, context: Context) -> dict[str, Scored]:
-    """What the models say alike is said once."""
-    quiet = context.given(notes=[], show=lambda note: None)
-    scored = {model.name: score(model, cohort, quiet) for model in models}
+def _scored(
+    models: list[SavedModel], everyone: Cohort, rows: np.ndarray, context: Context
+) -> dict[str, Scored]:
+    """Everyone helps to harmonise, so that no label affects it. What models say alike is said once.
+
+    The cohort may be of any tissue, is taken to be a usual mix, and has no call withheld, since
+    the labels check all that.
+    """
+    settings: dict[str, Any] = {"predict.min_agreement": OF_REAL_SAMPLES, **context.settings}
+    settings["predict.usual_mix"] = True
+    quiet = context.given(settings=settings, notes=[], show=lambda note: None)
+    scored = {model.name: score(model, everyone, quiet, rows=rows) for model in models}
     for each in scored.values():
         if each.coverage.share < 1:
             quiet.tell(each.coverage.account())
+    for text in scored[models[0].name].warnings("Here they count, but predict withholds them."):
+        quiet.tell(text, warning=True)
     for note in dict.fromkeys(quiet.notes):
         context.tell(note.text, warning=note.warning)
     return scored

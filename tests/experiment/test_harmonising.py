@@ -41,11 +41,12 @@ def cohort(frame, kind=None):
 
 
 def harmonised(frame, profile, reference=None, kind=None):
-    """The values that a model would see, the change, and what was said."""
+    """The values that a model would see, the change, and what was said or doubted."""
     said, references = [], {} if reference is None else cohort(reference, kind).layers
-    result, changes = harmonise(
+    result, changes, doubts = harmonise(
         cohort(frame, kind), profile, references, lambda text, **_: said.append(text)
     )
+    said += [f"{each.reason}: {', '.join(frame.index[each.rows].unique())}" for each in doubts]
     return result.layers["x"].dense(), changes.get("x"), " ".join(said)
 
 
@@ -62,7 +63,8 @@ def test_the_training_platform_is_left_alone_whatever_the_mix(profile, rows):
     new = patients("X", 60, 2)[0].iloc[rows]
     values, change, said = harmonised(new, profile)
     np.testing.assert_array_equal(values, new.to_numpy(np.float32))
-    assert (change, said) == (None, "")
+    assert change is None
+    assert said == "" or (len(new) < 10 and said.startswith("uncertain origin"))
 
 
 @pytest.mark.parametrize(
@@ -89,13 +91,13 @@ def test_one_broken_sample_is_named_and_spoils_no_other(profile):
     new.iloc[3] = elsewhere(new.iloc[3])
     _, change, said = harmonised(new, profile)
     assert change is None
-    assert "1 ('X003')" in said
+    assert said == "unlike training: X003"
 
 
 def test_a_reference_that_cannot_serve_is_refused(profile):
     new = patients("X", 40, 2)[0]
     for reference, reason in [
-        (None, "--reference x=FILE, with at least 10"),
+        (None, "1 samples are too few"),
         (elsewhere(new[:5]), "5 samples are too few"),
         (new, "not on the scale of their reference"),
         ((2**new).round(), "not on the scale of their reference"),
@@ -173,7 +175,8 @@ def test_predict_validate_and_the_estimator_agree(config, save, invoke, tmp_path
     summary = validate(config, external, tmp_path / "out")
     assert summary["balanced_accuracy"].item() == 1
     validated = pd.read_csv(tmp_path / "out" / "predictions.csv", index_col="sample")["score"]
-    whole = predict(tmp_path / "out", omics={"rna": batch}).table.set_index("sample")
+    usual = {"omics": {"rna": batch}, "reference": {"rna": batch}}
+    whole = predict(tmp_path / "out", **usual).table.set_index("sample")
     np.testing.assert_allclose(whole["score"][validated.index], validated, rtol=1e-6)
     assert set(whole["harmonised"]) == {"rna"}
 
@@ -188,7 +191,8 @@ def test_predict_validate_and_the_estimator_agree(config, save, invoke, tmp_path
     training = load_dataset(network, omics=config.omics, labels=config.labels)
     fitted = GraphPathClassifier(network, epochs=2)
     fitted.fit(training.cohort.to_frame(), training.clinical["y"]).save(tmp_path / "estimator")
-    saved = predict(tmp_path / "estimator", omics={"rna": batch}).table["score"]
+    saved = predict(tmp_path / "estimator", **usual).table["score"]
+    fitted.set_params(settings={"predict.usual_mix": True})
     with pytest.warns(UserWarning, match="harmonised 40 samples"):
         np.testing.assert_allclose(fitted.predict_proba(new.add_prefix("rna:"))[:, 1], saved, 1e-4)
     with pytest.raises(InputError, match="too few to harmonise"):

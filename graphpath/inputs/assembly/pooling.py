@@ -1,5 +1,6 @@
 """Several studies as one dataset."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -13,7 +14,7 @@ from graphpath.data import Cohort, Dataset, Layer, PathwayNetwork, Pool
 from graphpath.data.outcome import label_key
 from graphpath.errors import InputError, counted, examples
 from graphpath.harmonising.platforms import FEWEST_IN_REFERENCE
-from graphpath.harmonising.profile import Scale
+from graphpath.harmonising.scale import Scale
 from graphpath.harmonising.sharing import shared_layers, tell_shared
 from graphpath.inputs.assembly.overlap import Roster, find_overlap, reasons
 from graphpath.inputs.clinical.table import Clinical
@@ -23,6 +24,7 @@ from graphpath.plugin import Context
 STUDY = "study"
 #: Months against days, or years against months, differ by more; follow-up seldom does.
 _OTHER_UNIT = 8
+_UNIT = re.compile("day|week|month|year")
 
 
 def load_pooled(
@@ -100,7 +102,8 @@ def _mapped(
     name: str, study: str, layer: Layer, reference: Layer | None, scale: Scale
 ) -> Layer | None:
     try:
-        mapped, change = scale.harmonise(name, layer, reference, lambda text, warning: None)
+        # Studies of several tissues may be pooled, so their correlations need not agree.
+        mapped, change, _ = scale.harmonise(name, layer, reference, min_agreement=0)
     except InputError as error:
         raise InputError(
             f"The {name} values of {study} are on a scale of their own, and harmonising takes "
@@ -206,12 +209,8 @@ def _require_one_outcome(parts: Mapping[str, Labelled]) -> None:
     for (name, one), (other_name, other) in combinations(parts.items(), 2):
         columns = [(each.clinical, each.target.columns[0]) for each in (one, other)]
         if one.target.task == "survival":
-            low, high = sorted(np.quantile(table.numbers(c), 0.9) for table, c in columns)
-            if high > _OTHER_UNIT * low:
-                raise InputError(
-                    f"The times of {name} and {other_name} reach about {low:g} in one and {high:g} "
-                    "in the other. Give them in one unit."
-                )
+            timed = zip((name, other_name), columns, strict=True)
+            require_one_unit({study: (c, table.numbers(c)) for study, (table, c) in timed})
         elif one.target.task != "regression":
             ours, theirs = (set(table.column(c).map(label_key)) for table, c in columns)
             if len(ours) == len(theirs) == 2 and one.target.task != "multiclass" and ours != theirs:
@@ -219,3 +218,15 @@ def _require_one_outcome(parts: Mapping[str, Labelled]) -> None:
                     f"{name} has the labels {examples(sorted(ours))}, and {other_name} has "
                     f"{examples(sorted(theirs))}. Spell them alike, or add --task multiclass."
                 )
+
+
+def require_one_unit(cohorts: Mapping[str, tuple[str, np.ndarray]]) -> None:
+    """Each of two named cohorts has the name of its column of survival times, and the times."""
+    low, high = sorted(np.quantile(times, 0.9) for _, times in cohorts.values())
+    units = {unit[0] for column, _ in cohorts.values() if (unit := _UNIT.search(column.lower()))}
+    # Where the columns' own names differ in unit, far less of a gap is needed.
+    if high > (2 if len(units) > 1 else _OTHER_UNIT) * low:
+        raise InputError(
+            f"The times of {' and '.join(cohorts)} reach about {low:g} in one and {high:g} in the "
+            "other. Give them in one unit."
+        )

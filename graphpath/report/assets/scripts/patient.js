@@ -59,6 +59,10 @@ function patientPanel() {
     }[task],
   };
   if (task === "regression") delete columns.prediction;
+  for (const key of Object.keys(data.patients).filter((key) => /^rank(_|$)/.test(key))) {
+    columns[key] = [key.replace("rank", "Rank").replace("_", " for "), whole, "1 is the highest"];
+  }
+  if (patients.some((row) => row.withheld)) columns.withheld = ["Call withheld"];
   for (const key of Object.keys(data.patients).filter((key) => key.startsWith("survival_"))) {
     columns[key] = [`No event by ${key.slice("survival_".length)}`, chance];
   }
@@ -69,7 +73,7 @@ function patientPanel() {
       heading,
       format(row[key], row),
     ]);
-    if (classes.length && known(row.label))
+    if (classes.length && known(row.label) && known(row.prediction))
       entries[1][1] += row.label === row.prediction ? " (right)" : " (wrong)";
     if (known(row.threshold)) {
       entries.push([
@@ -133,7 +137,8 @@ function patientPanel() {
     find("#patient-name").textContent = row?.sample ?? "";
     if (!row) return;
     find("#patient-facts").replaceChildren(...factsOf(row));
-    if (task === "multiclass") {
+    find("#patient-classes").replaceChildren();
+    if (task === "multiclass" && known(row.score)) {
       const rows = classes
         .map((label) => ({ label, size: row[`score_${label}`] }))
         .sort((a, b) => b.size - a.size);
