@@ -11,7 +11,7 @@ from graphpath.data import Dataset
 from graphpath.evaluation.assessment import assess
 from graphpath.evaluation.calibration import calibration, share, survival_calibration
 from graphpath.evaluation.decision import Decision
-from graphpath.evaluation.metrics import evaluate, label_columns, score_columns
+from graphpath.evaluation.metrics import label_columns, score_columns
 
 _JACKKNIFE_BLOCKS = 40
 
@@ -20,56 +20,61 @@ def assess_external(
     external: Dataset, scores: Mapping[str, np.ndarray], decisions: Mapping[str, Decision]
 ) -> dict[str, pd.DataFrame]:
     """The tables of `assess`, with ``validation``, ``predictions`` and ``calibration``."""
-    tested = [_tested(model, decisions[model], each, external) for model, each in scores.items()]
-    tables = {
-        name: pd.concat((each[name] for each in tested), ignore_index=True) for name in tested[0]
+    predictions = pd.concat(
+        (_predictions(model, decisions[model], each, external) for model, each in scores.items()),
+        ignore_index=True,
+    )
+    tables = assess(external, predictions)
+    rows, bins = [], {}
+    for model, estimates in tables["estimates"].groupby("model", sort=False):
+        model, outcome = str(model), external.outcome
+        if baseline := decisions[model].baseline:
+            bins[model], line = survival_calibration(outcome, scores[model], baseline)
+        else:
+            bins[model], line = calibration(outcome, scores[model])
+        values, ends = _summary(decisions[model], scores[model], external, estimates)
+        rows.append({"model": model} | values | line | ends)
+    return tables | {
+        "validation": pd.DataFrame(rows),
+        "predictions": predictions,
+        "calibration": pd.concat(bins, names=["model"]).reset_index(0),
     }
-    tables |= assess(external, tables["predictions"])
-    return tables | {"validation": _with_intervals(tables["validation"], tables["estimates"])}
 
 
-def _tested(
+def _predictions(
     model: str, decision: Decision, scores: np.ndarray, external: Dataset
-) -> dict[str, pd.DataFrame]:
-    outcome, threshold = external.outcome, decision.threshold
-    row: dict[str, Any] = {"model": model}
-    intervals: dict[str, float] = {}
+) -> pd.DataFrame:
+    outcome = external.outcome
+    names = pd.DataFrame({"model": model, "sample": external.cohort.samples})
+    called = score_columns(outcome.task, outcome.classes, scores, decision.threshold)
+    return pd.concat([names, label_columns(outcome), called], axis=1)
+
+
+def _summary(
+    decision: Decision, scores: np.ndarray, external: Dataset, estimates: pd.DataFrame
+) -> tuple[dict[str, Any], dict[str, float]]:
+    """One model's results, and the ends of their intervals."""
+    outcome, found = external.outcome, dict[str, tuple[float, ...]]()
     if outcome.task == "binary":
         for rate, code in (("tpr", 1), ("tnr", 0)):
             among = outcome.values == code
             right = decision.calls(scores[among]) == code
-            row[rate], *ends = share(right, len(set(external.groups[among])))
-            intervals |= zip((f"{rate}_low", f"{rate}_high"), ends, strict=True)
-    row |= evaluate(outcome, scores, threshold)
-    if outcome.task == "regression":
-        row["concordance"], *ends = _kendall(outcome.values, scores, external.groups)
-        intervals |= zip(("concordance_low", "concordance_high"), ends, strict=True)
-    else:
-        row["concordance"] = row.get("auc", row.get("c_index"))
+            found[rate] = share(right, len(set(external.groups[among])))
+    for metric, *interval in estimates[["metric", "estimate", "low", "high"]].to_numpy():
+        found[metric] = tuple(interval)
+    ranking = found.get("auc") or found.get("c_index")
+    found["concordance"] = ranking or _kendall(outcome.values, scores, external.groups)
+    values: dict[str, Any] = {name: each[0] for name, each in found.items()}
     if outcome.task in ("binary", "survival"):
-        row["threshold"] = threshold
+        values["threshold"] = decision.threshold
     if outcome.task == "binary":
-        row["negatives"], row["positives"] = np.bincount(outcome.values, minlength=2)
-    if baseline := decision.baseline:
-        bins, line = survival_calibration(outcome, scores, baseline)
-    else:
-        bins, line = calibration(outcome, scores)
-    names = pd.DataFrame({"model": model, "sample": external.cohort.samples})
-    called = score_columns(outcome.task, outcome.classes, scores, threshold)
-    bins.insert(0, "model", model)
-    return {
-        "validation": pd.DataFrame([row | {"samples": len(external)} | line | intervals]),
-        "predictions": pd.concat([names, label_columns(outcome), called], axis=1),
-        "calibration": bins,
+        values["negatives"], values["positives"] = np.bincount(outcome.values, minlength=2)
+    ends = {
+        f"{name}_{end}": value
+        for name, each in found.items()
+        for end, value in zip(("low", "high"), each[1:], strict=True)
     }
-
-
-def _with_intervals(summary: pd.DataFrame, estimates: pd.DataFrame) -> pd.DataFrame:
-    ends: dict[str, pd.Series] = {}
-    for metric, rows in estimates.set_index("model").groupby("metric", sort=False):
-        for name in (metric, "concordance") if metric in ("auc", "c_index") else (metric,):
-            ends |= {f"{name}_{end}": summary["model"].map(rows[end]) for end in ("low", "high")}
-    return summary.assign(**ends)
+    return values | {"samples": len(external)}, ends
 
 
 def _kendall(truth: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> tuple[float, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from graphpath.data import Cohort, Layer
 from graphpath.errors import InputError, counted, examples
 from graphpath.experiment.withholding import affected, at_prevalence
+from graphpath.features.plausibility import without_impossible_values
 from graphpath.harmonising.doubts import Change, Doubt, UnsuitableReference
 from graphpath.harmonising.platforms import FEWEST_IN_REFERENCE
 from graphpath.harmonising.profile import harmonise
@@ -137,9 +139,13 @@ def score(
     if unused := [name for name in cohort.layers if name not in layers]:
         text = f"The model has no layer {examples(unused)}, only {examples(layers, len(layers))}."
         context.tell(text, warning=True)
+    references = references or {}
+    if context.settings.get("implausible") != "keep":
+        cohort = Cohort(_real_values(cohort.layers, context), cohort.covariates)
+        references = _real_values(references, context)
     try:
         everyone, changes, found = harmonise(
-            cohort, profile, references or {}, context.tell, options.min_agreement
+            cohort, profile, references, context.tell, options.min_agreement
         )
     except UnsuitableReference as error:
         raise InputError(
@@ -168,6 +174,15 @@ def score(
         cohort, scores[rows], model.decision.calls(scores[rows]), coverage, changes, doubts
     )
     return scored if shares is None else _with_prevalence(scored, shares, context)
+
+
+def _real_values(layers: Mapping[str, Layer], context: Context) -> dict[str, Layer]:
+    """A code such as -999 is unmeasured, and not very low."""
+    warn, real = partial(context.tell, warning=True), dict[str, Layer]()
+    for name, layer in layers.items():
+        alone = Cohort({name: layer}, pd.DataFrame(index=layer.samples))
+        real |= without_impossible_values(alone, warn).layers
+    return real
 
 
 def _with_prevalence(scored: Scored, shares: np.ndarray, context: Context) -> Scored:

@@ -25,6 +25,8 @@ from graphpath.harmonising.platforms import (
 _AMPLE_REFERENCE = 30
 #: In training deviations. A sample that is still this far once mapped was on a third scale.
 _FAR_ONCE_MAPPED = 2.5
+#: A sample this many times as far from the middle of a reference as most is no part of it.
+_STRAY = 6
 #: In training deviations. A shift under this leaves the calls as they were.
 _HARMLESS_SHIFT = 0.35
 #: Between two laboratories, patients moved along the axes by up to half of the shift off them.
@@ -83,6 +85,7 @@ class Scale(BaseModel):
             return layer, None, doubts
         if count < FEWEST_IN_REFERENCE:
             raise _needs_reference(name, layer, self, judged, count)
+        basis = self._without_strays(basis)
         is_slight = judged.is_slight and bool(self.loadings)
         mapped, levelled = self._shifted(layer, basis) if is_slight else (None, None)
         mapped = mapped or self._mapped(layer, basis)
@@ -182,6 +185,14 @@ class Scale(BaseModel):
         if is_few and (layer.origin == "counts") != (self.origin == "counts"):
             return layer, verdict._replace(differs=True)
         return layer, verdict
+
+    def _without_strays(self, layer: Layer) -> Layer:
+        """One sample that was never logged would set every gene's mean and deviation."""
+        watched = layer.genes.intersection(self.variation.genes)
+        deviations = self._deviations(layer.with_genes(watched) if len(watched) else layer)
+        distances = (deviations - deviations.median()).abs().mean(axis=1)
+        is_stray = distances > _STRAY * distances.median()
+        return layer.take(np.flatnonzero(~is_stray)) if is_stray.any() else layer
 
     def _judge(self, layer: Layer) -> Verdict:
         return self.variation.judge(self._deviations(layer))

@@ -12,11 +12,13 @@ import pandas as pd
 
 from graphpath.data import Cohort, Dataset, PathwayNetwork
 from graphpath.errors import InputError, examples
+from graphpath.evaluation.batches import with_declared_batch
 from graphpath.evaluation.external import assess_external
 from graphpath.evaluation.verdicts import headline
 from graphpath.experiment import Run, RunConfig, load_inputs
 from graphpath.experiment.fitting import final_models
 from graphpath.experiment.identity import Identity, digest_data, hash_files
+from graphpath.experiment.plan import plausible
 from graphpath.experiment.preparing import Loaded, configured
 from graphpath.experiment.scoring import Scored, score
 from graphpath.experiment.workspace import Workspace
@@ -185,6 +187,7 @@ def _results(
     measured = {"training": training.cohort.layers, "the external cohort": everyone.layers}
     shared = shared_layers(measured)
     external, dropped = without_overlap(training, new.labelled, context)
+    external = _as_tested(external, context)
     accounts = tell_shared(measured, shared, context.tell)
     ours, theirs = ({name: pair[side] for name, pair in shared.items()} for side in (0, 1))
     training = replace(training, cohort=replace(training.cohort, layers=ours), pool=None)
@@ -223,6 +226,15 @@ def _results(
         "notes": [asdict(note) for note in context.notes],
     }
     return tables, manifest
+
+
+def _as_tested(external: Dataset, context: Context) -> Dataset:
+    """Without outcomes that cannot be real, and with the declared batch if the labels have it."""
+    outcomes = replace(external, cohort=Cohort({}, external.cohort.covariates[[]]), pool=None)
+    external = external.take(plausible(outcomes, context)[1])
+    batch = str(context.settings.get("batch", "")).casefold()
+    has_batch = batch in {str(column).casefold() for column in external.clinical}
+    return with_declared_batch(external, batch) if has_batch else external
 
 
 def _scored(

@@ -78,6 +78,15 @@ def test_another_platform_is_mapped_back(profile, move):
     assert "harmonised 60 samples" in said
 
 
+def test_an_unlogged_sample_does_not_spoil_the_mapping(profile):
+    new = patients("X", 60, 2)[0]
+    given = new + OFFSETS
+    given.iloc[0] = 2 ** new.iloc[0]
+    values, _, said = harmonised(given, profile, kind="continuous")
+    assert np.sqrt(np.mean((values - new.to_numpy())[1:] ** 2)) < 0.3
+    assert "unlike training: X000 " in said
+
+
 def test_in_a_mixed_file_only_the_other_platform_is_mapped(profile):
     new = patients("X", 80, 2)[0]
     values, change, _ = harmonised(pd.concat([new[:50], elsewhere(new[50:])]), profile)

@@ -88,7 +88,10 @@ def test_the_measured_share_is_each_samples_own(folder, study, score):
 
 def test_a_far_burden_is_flagged(study, score):
     study.mutation[:] = (np.random.default_rng(0).random(study.mutation.shape) < 0.5).astype(int)
-    assert "mutation burden is far from training" in score()[0]
+    printed, table = score()
+    assert "mutation burden is far from training" in printed
+    assert table["prediction"].isna().all()
+    assert (score("--prevalence=0.2")[1]["prediction"] == "sick").sum() == 30
 
 
 def test_explanations_sum_to_the_logit(study, score, tmp_path):

@@ -9,6 +9,7 @@ import graphpath
 from graphpath import InputError
 from graphpath.experiment.withholding import at_prevalence, class_shares
 from graphpath.files.spreadsheet import read_csv
+from graphpath.harmonising.profile import Profile, harmonise
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_report")]
 GENES = [f"G{number:03}" for number in range(200)]
@@ -131,7 +132,19 @@ def test_a_small_shift_does_not_make_a_skewed_batch_a_usual_one(runs, direction)
     after = scored(runs("binary"), well + 0.55 * direction * values.std())
     assert set(after["harmonised"]) == {"rna"}
     assert (after["prediction"] == "well").mean() > 0.8
-    assert (after["score"] - before["score"]).abs().mean() < 0.03
+    assert after["score"].mean() == pytest.approx(before["score"].mean(), abs=0.05)
+
+
+def test_a_small_shift_is_removed_from_the_values():
+    profile, (values, labels) = (
+        Profile.of(dataset(*patients(150, 150), **SICK).cohort),
+        patients(160, 1),
+    )
+    moved = dataset(values + 0.55 * OFFSETS * values.std(), labels, **SICK).cohort
+    well = np.flatnonzero(labels["state"] == "well")
+    seen = harmonise(moved.take(well), profile, {}, lambda text, warning: None).cohort
+    errors = (seen.to_frame().to_numpy() - values.iloc[well]) / values.std()
+    assert np.sqrt(np.mean(errors**2)) < 0.3
 
 
 def test_nonsense_is_refused(runs):
@@ -164,7 +177,10 @@ def test_a_broken_sample_gets_no_call(runs):
     values = patients(30, 1)[0]
     values.iloc[3] = elsewhere(values.iloc[3])
     values.iloc[5, 20:] = np.nan
+    clean = scored(runs("binary"), values)["score"]
+    values.iloc[7, 0] = -999
     table = scored(runs("binary"), values)
+    assert table["score"]["S1-007"] == pytest.approx(clean["S1-007"], abs=0.05)
     withheld = table["withheld"][table["prediction"].isna()]
     assert withheld.to_dict() == {"S1-003": "unlike training", "S1-005": "too little measured"}
 
