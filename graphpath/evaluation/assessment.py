@@ -1,20 +1,22 @@
 """From held-out predictions to the tables of estimates and comparisons."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from graphpath.data import Dataset, Outcome
-from graphpath.evaluation.comparison import COLUMNS, plain_p_value
 from graphpath.evaluation.influence import Measured
 from graphpath.evaluation.intervals import HeldOut, Interval
 from graphpath.evaluation.metrics import HEADLINE_METRIC, chance_level, measure, outcome_of
 from graphpath.evaluation.prognosis import survival_tables
 from graphpath.evaluation.splits import Split
-from graphpath.evaluation.verdicts import judge_controls, judge_models
+from graphpath.evaluation.verdicts import COVARIATES, judge_controls, judge_models, lead_model
+from graphpath.features.covariates import covariate_design
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +30,8 @@ class Tested:
 
     @cached_property
     def overall(self) -> dict[str, Measured]:
-        if self.held.pooled:
-            return measure(self.outcome, self.scores, self.chosen, self.held.fits)
+        if (held := self.held).pooled:
+            return measure(self.outcome, self.scores, self.chosen, held.fits, held.batches)
         splits = self._splits
         return {
             name: Measured(
@@ -45,8 +47,12 @@ class Tested:
 
     @cached_property
     def _splits(self) -> list[dict[str, Measured]]:
-        parts = self.held.parts
-        return [measure(self.outcome.take(p), self.scores[p], self.chosen[p]) for p in parts]
+        return [
+            measure(
+                self.outcome.take(p), self.scores[p], self.chosen[p], None, self.held.batches[p]
+            )
+            for p in self.held.parts
+        ]
 
 
 def assess(
@@ -76,12 +82,35 @@ def assess(
         "comparison": comparison(held, models),
         "verdicts": judge_models(held, headlines, metric),
     }
+    complete = covariate_design(dataset.cohort.covariates).complete
+    if COVARIATES in models and len(models) > 1 and not complete[held.rows].all():
+        fair = _against_covariates(held, splits, complete, predictions, lead_model(models))
+        tables["verdicts"] = pd.concat([fair, tables["verdicts"][1:]])
     if dataset.outcome.task == "survival":
         tables |= survival_tables(held, {name: each.scores for name, each in models.items()})
     if controls:
         rivals = {name: tested(held, rows).overall[metric] for name, rows in controls.items()}
         tables["controls"] = judge_controls(held, headlines[controlled], headlines | rivals, metric)
     return tables
+
+
+def _against_covariates(
+    held: HeldOut,
+    splits: Sequence[Split],
+    complete: np.ndarray,
+    predictions: pd.DataFrame,
+    lead: str,
+) -> pd.DataFrame:
+    """Their verdict among those who lack none: elsewhere the omics may only reveal the gap."""
+    metric = HEADLINE_METRIC[held.outcome.task]
+    pair = dict.fromkeys((lead, COVARIATES), Measured.undefined(len(held.rows)))
+    if not complete[held.rows].any():
+        return judge_models(held, pair, metric)
+    held, by_model = HeldOut(held.dataset, splits, complete), predictions.groupby("model")
+    pair = {name: tested(held, by_model.get_group(name)).overall[metric] for name in pair}
+    verdict = judge_models(held, pair, metric)
+    among = f" That is among the {held.patients:,} patients who lack no covariate."
+    return verdict.assign(text=verdict["text"] + among)
 
 
 def tested(held: HeldOut, predictions: pd.DataFrame) -> Tested:
@@ -100,7 +129,7 @@ def tested(held: HeldOut, predictions: pd.DataFrame) -> Tested:
 
 
 def estimates(held: HeldOut, models: Mapping[str, Tested]) -> pd.DataFrame:
-    """``model, metric, estimate, low, high, chance, patients, undefined``."""
+    """``model, metric, estimate, low, high, chance, patients, undefined, within``."""
     rows = [
         (
             *(model, metric, *held.interval(measured, metric)),
@@ -114,7 +143,9 @@ def estimates(held: HeldOut, models: Mapping[str, Tested]) -> pd.DataFrame:
         for metric, measured in each.overall.items()
     ]
     columns = ["model", "metric", *Interval._fields, "chance", "patients", "undefined"]
-    return pd.DataFrame(rows, columns=columns)
+    table = pd.DataFrame(rows, columns=columns)
+    batches = " and ".join(held.dataset.batch_columns) if np.ptp(held.batches) else ""
+    return table.assign(within=np.where(table["chance"].notna(), batches, ""))
 
 
 def comparison(held: HeldOut, models: Mapping[str, Tested]) -> pd.DataFrame:
@@ -124,9 +155,20 @@ def comparison(held: HeldOut, models: Mapping[str, Tested]) -> pd.DataFrame:
     for model, ours in others:
         for metric, measured in ours.overall.items():
             *interval, p_value = held.difference(measured, theirs.overall[metric])
-            plain = plain_p_value(ours.by_split[metric], theirs.by_split[metric])
+            plain = _plain_p_value(ours.by_split[metric], theirs.by_split[metric])
             rows.append((model, reference, metric, *interval, plain, p_value))
-    return pd.DataFrame(rows, columns=COLUMNS)
+    gaps = ["difference", "low", "high", "p_ttest", "p_corrected"]
+    return pd.DataFrame(rows, columns=["model", "reference", "metric", *gaps])
+
+
+def _plain_p_value(ours: pd.Series, theirs: pd.Series) -> float:
+    """The paper's test: Student's two-sample t-test, as if repeats were independent."""
+    ours, theirs = ours.dropna(), theirs.dropna()
+    if max(ours.nunique(), theirs.nunique()) < 2:
+        return np.nan
+    summaries = [(each.mean(), each.std(), len(each)) for each in (ours, theirs)]
+    with warnings.catch_warnings(action="ignore"):  # a single repeat on one side gives NaN
+        return float(stats.ttest_ind_from_stats(*summaries[0], *summaries[1]).pvalue)
 
 
 def estimates_by_site(

@@ -22,7 +22,7 @@ class Design:
     held_out: Sequence[str] = ()
 
     def describe(self, dataset: Dataset, splits: Sequence[Split]) -> dict[str, Any]:
-        """The fields, ``pooled``, and the sentences ``text`` and ``intervals``."""
+        """The fields, ``pooled``, ``within``, and the sentences ``text`` and ``intervals``."""
         held = HeldOut(dataset, splits)
         sizes = np.mean([[len(part) for part in split] for split in splits], axis=0) / len(dataset)
         text = (
@@ -39,7 +39,10 @@ class Design:
             "jackknife over patients"
             + (", widened for the overlap of training and test parts." if held.reciprocity else ".")
         )
-        return asdict(self) | {"pooled": held.pooled, "text": text, "intervals": intervals}
+        if within := " and ".join(dataset.batch_columns) if np.ptp(held.batches) else "":
+            intervals += f" Comparisons with chance and between models were stratified by {within}."
+        facts = {"pooled": held.pooled, "within": within}
+        return asdict(self) | facts | {"text": text, "intervals": intervals}
 
     def _how(self, repeats: int) -> str:
         if self.folds:

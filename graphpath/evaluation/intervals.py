@@ -11,15 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, stdtr, stdtrit
+from scipy.special import expit, logit, ndtri, stdtr, stdtrit
 
-from graphpath.data import Dataset
+from graphpath.data import Dataset, Outcome
 from graphpath.evaluation.influence import Measured
+from graphpath.evaluation.metrics import chance_level
 from graphpath.evaluation.splits import Split
 
 _TAIL = 0.025
 #: A test part with fewer patients, or fewer of some class or of events, is not scored by itself.
 _FEWEST_PATIENTS, _FEWEST_OF_A_KIND = 30, 3
+#: With fewer patients of some class, or events, their own spread may be small by luck.
+_FEW = 20
 #: Overlaps between splits are averages over pairs of samples, for which this many are plenty.
 _SAMPLES_FOR_OVERLAP = 1000
 #: Fits that share more of their training samples than this say nothing of a model's stability.
@@ -46,10 +49,12 @@ class Difference(NamedTuple):
 class HeldOut:
     """The test parts of some splits, end to end. With no splits, a cohort that no fit has seen.
 
+    ``among`` marks the samples whose predictions count, if not all do.
+
     Attributes
     ----------
-    rows, fits : ndarray
-        For each prediction, its row of the dataset and the number of its split.
+    rows, fits, batches : ndarray
+        For each prediction, its row of the dataset and the numbers of its split and its batch.
     parts : list of ndarray
         The positions of each split's predictions.
     pooled : bool
@@ -59,11 +64,14 @@ class HeldOut:
         learned from as often as the other is tested.
     """
 
-    def __init__(self, dataset: Dataset, splits: Sequence[Split] = ()) -> None:
+    def __init__(
+        self, dataset: Dataset, splits: Sequence[Split] = (), among: np.ndarray | None = None
+    ) -> None:
         tests = [split.test for split in splits] or [np.arange(len(dataset))]
+        tests = tests if among is None else [test[among[test]] for test in tests]
         self.dataset, self.rows = dataset, np.concatenate(tests)
         self.fits = np.repeat(np.arange(len(tests)), [len(test) for test in tests])
-        self.outcome = dataset.outcome.take(self.rows)
+        self.outcome, self.batches = dataset.outcome.take(self.rows), dataset.batches[self.rows]
         self._patients = pd.factorize(pd.factorize(dataset.groups)[0][self.rows])[0]
         self._strata = np.unique(self.outcome.strata, return_inverse=True)[1]
         self.patients = int(self._patients.max()) + 1
@@ -73,8 +81,11 @@ class HeldOut:
         self._blocks = [np.arange(len(self.rows))] if self.pooled else self.parts
         self.reciprocity, self._shared = _overlaps(splits, len(dataset))
 
-    def interval(self, measured: Measured, metric: str) -> Interval:
-        """Symmetric on a scale on which the metric has no bound."""
+    def interval(self, measured: Measured, metric: str, outcome: Outcome | None = None) -> Interval:
+        """Symmetric on a scale on which the metric has no bound, unless the cases are few.
+
+        ``outcome`` has a row for each patient, where the metric is of another outcome than theirs.
+        """
         value = measured.value
         error, freedom = self._error(measured)
         margin = float(stdtrit(freedom, 1 - _TAIL)) * error
@@ -89,6 +100,10 @@ class HeldOut:
             ends = np.array([bound, 1] if value > 0.5 else [0, 1 - bound])
         else:
             ends = expit(logit(value) + ends / (value * (1 - value)))
+        outcome = self._by_patient if outcome is None else outcome
+        if variance := _variance_by_chance(outcome, metric):
+            low, high = _wilson(value, chance_level(metric, outcome), variance)
+            ends = np.array([np.minimum(ends[0], low), np.maximum(ends[1], high)])
         return Interval(value, *ends.tolist())
 
     def difference(self, ours: Measured, theirs: Measured) -> Difference:
@@ -137,6 +152,8 @@ class HeldOut:
     def _is_large(self, block: np.ndarray) -> bool:
         counts = self._patients_by_stratum(block)
         needed = counts if self.outcome.events is None else counts[-1]
+        if np.ptp(self.batches[block]):  # each of its batches may be small
+            return False
         return bool(counts.sum() >= _FEWEST_PATIENTS and needed.min() >= _FEWEST_OF_A_KIND)
 
     @cached_property
@@ -144,6 +161,12 @@ class HeldOut:
         """Bessel's correction, since influences are measured from their own class's mean."""
         counts = [self._patients_by_stratum(block)[self._strata[block]] for block in self._blocks]
         return np.sqrt(1 + 1 / np.maximum(np.concatenate(counts) - 1, 1))
+
+    @cached_property
+    def _by_patient(self) -> Outcome:
+        """A patient counts once for each class that she has a sample of."""
+        keys = self._patients * (self._strata.max() + 1) + self._strata
+        return self.outcome.take(np.unique(keys, return_index=True)[1])
 
     @cached_property
     def _times_tested(self) -> np.ndarray:
@@ -156,6 +179,37 @@ class HeldOut:
         if self.outcome.classes:
             return int(counts.sum() - counts.max() or counts.max())
         return int(counts[-1])
+
+
+def _variance_by_chance(outcome: Outcome, metric: str) -> float:
+    """The metric's variance under random scores, if some class or the events are few. Else 0."""
+    if outcome.events is not None:
+        died = outcome.events.astype(bool)
+        if metric != "c_index" or not 0 < died.sum() < _FEW:
+            return 0
+        order = 2 * np.unique(outcome.values, return_inverse=True)[1] + ~died
+        later = died * (len(order) - np.sort(order).searchsorted(order, "right"))
+        # Gehan's scores: the patients who outlived each one, less those whom she outlived.
+        scores, pairs = later - np.sort(order[died]).searchsorted(order), later.sum()
+        return float((np.square(scores, dtype=float).sum() + pairs) / 12 / max(pairs, 1) ** 2)
+    if metric not in ("auc", "balanced_accuracy"):
+        return 0
+    sizes = np.unique(outcome.values, return_counts=True)[1]
+    if (kinds := len(sizes)) < 2 or sizes.min() >= _FEW:
+        return 0
+    if metric == "balanced_accuracy":
+        return float((kinds - 1) * np.sum(1 / sizes) / kinds**4)
+    each = (len(outcome) + 1) / (12 * sizes * (len(outcome) - sizes))
+    return float(each[0] if kinds == 2 else each.sum() / kinds**2)
+
+
+def _wilson(value: float, chance: float, variance: float) -> tuple[float, float]:
+    """Wilson's interval, for as many coin tosses as have that variance at ``chance``."""
+    squared = ndtri(_TAIL) ** 2 * variance / (chance * (1 - chance))
+    reach = np.sqrt(squared * value * (1 - value) + squared**2 / 4)
+    return (value + squared / 2 - reach) / (1 + squared), (value + squared / 2 + reach) / (
+        1 + squared
+    )
 
 
 def _overlaps(splits: Sequence[Split], samples: int) -> tuple[float, float]:

@@ -9,6 +9,12 @@ import pandas as pd
 from graphpath.data import Outcome, Task
 from graphpath.evaluation.decision import Decision
 from graphpath.evaluation.influence import Measured, concordance, ranking, ratio
+from graphpath.evaluation.stratified import (
+    area_within,
+    balanced_accuracy_within,
+    concordance_within,
+    unexplained_within,
+)
 from graphpath.training.objective import Threshold
 
 #: Higher is better in each.
@@ -37,26 +43,44 @@ def metric_names(metrics: pd.DataFrame) -> list[str]:
     return [name for name in metrics if name not in ("model", "repeat", "threshold")]
 
 
-def evaluate(outcome: Outcome, scores: np.ndarray, threshold: Threshold = 0.5) -> dict[str, float]:
+def evaluate(
+    outcome: Outcome,
+    scores: np.ndarray,
+    threshold: Threshold = 0.5,
+    batches: np.ndarray | None = None,
+) -> dict[str, float]:
     """The metrics of the outcome's task; NaN for one that these samples cannot define.
 
     AUPR is average precision. Multiclass metrics are means over the classes that are present,
-    each against the rest, and its Brier score is summed over classes.
+    each against the rest, and its Brier score is summed over classes. With ``batches``, AUC,
+    balanced accuracy, R² and the C-index compare samples only with those of the same batch.
     """
-    measured = measure(outcome, scores, Decision(threshold=threshold).calls(scores))
+    calls = Decision(threshold=threshold).calls(scores)
+    measured = measure(outcome, scores, calls, batches=batches)
     return {name: each.value for name, each in measured.items()}
 
 
 def measure(
-    outcome: Outcome, scores: np.ndarray, chosen: np.ndarray, fits: np.ndarray | None = None
+    outcome: Outcome,
+    scores: np.ndarray,
+    chosen: np.ndarray,
+    fits: np.ndarray | None = None,
+    batches: np.ndarray | None = None,
 ) -> dict[str, Measured]:
     """The metrics with each sample's influence. ``fits`` numbers the fits that gave the scores."""
     truth, ones = outcome.values, np.ones(len(outcome))
+    if batches is not None and not np.ptp(batches):
+        batches = None
     if outcome.events is not None:
-        return {"c_index": concordance(truth, outcome.events.astype(bool), scores)}
+        events = outcome.events.astype(bool)
+        if batches is None:
+            return {"c_index": concordance(truth, events, scores)}
+        return {"c_index": concordance_within(truth, events, scores, batches)}
     if outcome.task == "regression":
         errors = np.square(truth - scores)
         missed = ratio(errors, np.square(truth - truth.mean()) * (np.ptp(truth) > 0))
+        if batches is not None:
+            missed = unexplained_within(truth, scores, batches)
         squared = ratio(errors, ones)
         rmse = squared.value**0.5
         return {
@@ -70,9 +94,12 @@ def measure(
     for each in (1,) if is_binary else np.unique(truth):
         is_case, is_called = truth == each, chosen == each
         hits = 1.0 * (is_case & is_called)
+        weights = balancing_weights(is_case, fits)
+        precision, area = ranking(is_case, columns[each], weights)
         by_class.append(
             (
-                *ranking(is_case, columns[each], balancing_weights(is_case, fits)),
+                precision,
+                area if batches is None else area_within(is_case, columns[each], weights, batches),
                 ratio(2 * hits, 1.0 * is_case + is_called),
                 ratio(hits, is_case),
                 ratio(hits, is_called, if_empty=0.0),
@@ -83,6 +110,8 @@ def measure(
     values["accuracy"] = ratio(1.0 * (chosen == truth), ones)
     specificity = [ratio(1.0 * (truth + chosen == 0), truth == 0)] if is_binary else []
     values["balanced_accuracy"] = Measured.mean_of([values["recall"], *specificity])
+    if batches is not None:
+        values["balanced_accuracy"] = balanced_accuracy_within(truth, chosen, batches)
     errors = np.sum([np.square(column - (truth == c)) for c, column in columns.items()], axis=0)
     return values | {"brier": ratio(errors, ones)}
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from scipy.special import ndtri
 
 from graphpath.data import Outcome
+from graphpath.evaluation.stratified import rows_by_batch
 
 Z_95 = float(ndtri(0.975))
 _NEWTON_STEPS = 50
@@ -33,14 +34,20 @@ def kaplan_meier(times: np.ndarray, events: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(counts | {"survival": survival, "low": low, "high": high})
 
 
-def log_rank(times: np.ndarray, events: np.ndarray, in_group: np.ndarray) -> float:
+def log_rank(
+    times: np.ndarray, events: np.ndarray, in_group: np.ndarray, strata: np.ndarray | None = None
+) -> float:
     """The statistic, which is chi-squared with one degree of freedom; NaN with one group."""
-    steps, position = np.unique(times, return_inverse=True)
-    at_risk, died = _risk_table(position, events, len(steps))
-    theirs_at_risk, theirs_died = _risk_table(position[in_group], events[in_group], len(steps))
-    share = theirs_at_risk / at_risk
-    variance = np.sum(died * share * (1 - share) * (at_risk - died) / np.maximum(at_risk - 1, 1))
-    return float(np.sum(theirs_died - died * share) ** 2 / variance) if variance else np.nan
+    excess, variance = 0.0, 0.0
+    for rows in rows_by_batch(np.zeros(len(times), int) if strata is None else strata):
+        steps, position = np.unique(times[rows], return_inverse=True)
+        own, theirs = events[rows], in_group[rows]
+        at_risk, died = _risk_table(position, own, len(steps))
+        theirs_at_risk, theirs_died = _risk_table(position[theirs], own[theirs], len(steps))
+        share, spared = theirs_at_risk / at_risk, (at_risk - died) / np.maximum(at_risk - 1, 1)
+        excess += np.sum(theirs_died - died * share)
+        variance += np.sum(died * share * (1 - share) * spared)
+    return float(excess**2 / variance) if variance else np.nan
 
 
 def _risk_table(
@@ -59,30 +66,41 @@ class Cox(NamedTuple):
     log_likelihood: float
 
 
-def cox(times: np.ndarray, events: np.ndarray, columns: np.ndarray, penalty: float = 1e-6) -> Cox:
+def cox(
+    times: np.ndarray,
+    events: np.ndarray,
+    columns: np.ndarray,
+    penalty: float = 1e-6,
+    strata: np.ndarray | None = None,
+) -> Cox:
     """Cox's model of (samples, columns) numbers, with Efron's rule for tied times.
 
-    The slight ridge ``penalty`` keeps a column that separates the events, or repeats another,
-    from spoiling the rest.
+    Each of the ``strata`` has its own baseline hazard. The slight ridge ``penalty`` keeps a column
+    that separates the events, or repeats another, from spoiling the rest.
     """
-    order = np.lexsort((~events.astype(bool), times))
-    times, died = times[order], np.flatnonzero(events[order])
+    strata = np.zeros(len(times), int) if strata is None else strata
+    places = strata * len(times) + np.unique(times, return_inverse=True)[1]
+    order = np.lexsort((~events.astype(bool), places))
+    places, strata, died = places[order], strata[order], np.flatnonzero(events[order])
     x = (columns - columns.mean(axis=0))[order]
-    first = times.searchsorted(times[died])
+    first = places.searchsorted(places[died])
     tied = np.bincount(first)[first]
     gone = ((died - first) / tied)[:, None]
+    # Where the tied events end their stratum, no one is at risk after them.
+    goes_on = (np.r_[strata, -1][first + tied] == strata[died])[:, None]
+    after, bounds = np.minimum(first + tied, len(x) - 1), np.flatnonzero(np.diff(strata)) + 1
     ridge = penalty * np.eye(x.shape[1])
 
     def over_risk_sets(values: np.ndarray) -> np.ndarray:
-        later = np.vstack([values[::-1].cumsum(axis=0)[::-1], np.zeros_like(values[:1])])
-        return (1 - gone) * later[first] + gone * later[first + tied]
+        later = np.vstack([own[::-1].cumsum(axis=0)[::-1] for own in np.split(values, bounds)])
+        return (1 - gone) * later[first] + gone * goes_on * later[after]
 
     def over_events(values: np.ndarray) -> np.ndarray:
         """The transpose: for each sample, a sum over the risk sets that hold it."""
-        starting = np.zeros((len(x) + 1, values.shape[1]))
+        starting = np.zeros((len(x), values.shape[1]))
         np.add.at(starting, first, (1 - gone) * values)
-        np.add.at(starting, first + tied, gone * values)
-        return starting.cumsum(axis=0)[:-1]
+        np.add.at(starting, after, gone * goes_on * values)
+        return np.vstack([own.cumsum(axis=0) for own in np.split(starting, bounds)])
 
     coefficients, step, best = np.zeros(x.shape[1]), np.zeros(x.shape[1]), -np.inf
     for _ in range(_NEWTON_STEPS):

@@ -1,6 +1,6 @@
 """What the results and the controls say, in plain words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -64,9 +64,14 @@ def judge_controls(
     return pd.DataFrame(verdicts)
 
 
+def lead_model(models: Iterable[str]) -> str:
+    """The first that uses the omics."""
+    return min(models, key=lambda name: name == COVARIATES)
+
+
 def judge_models(held: HeldOut, models: Mapping[str, Measured], metric: str) -> pd.DataFrame:
     """The rows of verdicts.csv: the first model of the omics against each other one."""
-    lead = min(models, key=lambda name: name == COVARIATES)
+    lead = lead_model(models)
     rows = []
     for rival in sorted(models, key=lambda name: name != COVARIATES):
         if rival == lead:
@@ -86,10 +91,12 @@ def judge_models(held: HeldOut, models: Mapping[str, Measured], metric: str) -> 
 def headline(tables: Mapping[str, pd.DataFrame], task: Task) -> list[str]:
     """The first model's result, its verdicts and what is undefined, from the tables of `assess`."""
     estimates = tables["estimates"]
-    lead = min(estimates["model"], key=lambda name: name == COVARIATES)
+    lead = lead_model(estimates["model"])
     own = estimates[estimates["model"] == lead].set_index("metric")
     result = own.loc[metric := HEADLINE_METRIC[task]]
     tested = f"{result['patients']:,} held-out patients"
+    if isinstance(within := result.get("within"), str) and within:
+        tested += f", each compared within her own {within}"
     if np.isnan(result["estimate"]):
         sentences = [f"{lead}: {metric_name(metric)} is undefined on the {tested}."]
     else:

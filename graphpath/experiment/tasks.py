@@ -107,7 +107,7 @@ def _tested(
     """What is stored of a fit's test. Its metrics are added to ``record``."""
     can, decision = Capabilities.of(fitted), Decision.of(fitted, training.train)
     scores = _scores(fitted, decision, test, key.model)
-    record["metrics"] = evaluate(test.outcome, scores, decision.threshold)
+    record["metrics"] = evaluate(test.outcome, scores, decision.threshold, test.batches)
     if test.outcome.task in ("binary", "survival"):
         record["metrics"]["threshold"] = decision.threshold
     tables = {"predictions": _predictions(test, scores, decision)}
