@@ -1,5 +1,6 @@
 """The ``graphpath`` command. Commands import what they need as they run, so help is quick."""
 
+import re
 import warnings
 from collections.abc import Callable
 from functools import wraps
@@ -8,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from graphpath.cli.ablate import ablate
+from graphpath.cli.address_space import fit_within_limit, limit_in_mb, too_little
 from graphpath.cli.bench import bench
 from graphpath.cli.display import complain, warn
 from graphpath.cli.fetch import fetch
@@ -30,6 +32,9 @@ COMMANDS: list[Callable[..., None]] = [
     bench,
 ]
 
+#: How the loader, threads and parsers say that the address space is used up.
+_NO_ROOM = re.compile("failed to map|cannot map|start new thread|out of memory|allocate memory")
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
@@ -48,30 +53,38 @@ def _graphpath(
     """Stratify patients from multi-omics data with graph attention over pathways."""
 
 
+def _system_fault(error: Exception) -> str | None:
+    if (limit := limit_in_mb()) and (is_out_of_memory(error) or _NO_ROOM.search(str(error))):
+        return too_little(limit)
+    if is_out_of_memory(error):
+        return (
+            "There is not enough memory. Finished work is kept: repeat the command with a "
+            "lower --jobs, fewer layers or pathways, or on a larger machine."
+        )
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        return (
+            f"{place}{error.strerror or error}. Check the path, its permissions and the free "
+            "space, then repeat the command: finished work is kept."
+        )
+    return None
+
+
 def _without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def guarded(**arguments: Any) -> None:
         try:
+            fit_within_limit()
             command(**arguments)
         except InputError as error:
             complain(str(error))
             raise typer.Exit(2) from None
         except BrokenPipeError:
             raise
-        except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            complain(
-                f"{place}{error.strerror or error}. Check the path, its permissions and the free "
-                "space, then repeat the command: finished work is kept."
-            )
-            raise typer.Exit(2) from None
-        except (MemoryError, RuntimeError) as error:
-            if not is_out_of_memory(error):
+        except Exception as error:
+            if not (message := _system_fault(error)):
                 raise
-            complain(
-                "There is not enough memory. Finished work is kept: repeat the command with a "
-                "lower --jobs, fewer layers or pathways, or on a larger machine."
-            )
+            complain(message)
             raise typer.Exit(2) from None
         except KeyboardInterrupt:
             complain("Interrupted. Repeat the command to carry on.")

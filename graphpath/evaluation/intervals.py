@@ -110,6 +110,8 @@ class HeldOut:
         """Paired, patient by patient."""
         gap = Measured(ours.value - theirs.value, ours.influence - theirs.influence)
         error, freedom = self._error(gap)
+        if self._fewest < _FEW:  # so few may agree by luck, which would pass for evenness
+            freedom = min(freedom, max(self._fewest - 1, 1))
         if error < 1e-12:
             if abs(gap.value) < 1e-12:
                 return Difference(0.0, 0.0, 0.0, 1.0)
