@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphpath.data import Assay, Cohort, Dataset, Outcome, PathwayNetwork
 from graphpath.errors import InputError
-from graphpath.estimators.columns import Columns, require_members
+from graphpath.estimators.columns import Columns, count_seen, require_members
 from graphpath.evaluation.decision import Decision
-from graphpath.evaluation.splits import split_rows
+from graphpath.evaluation.splits import deal_folds, split_rows
 from graphpath.experiment.plan import plausible
 from graphpath.experiment.scoring import Scored, score
 from graphpath.explain import model_tables
@@ -23,7 +23,9 @@ from graphpath.plugin import Context, Explanation, Training
 from graphpath.store.models import SavedModel, write_model
 from graphpath.store.provenance import Entry, Provenance
 from graphpath.store.run import Run
-from graphpath.training import Backend, Capabilities
+from graphpath.training import Backend, Capabilities, Fitted
+
+_FOLDS = 5
 
 
 class GraphPathEstimator(TransformerMixin, BaseEstimator):
@@ -120,7 +122,6 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
             raise InputError("validation_fraction must lie between 0 and 1.")
         context = self._context()
         context.check_settings()
-        spec = context.registry.model(self.model)
         columns = Columns.of(X, self.feature_names, self.covariates, type(self).__name__)
         cohort, outcome = columns.cohort(X, context), self._outcome(y)
         groups = np.arange(len(cohort)) if groups is None else np.asarray(groups)
@@ -130,32 +131,33 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
         network = self.network or _gene_by_gene(cohort)
         require_members(cohort, network)
 
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        fractions = (1 - self.validation_fraction, self.validation_fraction)
-        dataset, _ = plausible(Dataset(cohort, outcome, groups), context)
-        rng = np.random.default_rng(seed)
-        train, validation = split_rows(dataset.outcome, dataset.groups, fractions, rng)
-        named = ("heads", "width", "dropout", "learning_rate")
-        given = {name: value for name in named if (value := getattr(self, name)) is not None}
-        options = spec.options(**(self.options or {}) | given)
-        fitted = spec.fit(
-            Training(
-                dataset.take(train),
-                dataset.take(validation),
-                network,
-                spec.prepare(options, context.given(network=network)) if spec.prepare else options,
-                seed,
-                self.epochs,
-                self.trials,
-                self.backend,
-                self.device,
-                final=True,
-            )
-        )
-        saved_as = Capabilities.of(fitted).saved_as or spec.name
-        entry = Entry(saved_as=saved_as, decision=Decision.of(fitted, dataset), folders=[spec.name])
-        provenance = Provenance.of(dataset, {spec.name: entry}, context.settings)
-        return self._adopt(SavedModel(spec.name, [fitted], provenance, network), columns, dataset)
+        dataset, self._kept = plausible(Dataset(cohort, outcome, groups), context)
+        fitted = self._fitted(dataset, network, context)
+        saved_as = Capabilities.of(fitted).saved_as or self.model
+        decision = Decision.of(fitted, dataset)
+        entry = Entry(saved_as=saved_as, decision=decision, folders=[self.model])
+        provenance = Provenance.of(dataset, {self.model: entry}, context.settings)
+        return self._adopt(SavedModel(self.model, [fitted], provenance, network), columns, dataset)
+
+    def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> pd.DataFrame:
+        """`fit`, and then `transform` each patient with a model that did not learn her outcome.
+
+        Five more fits each leave out a fifth of the patients, so this is not
+        ``fit(X, y).transform(X)``. The parameters are those of `fit`.
+        """
+        dataset, context = self.fit(X, y, groups)._source, self._context()
+        assert isinstance(dataset, Dataset)
+        cohort, network = self._columns.cohort(X, context), self._saved.network
+        values = np.zeros((len(cohort), len(network.ids)))
+        if len(unused := np.setdiff1d(np.arange(len(cohort)), self._kept)):
+            values[unused] = self._contributions(self.model_, cohort.take(unused))
+        rng = np.random.default_rng(self._seed())
+        fold_of = deal_folds(dataset.outcome, dataset.groups, _FOLDS, rng)
+        for fold in range(fold_of.max() + 1):
+            rest, own = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+            fitted = self._fitted(dataset.take(rest), network, context)
+            values[self._kept[own]] = self._contributions(fitted, dataset.cohort.take(own))
+        return pd.DataFrame(values, cohort.samples, self.get_feature_names_out())
 
     @property
     def pathways_(self) -> pd.DataFrame:
@@ -175,15 +177,26 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> pd.DataFrame:
         """Patients by pathways: what each pathway adds to each patient's logit.
 
-        With several classes it is what the pathway adds to the patient's likeliest class, beyond
+        With several classes it is what the pathway adds to the patient's predicted class, beyond
         what it adds to the mean class. `explain` has every class.
+
+        Training patients' values reflect their outcomes, so use `fit_transform` for them. To draw
+        or cluster patients, use `graphpath.activity`, which sees no outcome.
         """
-        cohort = self._scored(X).cohort
-        found = self.model_.explain(cohort, genes=False)
-        values = found.contributions[:, : len(self._saved.network.ids)]
-        own = values[np.arange(len(values)), :, found.logits.argmax(axis=1)]
-        own = own - values.mean(axis=2) if values.shape[2] > 1 else own
-        return pd.DataFrame(own, cohort.samples, self.get_feature_names_out())
+        check_is_fitted(self, "model_")
+        context = self._context(self._saved.provenance.profile.assay)
+        cohort = self._columns.cohort(X, context)
+        trained = self._source.cohort if isinstance(self._source, Dataset) else None
+        if seen := count_seen(cohort, self._saved.provenance.samples, trained):
+            context.tell(
+                f"{seen:,} of these {len(cohort):,} patients were in training, so their values "
+                "separate the outcomes even where the data hold no signal. Use fit_transform, "
+                "which leaves each patient out, or graphpath.activity, which uses no labels.",
+                warning=True,
+            )
+        cohort = score(self._saved, cohort, context).cohort
+        values = self._contributions(self.model_, cohort)
+        return pd.DataFrame(values, cohort.samples, self.get_feature_names_out())
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The ids of the pathways, which are the columns of `transform`."""
@@ -215,6 +228,40 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _fitted(self, dataset: Dataset, network: PathwayNetwork, context: Context) -> Fitted:
+        spec, seed = context.registry.model(self.model), self._seed()
+        fractions = (1 - self.validation_fraction, self.validation_fraction)
+        rng = np.random.default_rng(seed)
+        train, validation = split_rows(dataset.outcome, dataset.groups, fractions, rng)
+        named = ("heads", "width", "dropout", "learning_rate")
+        given = {name: value for name in named if (value := getattr(self, name)) is not None}
+        options = spec.options(**(self.options or {}) | given)
+        return spec.fit(
+            Training(
+                dataset.take(train),
+                dataset.take(validation),
+                network,
+                spec.prepare(options, context.given(network=network)) if spec.prepare else options,
+                seed,
+                self.epochs,
+                self.trials,
+                self.backend,
+                self.device,
+                final=True,
+            )
+        )
+
+    def _contributions(self, fitted: Fitted, cohort: Cohort) -> np.ndarray:
+        if not (explain := Capabilities.of(fitted).explain):
+            raise InputError(f"The model {self.model!r} does not split its scores among pathways.")
+        found = explain(cohort, genes=False)
+        values = found.contributions[:, : len(self._saved.network.ids)]
+        own = values[np.arange(len(values)), :, found.logits.argmax(axis=1)]
+        return own - values.mean(axis=2) if values.shape[2] > 1 else own
 
     def _adopt(self, saved: SavedModel, columns: Columns, source: Dataset | Run) -> Self:
         """The rankings take a while, so they are made from ``source`` only when they are read."""

@@ -14,6 +14,8 @@ from graphpath.errors import InputError, counted, examples
 from graphpath.inputs import anndata_study, is_annotated, settle_kinds
 from graphpath.plugin import Context
 
+_GENES_COMPARED = 300
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -100,6 +102,21 @@ def require_members(cohort: Cohort, network: PathwayNetwork) -> None:
             "matrix's names as feature_names. In a Pipeline, call set_output(transform='pandas') "
             "so that the names reach this step."
         )
+
+
+def count_seen(cohort: Cohort, ids: Sequence[str], trained: Cohort | None) -> int:
+    """How many samples were in training: by their ``ids``, and by their values if it is at hand."""
+    is_named = not pd.api.types.is_integer_dtype(cohort.samples)
+    seen = cohort.samples.astype(str).isin(ids) if is_named else np.full(len(cohort), bool(trained))
+    for name, theirs in trained.layers.items() if trained else ():
+        if ours := cohort.layers.get(name):
+            genes = theirs.alterations().nlargest(_GENES_COMPARED).index
+            genes = genes.intersection(ours.genes)
+            rows = [pd.DataFrame(each.with_genes(genes).dense()) for each in (ours, theirs)]
+            if len(genes):
+                seen &= np.isin(*(pd.util.hash_pandas_object(each, index=False) for each in rows))
+    # Without ids, a few patients with few mutations may match by chance.
+    return int(seen.sum()) if is_named or seen.mean() > 0.5 else 0
 
 
 def _unpacked(X: Any, covariates: Sequence[str]) -> tuple[dict[str, Layer], pd.DataFrame]:

@@ -36,7 +36,11 @@ def as_times(y):
     [
         estimator(epochs=4)
         for estimator in (GraphPathClassifier, GraphPathRegressor, SurvivalOnPlainTargets)
-    ]
+    ],
+    expected_failed_checks=lambda estimator: dict.fromkeys(
+        ("check_transformer_general", "check_transformer_data_not_an_array"),
+        "fit_transform is cross-fitted, and so differs from transform",
+    ),
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
