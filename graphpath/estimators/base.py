@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted
 from graphpath.data import Assay, Cohort, Dataset, Outcome, PathwayNetwork
 from graphpath.errors import InputError
 from graphpath.estimators.columns import Columns, count_seen, require_members
-from graphpath.evaluation.decision import Decision
 from graphpath.evaluation.splits import deal_folds, split_rows
 from graphpath.experiment.plan import plausible
 from graphpath.experiment.scoring import Scored, score
@@ -134,18 +133,17 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
         dataset, self._kept = plausible(Dataset(cohort, outcome, groups), context)
         fitted = self._fitted(dataset, network, context)
         saved_as = Capabilities.of(fitted).saved_as or self.model
-        decision = Decision.of(fitted, dataset)
-        entry = Entry(saved_as=saved_as, decision=decision, folders=[self.model])
+        entry = Entry.of(fitted, dataset, saved_as, self.model)
         provenance = Provenance.of(dataset, {self.model: entry}, context.settings)
         return self._adopt(SavedModel(self.model, [fitted], provenance, network), columns, dataset)
 
-    def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> pd.DataFrame:
+    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> pd.DataFrame:
         """`fit`, and then `transform` each patient with a model that did not learn her outcome.
 
         Five more fits each leave out a fifth of the patients, so this is not
         ``fit(X, y).transform(X)``. The parameters are those of `fit`.
         """
-        dataset, context = self.fit(X, y, groups)._source, self._context()
+        dataset, context = self.fit(X, y, **params)._source, self._context()
         assert isinstance(dataset, Dataset)
         cohort, network = self._columns.cohort(X, context), self._saved.network
         values = np.zeros((len(cohort), len(network.ids)))
@@ -289,6 +287,10 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
         check_is_fitted(self, "model_")
         context = self._context(self._saved.provenance.profile.assay)
         return score(self._saved, self._columns.cohort(X, context), context)
+
+    def _vouched(self, X: Any) -> np.ndarray:
+        """Scores whose level can be trusted, and not only their order."""
+        return self._scored(X).vouched(self._context())
 
     def _context(self, assay: Assay | None = None) -> Context:
         return Context({"genes.hgnc": "never", **(self.settings or {})}, self.network, assay=assay)

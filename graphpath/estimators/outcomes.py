@@ -22,12 +22,12 @@ class GraphPathClassifier(ClassifierMixin, GraphPathEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each sample's probability of each of ``classes_``."""
-        scores = self._scored(X).scores
+        scores = self._vouched(X)
         return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
 
     def predict(self, X: Any) -> np.ndarray:
         """The commands' call: the class whose probability most exceeds its share of training."""
-        scores = self._scored(X).scores
+        scores = self._vouched(X)
         return self.classes_[self._saved.decision.calls(scores)]
 
     def _outcome(self, y: Any) -> Outcome:
@@ -45,7 +45,7 @@ class GraphPathRegressor(RegressorMixin, GraphPathEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Each sample's value."""
-        return self._scored(X).scores
+        return self._vouched(X)
 
     def _outcome(self, y: Any) -> Outcome:
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")

@@ -200,7 +200,8 @@ def _variance_by_chance(outcome: Outcome, metric: str) -> float:
     if (kinds := len(sizes)) < 2 or sizes.min() >= _FEW:
         return 0
     if metric == "balanced_accuracy":
-        return float((kinds - 1) * np.sum(1 / sizes) / kinds**4)
+        # One patient fewer in each class allows for the coarse steps of a recall.
+        return float((kinds - 1) * np.sum(1 / np.maximum(sizes - 1, 0.5)) / kinds**4)
     each = (len(outcome) + 1) / (12 * sizes * (len(outcome) - sizes))
     return float(each[0] if kinds == 2 else each.sum() / kinds**2)
 

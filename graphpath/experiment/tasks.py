@@ -85,8 +85,7 @@ def run_task(
         if not training.final:
             sections = _tested(fitted, training, test, key, record)
         elif saved_as and can.save:
-            decision = Decision.of(fitted, training.everything)
-            entry = Entry(saved_as=saved_as, decision=decision, folders=[key.model])
+            entry = Entry.of(fitted, training.everything, saved_as, key.model)
             record["entry"], sections = entry.model_dump(), {"model": _saved(can.save)}
             if plan.tests_too_few_events:
                 sections["tables"] = {"predictions": cross_fitted(plan, key.model, threads)}

@@ -1,4 +1,5 @@
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from graphpath.data import Outcome
 from graphpath.evaluation.assessment import assess
 from graphpath.evaluation.influence import concordance
 from graphpath.evaluation.intervals import HeldOut
-from graphpath.evaluation.metrics import measure, score_columns
+from graphpath.evaluation.metrics import HEADLINE_METRIC, measure, score_columns
 from graphpath.evaluation.splits import Split, make_splits
 from graphpath.evaluation.verdicts import headline
 
@@ -181,3 +182,84 @@ def test_few_null_cohorts_pass_and_intervals_cover(design, task):
     assert 0 < shares["two noises differ"] <= 0.1
     assert shares["interval covers"] >= 0.9
     assert shares["signal beats noise"] > 0.6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("design", "task"),
+    [
+        ("60 patients, 4 events or cases", "survival"),
+        ("External, 3 cases of 40, tied scores", "binary"),
+        ("Two studies, shifted, outcomes differ", "binary"),
+    ],
+)
+def test_noise_does_not_beat_chance_with_few_cases_or_pooled_studies(design, task):
+    simulate = runpy.run_path(Path(__file__).parents[2] / "benchmarks/intervals.py")["simulate"]
+    shares = simulate(design, task, cohorts=100, features=12)
+    assert shares["noise beats chance"] <= 0.04
+    assert shares["interval covers"] >= 0.92
+
+
+def test_three_cases_that_share_a_common_score_do_not_beat_chance(dataset_of):
+    dataset = dataset_of((np.arange(40) < 3) * 1)
+    tables = assess(dataset, predictions(dataset, a=1.0 * (np.arange(40) < 18)))
+    # By chance all three would be among the 18 in 8% of cohorts.
+    for metric in ("auc", "balanced_accuracy"):
+        assert row(tables, "estimates", metric)["low"] < 0.5
+
+
+def test_the_plain_test_is_students(dataset_of):
+    dataset, rng = dataset_of(labels := np.arange(400) % 2), np.random.default_rng(4)
+    splits, (a, b) = make_splits(dataset, 10, 0), rng.normal([labels, labels / 2])
+    areas = [[metrics.roc_auc_score(labels[s.test], x[s.test]) for s in splits] for x in (a, b)]
+    found = row(assess(dataset, predictions(dataset, splits, a=a, b=b), splits), "comparison")
+    assert found["p_ttest"] == pytest.approx(stats.ttest_ind(*areas).pvalue)
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression", "survival"])
+def test_knowing_the_batch_earns_nothing_and_a_signal_within_it_still_counts(dataset_of, task):
+    rng, study = np.random.default_rng(5), np.arange(400) % 2
+    state = 2 * study - 1 + (own := rng.normal(size=400))
+    outcome = {
+        "binary": 1 * (state > 0),
+        "multiclass": np.digitize(state, [-0.7, 0.7]),
+        "regression": Outcome("regression", state),
+        "survival": Outcome("survival", np.exp(-state), (), rng.random(400) < 0.7),
+    }[task]
+    mixed = dataset_of(outcome, study=study)
+    pooled = replace(mixed, batch_columns=("study",))
+
+    def result(dataset, guess):
+        scores = np.eye(3)[np.digitize(guess, [-0.7, 0.7])] if task == "multiclass" else guess
+        tables = assess(dataset, predictions(dataset, a=scores))
+        return row(tables, "estimates", HEADLINE_METRIC[task]), headline(tables, task)[0]
+
+    assert "is better than chance" in result(mixed, 2.0 * study - 1)[1]
+    found, text = result(pooled, 2.0 * study - 1)
+    assert found["estimate"] == pytest.approx(found["chance"])
+    assert "within her own study, which is not clearly better" in text
+    assert "is better than chance" in result(pooled, 2 * study - 1 + own / 2)[1]
+
+
+def test_the_auc_within_batches_is_van_elterens_mean(binary):
+    labels, scores, _ = binary
+    batches = np.arange(120) // 50
+    parts = [(labels[batches == b], scores[batches == b]) for b in range(3)]
+    weights = [len(truth) * truth.var() for truth, _ in parts]
+    outcome, calls = Outcome("binary", labels, ("a", "b")), 1 * (scores > 0.5)
+    found = measure(outcome, scores, calls, batches=batches)
+    areas = [metrics.roc_auc_score(*part) for part in parts]
+    rates = [metrics.balanced_accuracy_score(truth, own > 0.5) for truth, own in parts]
+    assert found["auc"].value == pytest.approx(np.average(areas, weights=weights))
+    assert found["balanced_accuracy"].value == pytest.approx(np.average(rates, weights=weights))
+
+
+def test_omics_that_only_reveal_a_missing_covariate_add_nothing(dataset_of):
+    rng = np.random.default_rng(6)
+    status, is_known = rng.normal(size=600), np.arange(600) < 300
+    labels, filled = 1 * (rng.normal(2 * status) > 0), status * is_known
+    dataset = dataset_of(labels, covariates={"status": np.where(is_known, status, np.nan)})
+    tables = assess(dataset, predictions(dataset, omics=status, covariates=filled))
+    assert row(tables, "comparison")["high"] < 0
+    assert row(tables, "verdicts")["answer"] == "no clear difference"
+    assert "among the 300 patients" in row(tables, "verdicts")["text"]

@@ -1,10 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 from graphpath.data import Outcome
-from graphpath.experiment import compare_models, evaluate
+from graphpath.experiment import evaluate
 
 
 def by_definition(truth, scores, called):
@@ -61,17 +60,3 @@ def test_one_class_has_a_recall_but_no_auc():
     metrics = evaluate(Outcome("binary", np.ones(4, int), ("0", "1")), np.array([0.1, 0.6, 0.7, 1]))
     assert metrics["recall"] == 0.75
     assert np.isnan(metrics["auc"])
-
-
-def test_comparison_has_the_plain_and_the_corrected_test():
-    ours, theirs = np.random.default_rng(3).normal([[0.9], [0.88]], 0.03, (2, 30))
-    metrics = pd.DataFrame(
-        {"model": np.repeat(["b", "a"], 30), "repeat": [*range(30)] * 2, "auc": [*ours, *theirs]}
-    )
-    (row,) = compare_models(metrics, 1 / 8).itertuples()
-    gap = theirs - ours
-    plain = gap.mean() / np.sqrt((ours.var(ddof=1) + theirs.var(ddof=1)) / 30)
-    corrected = gap.mean() / np.sqrt((1 / 30 + 1 / 8) * gap.var(ddof=1))
-    assert (row.model, row.reference, row.difference) == ("a", "b", pytest.approx(gap.mean()))
-    assert row.p_ttest == pytest.approx(2 * stats.t.sf(abs(plain), 58))
-    assert row.p_corrected == pytest.approx(2 * stats.t.sf(abs(corrected), 29))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -111,3 +113,50 @@ def test_a_risk_that_knows_nothing_gives_everyone_the_cohorts_curve():
     for risks in (np.random.default_rng(5).normal(0, 10, 1000), np.zeros(1000)):
         found = Baseline.fit(outcome, risks, outcome).survival(np.array([-10, 10]), [20])
         np.testing.assert_allclose(found, expected, atol=0.04)
+
+
+@pytest.mark.slow
+def test_batches_have_their_own_baselines_as_in_statsmodels(dataset_of):
+    from statsmodels.duration.hazard_regression import PHReg
+    from statsmodels.duration.survfunc import survdiff
+
+    outcome, risks = patients(200)
+    site = np.digitize(risks + np.arange(200) % 3, [0.5, 1.5])
+    dataset = replace(dataset_of(outcome, site=site), batch_columns=("site",))
+    found = survival_tables(HeldOut(dataset), {"a": risks})["risk_groups"].iloc[0]
+    times, events, is_high = outcome.values, outcome.events, 1.0 * (risks >= 0)
+    fit = PHReg(times, is_high[:, None], events, strata=site, ties="efron").fit()
+    expected = np.exp([fit.params[0], *fit.conf_int()[0]])
+    assert found[["hazard_ratio", "low", "high"]].tolist() == pytest.approx(expected, rel=1e-4)
+    assert found["p_value"] == pytest.approx(survdiff(times, events, is_high, strata=site)[1])
+
+
+def adjusted(dataset, **risks):
+    table = survival_tables(HeldOut(dataset), risks)["risk_groups"]
+    return table[table["adjusted_for"] != ""].set_index("model")
+
+
+def test_a_status_that_is_missing_in_one_grade_makes_no_independent_factor(dataset_of):
+    rng = np.random.default_rng(0)
+    grade = rng.integers(2, size=800)
+    is_wild, other = rng.random(800) < 0.2 + 0.5 * grade, rng.normal(size=800)
+    times = rng.exponential(np.exp(-1.5 * is_wild - 0.5 * grade - 0.5 * other))
+    is_missing = rng.random(800) < 0.05 + 0.7 * grade
+    idh = pd.Series(np.where(is_wild, "wild", "mutant")).mask(is_missing).to_numpy()
+    outcome = Outcome("survival", times, (), np.ones(800, bool))
+    dataset = dataset_of(outcome, covariates={"grade": grade, "idh": idh})
+    found = adjusted(dataset, proxy=rng.normal(is_wild - 0.5, 0.4), real=other)
+    assert found.loc["proxy", "low"] < 1 < found.loc["proxy", "high"]
+    assert found.loc["real", "low"] > 1.5
+    assert found.loc["real", ["patients_low", "patients_high"]].sum() == (~is_missing).sum()
+
+
+def test_the_covariates_own_model_never_adds_to_them(dataset_of):
+    rng = np.random.default_rng(0)
+    age, other = rng.normal(size=(2, 800))
+    outcome = Outcome("survival", rng.exponential(np.exp(-2.0 * (age > 0) - other)), (), age < 9)
+    dataset, echo = dataset_of(outcome, covariates={"age": age}), rng.normal(age, 0.2)
+    # A straight line in age misses the step, and whatever follows age would get the credit.
+    assert adjusted(dataset, echo=echo).loc["echo", "low"] > 1
+    found = adjusted(dataset, echo=echo, real=other, covariates=age)
+    assert (found["low"] > 1).to_dict() == {"echo": False, "real": True, "covariates": False}

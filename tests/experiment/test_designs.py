@@ -86,3 +86,22 @@ def test_probabilities_of_survival_come_from_held_out_risks(study, invoke, tmp_p
     chances = baseline.survival(run.predictions["score"].to_numpy(), [25])
     assert chances.mean() == pytest.approx(np.exp(-0.8 * 24 / 30), abs=0.1)
     assert chances.std() < 0.07
+
+
+@pytest.mark.parametrize("has_own_splits", [False, True])
+def test_a_run_leaves_out_what_cannot_be_real(study, invoke, tmp_path, no_report, has_own_splits):
+    options = [*study.inputs, "--target=size", "--task=regression", "--covariate=age"]
+    options += ["--model=ridge", "--folds=3", "--repeats=3"]
+    invoke("run", *options, "--out", tmp_path / "clean")
+    study.labels.loc["S001", "size"] = study.cna.loc["S002"] = -999
+    study.labels.loc["S003", "age"] = 999
+    study.save()
+    options += ["--splits", tmp_path / "clean/splits.csv"] * has_own_splits
+    printed = invoke("run", *options, "--out", tmp_path / "faulty")
+    assert all(name in printed for name in ("'S001: -999'", "'S002'", "'S003: 999'"))
+    clean, faulty = (Run(tmp_path / name) for name in ("clean", "faulty"))
+    assert set(clean.predictions["sample"]) - set(faulty.predictions["sample"]) == {"S001", "S002"}
+    before, after = (run.table("estimates.csv")["estimate"][0] for run in (clean, faulty))
+    assert after == pytest.approx(before, abs=0.03)
+    kept = ["--set=implausible=keep", "--out", tmp_path / "kept"]
+    assert "cannot be real" not in invoke("run", *options, *kept)

@@ -1,6 +1,8 @@
 """Memory, workers and progress."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -71,3 +73,20 @@ def test_running_out_of_memory_is_a_clear_error(study, invoke, tmp_path, model):
 def test_a_long_fit_says_how_far_it_is(study, invoke, monkeypatch):
     monkeypatch.setattr(local, "_SECONDS_OF_SILENCE", -1)
     assert "graphpath, repeat 0: 100% done" in invoke("run", *study.binary, "--repeats=1")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce ulimit -v")
+def test_a_tight_limit_on_address_space_is_a_clear_error(tmp_path):
+    command = f"ulimit -v 600000; exec {sys.executable} -m graphpath run --out {tmp_path / 'run'}"
+    done = subprocess.run(["sh", "-c", command], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 2
+    assert done.stderr.startswith("Error: There is not enough memory: 'ulimit -v' allows 585 MB")
+
+
+def test_a_library_that_cannot_be_mapped_is_the_same_error(invoke, monkeypatch, tmp_path):
+    def fail(*arguments, **options):
+        raise ImportError("libtorch_cuda.so: failed to map segment from shared object")
+
+    monkeypatch.setattr("graphpath.cli.limit_in_mb", lambda: 3000)
+    monkeypatch.setattr("graphpath.experiment.run", fail)
+    assert "'ulimit -v' allows 3,000 MB" in invoke("run", "--out", tmp_path / "run", status=2)

@@ -1,7 +1,11 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.feature_selection import VarianceThreshold
+from sklearn.metrics import recall_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -103,3 +107,51 @@ def test_unnamed_columns_are_refused_with_the_mend(cohort):
     network, X, clinical = cohort
     with pytest.raises(InputError, match="set_output"):
         GraphPathClassifier(network).fit(X.to_numpy(), clinical["response"])
+
+
+def test_rare_classes_get_their_own_probability_and_are_still_called():
+    rng = np.random.default_rng(0)
+    y = rng.choice(3, 2400, p=[0.7, 0.25, 0.05])
+    X = rng.normal(size=(2400, 12)) + np.eye(12)[y]
+    fitted = GraphPathClassifier().fit(X[:600], y[:600])
+    shares = np.bincount(y[:600]) / 600
+    assert fitted.predict_proba(X[600:]).mean(axis=0) == pytest.approx(shares, abs=0.025)
+    assert recall_score(y[600:], fitted.predict(X[600:]), average=None).min() > 0.4
+
+
+def test_the_estimator_calls_as_the_command_does(cohort, invoke, tmp_path):
+    network, X, clinical = cohort
+    score = clinical["score"].astype(float)
+    y = np.where(score > score.quantile(0.8), "yes", "no")
+    fitted = GraphPathClassifier(network).fit(X[:200], y[:200])
+    fitted.save(tmp_path / "model")
+    layers = {name: X[200:].filter(like=f"{name}:") for name in ("cna", "mutation")}
+    for name, values in layers.items():
+        values.rename(columns=lambda column: column.split(":")[1]).to_csv(tmp_path / f"{name}.csv")
+    omics = [f"--omics={name}={tmp_path / name}.csv" for name in layers]
+    invoke("predict", tmp_path / "model", *omics, "--out", tmp_path / "calls.csv")
+    table = pd.read_csv(tmp_path / "calls.csv", index_col="sample").loc[X.index[200:]]
+    assert fitted.predict(X[200:]).tolist() == table["prediction"].tolist()
+    assert ((table["prediction"] == "yes") & (table["score"] < 0.5)).any()
+
+
+def test_shuffled_labels_separate_only_patients_that_the_model_saw(cohort):
+    network, X, clinical = cohort
+    y = np.random.default_rng(0).permutation(clinical["response"] == clinical["response"].iloc[0])
+
+    def separated(values):
+        return np.mean(stats.ttest_ind(values[y[:200]], values[~y[:200]]).pvalue < 0.01)
+
+    estimator = GraphPathClassifier(network)
+    with warnings.catch_warnings(action="error", category=GraphPathWarning):
+        assert separated(estimator.fit_transform(X[:200], y[:200]).to_numpy()) < 0.15
+        estimator.transform(X[200:].set_axis(X.index[:100]))
+    for given in (X[:200], X[:200].to_numpy()):
+        with pytest.warns(GraphPathWarning, match="200 of these 200.*graphpath.activity"):
+            assert separated(estimator.transform(given).to_numpy()) > 0.6
+
+
+def test_cross_fitted_values_keep_a_real_signal(cohort):
+    network, X, clinical = cohort
+    values = GraphPathClassifier(network).fit_transform(X, clinical["response"])
+    assert roc_auc_score(clinical["response"], values.sum(axis=1)) > 0.8
