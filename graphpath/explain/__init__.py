@@ -1,15 +1,11 @@
-"""From a cohort and its fitted models to tables of pathways, loci and genes, and their tests."""
+"""What fitted models used: tables of pathways, loci, genes and patients, beside the findings."""
 
 from graphpath.explain.embedding import embed
 from graphpath.explain.summary import Summary, summarise
-from graphpath.explain.tables import (
-    explain_patients,
-    explanation_tables,
-    model_tables,
-    pathway_test,
-)
+from graphpath.explain.tables import explain_patients, explanation_tables, model_tables
 from graphpath.findings.evidence import FDR
-from graphpath.findings.leading import brief, headline
+from graphpath.findings.pathways import pathway_test
+from graphpath.findings.wording import brief
 
 __all__ = [
     "FDR",
@@ -18,7 +14,6 @@ __all__ = [
     "embed",
     "explain_patients",
     "explanation_tables",
-    "headline",
     "model_tables",
     "pathway_test",
     "summarise",

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import PathwayNetwork, picker
-from graphpath.explain.loci import twins
 from graphpath.explain.summary import Summary, by_output
 from graphpath.findings.changes import directions
 from graphpath.findings.evidence import FDR, Catalogue, Evidence, tests
-from graphpath.findings.groups import group_pathways, lead_genes, strongest_first
+from graphpath.findings.groups import lead_genes, strongest_first
+from graphpath.findings.loci import COLUMNS, twins
+from graphpath.findings.pathways import named_pathways, pathway_table
 
 _PAPER_TOP_PATHWAYS = 20
 _GENES_PER_CLASS = 2_000
@@ -57,45 +58,41 @@ class Credit:
         self.used |= self.importance > 0
 
 
-def tested_pathways(evidence: Evidence) -> pd.DataFrame:
-    """The rows of pathways.csv where no model explains itself."""
-    catalogue = evidence.catalogue
-    varies = ~np.isnan(evidence.z).all(axis=(0, 2))
-    sizes = (catalogue.members.T @ varies).astype(int)
-    table = _pathways(catalogue.network).assign(
-        size=sizes, degree=catalogue.network.degrees, no_measured_gene=sizes == 0
-    )
-    table = table.join(evidence.pathway_tests())
-    table = _grouped(table, evidence, evidence.gene_weights(), table["statistic"].to_numpy())
-    return table.sort_values(["p_value", "group"], ignore_index=True)
-
-
 def rank_pathways(evidence: Evidence, credit: Credit, summaries: Sequence[Summary]) -> pd.DataFrame:
-    """The rows of pathways.csv, indexed by position in the network."""
+    """The rows of pathways.csv, in order of evidence, indexed by position in the network."""
     catalogue, network = evidence.catalogue, evidence.catalogue.network
 
     def by_fit(column: str) -> np.ndarray:
         return np.array([each["nodes"][column][: len(network.ids)] for each in summaries], float)
 
     own, neighbours = by_fit("own").mean(axis=0), by_fit("neighbours").mean(axis=0)
-    own_share = pd.Series(own) / (own + neighbours)
+    neighbour_share = pd.Series(neighbours / np.where(neighbours > 0, own + neighbours, 1))
     sizes = by_fit("size").max(axis=0).astype(int)
     weights = pd.Series(by_fit("weight").mean(axis=0))
     importance = _node_importance(summaries, network).mean(axis=2)
     leading, _ = _leading_change(_pathway_effects(catalogue, credit), catalogue)
-    table = _pathways(network).join(_stability(importance, leading))
-    table = table.assign(
-        size=sizes,
-        degree=network.degrees,
-        own_share=own_share,
-        neighbour_share=1 - own_share,
-        no_measured_gene=sizes == 0,
+    used = _stability(importance, leading).assign(
+        own_share=1 - neighbour_share,
+        neighbour_share=neighbour_share,
         paper_weight=weights,
         paper_rank=_ranks(weights),
-    ).join(evidence.pathway_tests())
+    )
     # Squared, since independent genes add their variances to a pathway's.
-    table = _grouped(table, evidence, credit.importance**2, table["importance"].to_numpy())
-    return table.sort_values("rank")
+    table = pathway_table(evidence, credit.importance**2).join(used)
+    return table.assign(size=pd.Series(sizes), no_measured_gene=pd.Series(sizes == 0))
+
+
+def rank_loci(loci: pd.DataFrame, catalogue: Catalogue, credit: Credit) -> pd.DataFrame:
+    """The rows of loci.csv: those of a `locus_table` that pass or that the model uses."""
+    changes = [
+        catalogue.changes.get_loc(each)
+        for each in loci[["layer", "change"]].itertuples(False, None)
+    ]
+    rows = zip(changes, loci["members"], loci["output"], strict=True)
+    effects = np.array([credit.effects[where].sum() for where in rows], np.float32)
+    table = loci[COLUMNS].assign(importance=np.abs(effects), effect=effects)
+    table = table[(effects != 0) | (table["fdr"] <= FDR)]
+    return table.sort_values("importance", ascending=False, kind="stable")
 
 
 def rank_genes(evidence: Evidence, credit: Credit, pathways: pd.DataFrame) -> pd.DataFrame:
@@ -137,6 +134,7 @@ def pathways_by_class(
     effects = _pathway_effects(catalogue, credit)
     of_genes = np.sum([*credit.by_layer.values()], axis=0)
     tested = tests(evidence.sets, over=(0, 3))
+    smallest = np.nan_to_num(evidence.sets, nan=1).min(axis=(0, 3))
     tables = []
     for output, name in enumerate(catalogue.dataset.outcome.classes):
         leads = lead_genes(catalogue.members, of_genes[:, output] ** 2, catalogue.names)
@@ -146,7 +144,8 @@ def pathways_by_class(
             leads["lead_gene"],
             pathways["group"],
         ]
-        tables.append(_for_class(name, _pathways(catalogue.network), importance[:, output], parts))
+        table = _for_class(name, named_pathways(catalogue.network), importance[:, output], parts)
+        tables.append(table.iloc[np.lexsort((smallest[table.index, output], table["p_value"]))])
     return pd.concat(tables)
 
 
@@ -185,23 +184,6 @@ def rank_auxiliary(summaries: Sequence[Summary]) -> pd.DataFrame:
     table = pd.DataFrame(terms, columns=["kind", "name", "importance"])
     importance = table.groupby(["kind", "name"])["importance"].sum() / len(summaries)
     return importance.astype("float32").sort_values(ascending=False).reset_index()
-
-
-def _pathways(network: PathwayNetwork) -> pd.DataFrame:
-    return network.pathways.rename(columns={"id": "pathway"})
-
-
-def _grouped(
-    table: pd.DataFrame, evidence: Evidence, weights: np.ndarray, merit: np.ndarray
-) -> pd.DataFrame:
-    """With lead genes and groups: those that pass come first, and the others by ``merit``."""
-    catalogue, passes = evidence.catalogue, (table["fdr"] <= FDR).to_numpy()
-    order = np.lexsort((-merit, table["p_value"].where(passes, 2)))
-    leads = lead_genes(catalogue.members, weights, catalogue.names)
-    groups = group_pathways(
-        catalogue.members, order, passes, leads, weights, evidence.gene_weights()
-    )
-    return table.join([leads, groups])
 
 
 def _node_importance(summaries: Sequence[Summary], network: PathwayNetwork) -> np.ndarray:

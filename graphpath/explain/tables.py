@@ -7,12 +7,14 @@ import pandas as pd
 from graphpath.data import Cohort, Dataset, PathwayNetwork
 from graphpath.explain import rankings
 from graphpath.explain.embedding import tsne_table
-from graphpath.explain.loci import rank_loci
 from graphpath.explain.patients import chunks, patient_tables, with_values
 from graphpath.explain.summary import Summary, summarise
 from graphpath.features.encoding import LayerEncoding
 from graphpath.findings.evidence import Catalogue, Evidence
-from graphpath.findings.leading import findings_table
+from graphpath.findings.leading import tables_of
+from graphpath.findings.loci import locus_table
+from graphpath.findings.pathways import pathway_table
+from graphpath.findings.portrait import portrait_tables
 from graphpath.plugin.settings import ExplainOptions
 from graphpath.training import Capabilities, Explainer, Fitted
 
@@ -20,11 +22,15 @@ _OF_PATIENTS = ("patient_pathways", "patient_genes")
 
 
 def explanation_tables(
-    dataset: Dataset, network: PathwayNetwork, summaries: Sequence[Summary]
+    dataset: Dataset,
+    network: PathwayNetwork,
+    summaries: Sequence[Summary],
+    crosstalk: pd.DataFrame | None = None,
 ) -> dict[str, pd.DataFrame]:
     """All of a run's tables of findings, by name. ``summaries`` may be empty."""
     catalogue = Catalogue(dataset, network)
-    tables = _ranking_tables(catalogue, summaries)
+    tables = _ranking_tables(catalogue, summaries, crosstalk)
+    tables |= portrait_tables(dataset, network, tables["pathways"])
     tables["tsne"] = tsne_table(dataset, summaries[0] if summaries else None)
     if summaries:
         tables["attention"] = rankings.mean_attention(summaries, network)
@@ -47,17 +53,6 @@ def model_tables(
     explain = Capabilities.of(fitted).explain
     summaries = [summarise(explain, dataset, patients=False)] if explain else []
     return _ranking_tables(Catalogue(dataset, network), summaries)
-
-
-def pathway_test(dataset: Dataset, network: PathwayNetwork) -> pd.DataFrame:
-    """Test each pathway against comparable genes, with no model.
-
-    Returns
-    -------
-    DataFrame
-        The columns of ``pathways.csv`` that need no model, the smallest ``p_value`` first.
-    """
-    return rankings.tested_pathways(Evidence.of(Catalogue(dataset, network)))
 
 
 def explain_patients(
@@ -86,29 +81,47 @@ def explain_patients(
     return with_values(tables, cohort, network, scales, network.ids[(sizes == 0) | (trained == 0)])
 
 
-def _ranking_tables(catalogue: Catalogue, summaries: Sequence[Summary]) -> dict[str, pd.DataFrame]:
+def _ranking_tables(
+    catalogue: Catalogue, summaries: Sequence[Summary], crosstalk: pd.DataFrame | None = None
+) -> dict[str, pd.DataFrame]:
     evidence = Evidence.of(catalogue)
+    loci = locus_table(evidence)
     if not summaries:
-        tables = {"pathways": rankings.tested_pathways(evidence)}
-        return tables | {"findings": findings_table(tables)}
+        return tables_of(evidence, pathway_table(evidence), loci, crosstalk)
     credit = rankings.Credit(catalogue, summaries)
     pathways = rankings.rank_pathways(evidence, credit, summaries)
     genes = rankings.rank_genes(evidence, credit, pathways)
-    tables = {
-        "pathways": pathways,
+    tables = tables_of(evidence, pathways, loci, crosstalk) | {
         "genes": genes,
         "pathway_genes": rankings.pathway_genes(catalogue, credit, pathways, genes),
         "auxiliary": rankings.rank_auxiliary(summaries),
     }
     if catalogue.copy_number:
-        tables["loci"] = rank_loci(evidence, credit.effects)
+        tables["loci"] = rankings.rank_loci(loci, catalogue, credit)
     if catalogue.outputs > 1:
         tables["pathways_by_class"] = rankings.pathways_by_class(
             evidence, credit, summaries, pathways
         )
         tables["genes_by_class"] = rankings.genes_by_class(evidence, credit)
-    tables["findings"] = findings_table(tables)
+    tables["findings"] = _with_importance(tables)
     return {name: table.reset_index(drop=True) for name, table in tables.items()}
+
+
+def _with_importance(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The findings, each with its importance in the model, if it has one."""
+    findings, importance = tables["findings"], []
+    for kinds, name, keys in (
+        (["pathway", "activity"], "pathways", ["pathway"]),
+        (["gene"], "genes", ["gene"]),
+        (["locus"], "loci", ["locus", "class", "layer", "change"]),
+    ):
+        if name in tables:
+            rows = findings[findings["kind"].isin(kinds)].rename(columns={"id": keys[0]})
+            known = tables[name].groupby(keys)["importance"].max()
+            importance.append(
+                rows[keys].astype(object).join(known, on=keys)["importance"].fillna(0)
+            )
+    return findings.assign(importance=pd.concat(importance).astype("float32"))
 
 
 def _first_held_out(summaries: Sequence[Summary], name: str) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphpath.data import Layer, Matrix, PathwayNetwork, as_dense
+from graphpath.data import Cohort, Layer, Matrix, PathwayNetwork, as_dense, picker
 from graphpath.features.encoding import LayerEncoding
 
 #: A gene counts up to this many standard deviations, or mutations, so that none is a pathway.
@@ -13,6 +13,41 @@ FURTHEST = 4
 _CELLS_AT_ONCE = 2**19
 #: The share of filled cells from which a sparse block is multiplied sooner as a dense one.
 _DENSE_FROM = 0.05
+
+
+def activity_table(
+    cohort: Cohort, network: PathwayNetwork, standardise: bool = True
+) -> pd.DataFrame:
+    """Samples by pathway ids, or by ``layer:id`` with several layers.
+
+    It is NaN where none of a pathway's genes both varies and was measured in the sample.
+    """
+    tables = []
+    for name, layer in cohort.on_model_scale().layers.items():
+        if standardise or layer.kind == "calls":
+            encoding = LayerEncoding.fit(layer)
+            values = activity_values(layer, encoding)
+        else:
+            genes, targets = layer.genes.tolist(), dict(layer.targets)
+            encoding = LayerEncoding(kind="continuous", genes=genes, targets=targets)
+            values = _filled_by_sample(layer.dense())
+        weights = activity_weights(encoding, network)
+        activity, sizes = ulm(values, weights), (weights != 0).sum(axis=0)
+        activity[~layer.assayed] = activity[:, sizes == 0] = np.nan
+        gaps = unmeasured_members(layer, encoding, weights).tocoo()
+        is_whole = gaps.data == sizes[gaps.col]
+        activity[gaps.row[is_whole], gaps.col[is_whole]] = np.nan
+        prefix = f"{name}:" if len(cohort.layers) > 1 else ""
+        tables.append(pd.DataFrame(activity, cohort.samples, prefix + network.ids))
+    return pd.concat(tables, axis=1).rename_axis(index="sample", columns=None)
+
+
+def unmeasured_members(
+    layer: Layer, encoding: LayerEncoding, weights: sparse.sparray
+) -> sparse.csr_array:
+    """(samples, pathways): how many of a pathway's genes are NaN in a sample."""
+    gaps = layer.gaps() @ picker(layer.genes.get_indexer(encoding.index), len(layer.genes))
+    return sparse.csr_array(gaps @ (weights != 0))
 
 
 def activity_weights(encoding: LayerEncoding, network: PathwayNetwork) -> sparse.csr_array:
@@ -66,6 +101,15 @@ def ulm(values: Matrix, weights: sparse.csr_array) -> np.ndarray:
         unexplained = np.maximum(1 - correlation**2, 1e-6)
         t[start : start + step] = correlation * np.sqrt(max(genes - 2, 1) / unexplained)
     return t
+
+
+def _filled_by_sample(values: np.ndarray) -> np.ndarray:
+    """A gap takes its sample's mean, which moves no slope."""
+    gaps = np.isnan(values)
+    if not gaps.any():
+        return values
+    means = np.nansum(values, axis=1) / np.maximum((~gaps).sum(axis=1), 1).astype(values.dtype)
+    return np.where(gaps, means[:, None], values)
 
 
 def _sums_and_scales(rows: Matrix) -> tuple[np.ndarray, np.ndarray]:

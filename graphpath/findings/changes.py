@@ -76,6 +76,14 @@ def directions(effects: np.ndarray, outcome: Outcome, output: np.ndarray | int) 
     return np.array(words, dtype=object)[output, 1 + np.sign(effects).astype(int)]
 
 
+def leanings(signs: np.ndarray, outcome: Outcome, output: np.ndarray) -> np.ndarray:
+    """As `directions`, for a set of genes, whose sign is 0 if they go both ways."""
+    mixed = [f"in mixed directions for {name}" for name in outcome.classes]
+    if outcome.task != "multiclass":
+        mixed = ["in mixed directions"]
+    return np.where(signs == 0, np.array(mixed, object)[output], directions(signs, outcome, output))
+
+
 def _readable(name: str, given: Layer) -> tuple[str, Layer]:
     layer = given.on_model_scale()
     stored = layer.values if isinstance(layer.values, np.ndarray) else layer.values.data

@@ -1,6 +1,6 @@
 """The pathway test: are a set's genes more associated with the outcome than comparable genes?
 
-docs/pathway-test.md derives it.
+docs/pathway-test.md derives it, and names the null that each guard is for.
 """
 
 from collections.abc import Iterator
@@ -18,55 +18,65 @@ SIDES = ("up", "down", "either")
 _ENOUGH_ANNOTATED = 2_000
 _STRATA_ENDS = (0.2, 0.4, 0.6, 0.8, 0.9, 0.95)
 _SMALLEST_STRATUM = 300
-_ROTATIONS = 100
-_MEDIAN_OF_ABSOLUTE_NORMAL = 0.6745
+_ROTATIONS = 400
+#: In a continuous layer, a set's best gene counts as if it were at the 99th centile at most.
+_BEST_GENE = 2.33
 _SETS_AT_ONCE = 4_096
 
 
 def set_p_values(
-    association: Association, membership: sparse.csr_array, places: pd.DataFrame
+    association: Association, weights: sparse.csr_array, places: pd.DataFrame
 ) -> np.ndarray:
     """One-sided p-values, (sets, outputs, sides); NaN for a set with under two genes.
 
-    ``membership`` (genes, sets) and ``places`` have a row for each of the association's genes.
+    ``weights`` (genes, sets) and ``places`` have a row for each of the association's genes.
+    In a continuous layer, a gene with a negative weight is up when it falls.
     """
-    annotated = membership.sum(axis=1) > 0
+    annotated = np.diff(weights.indptr) > 0
     compared = np.flatnonzero(annotated | (annotated.sum() < _ENOUGH_ANNOTATED))
     compared = compared[places["order"].to_numpy()[compared].argsort()]
-    places, sets = places.iloc[compared], sparse.csr_array(membership[compared].T)
-    region = places["arm" if association.change in ("gain", "loss") else "band"]
-    regions = pd.factorize(region.fillna(places["symbol"]))[0]
-    strata = _strata(association.prevalence[compared])
-    z, null = association.z[compared], association.null[compared]
-    scales = [_Scale(z, null, strata, signed) for signed in (True, False)]
-    p_values = np.full((sets.shape[0], z.shape[1], len(SIDES)), np.nan)
-    tested = np.flatnonzero(np.diff(sets.indptr) > 1)
-    for start in range(0, len(tested), _SETS_AT_ONCE):
-        rows = tested[start : start + _SETS_AT_ONCE]
-        block = _Sets(sets[rows], regions)
-        sides = [p for scale in scales for p in scale.test(block, association.degrees_of_freedom)]
+    places, signs = places.iloc[compared], sparse.csr_array(weights[compared].T).sign()
+    tested, is_continuous = association.tested, association.change == "high"
+    unit = {"gain": "arm", "loss": "arm", "high": "symbol"}.get(association.change, "band")
+    regions = pd.factorize(places[unit].fillna(places["symbol"]))[0]
+    z, null = tested.z[compared], tested.null[compared]
+    strata = _strata(tested.prevalence[compared])
+    # How much an expressed gene varies limits the size of its z, but does not give it a sign.
+    signed = _Scale(z, null, np.zeros_like(strata) if is_continuous else strata, signed=True)
+    absolute = _Scale(z, null, strata, signed=False)
+    p_values = np.full((signs.shape[0], z.shape[1], len(SIDES)), np.nan)
+    testable = np.flatnonzero(np.diff(signs.indptr) > 1)
+    for start in range(0, len(testable), _SETS_AT_ONCE):
+        rows = testable[start : start + _SETS_AT_ONCE]
+        members = directed = _Sets(abs(signs[rows]), regions)
+        if is_continuous and signs.min() < 0:
+            directed = _Sets(signs[rows], regions)
+        sides = [
+            *signed.test(directed, association.freedom, is_continuous),
+            *absolute.test(members, association.freedom, is_continuous),
+        ]
         p_values[rows] = np.stack(sides, axis=-1)
     return p_values
 
 
 class _Sets:
-    """Sums over each set's genes, without the one region that adds most."""
+    """Sums over each set's genes that no one gene, band or arm can carry."""
 
     def __init__(self, members: sparse.csr_array, regions: np.ndarray) -> None:
         self.members, self.sizes = members, np.diff(members.indptr)[:, None]
-        owners, genes = members.nonzero()
+        owners, genes = np.arange(members.shape[0]).repeat(self.sizes[:, 0]), members.indices
         keys, pairs = np.unique(
             owners * np.int64(len(regions)) + regions[genes], return_inverse=True
         )
-        self._parts = sparse.csr_array(
-            (np.ones(len(genes), np.float32), (pairs, genes)), (len(keys), len(regions))
-        )
+        self._parts = sparse.csr_array((members.data, (pairs, genes)), (len(keys), len(regions)))
         self._starts = np.searchsorted(keys // len(regions), np.arange(members.shape[0]))
         self.in_one_region = np.diff(self._starts, append=len(keys)) == 1
 
-    def sum_without_best(self, values: np.ndarray) -> np.ndarray:
+    def sum(self, values: np.ndarray, most: float) -> np.ndarray:
+        """The region that adds most adds no more than ``most``."""
         parts = self._parts @ values
-        return np.add.reduceat(parts, self._starts) - np.maximum.reduceat(parts, self._starts)
+        surplus = np.maximum(np.maximum.reduceat(parts, self._starts) - most, 0)
+        return np.add.reduceat(parts, self._starts) - surplus
 
 
 class _Scale:
@@ -79,8 +89,7 @@ class _Scale:
         for stratum in np.unique(strata):
             rows = strata == stratum
             values = z[rows] if signed else np.abs(z[rows])
-            spread = np.median(np.abs(z[rows]), axis=0) / _MEDIAN_OF_ABSOLUTE_NORMAL
-            self.excess[rows] = (values - values.mean(axis=0)) / np.maximum(spread, 1)
+            self.excess[rows] = values - values.mean(axis=0)
             self.ranks[rows] = stats.norm.ppf((stats.rankdata(values, axis=0) - 0.5) / len(values))
             self.null[rows] -= self.null[rows].mean(axis=0)
         shifts = np.linspace(0, len(z), _ROTATIONS + 2, dtype=int)[1:-1]
@@ -88,25 +97,25 @@ class _Scale:
             [np.roll(self.ranks[:, n % z.shape[1]], shift) for n, shift in enumerate(shifts)]
         )
 
-    def test(self, sets: _Sets, degrees_of_freedom: int) -> Iterator[np.ndarray]:
+    def test(self, sets: _Sets, freedom: int, is_continuous: bool) -> Iterator[np.ndarray]:
         """For each side, the larger p-value of two: against other genes, and other outcomes."""
-        # The variances are those of whole sets, which have at least one gene more than the sums.
-        fewer = 1 - 1 / sets.sizes
-        of_random_genes = sets.sizes * (1 - (sets.sizes - 1) / len(self.z))
+        totals = sets.members.sum(axis=1)[:, None]
+        of_random_genes = sets.sizes - (totals**2 - sets.sizes) / len(self.z)
         of_rotations = np.mean((sets.members @ self.rotated) ** 2, axis=1, keepdims=True)
-        among_genes = np.sqrt(fewer * np.maximum(of_rotations, of_random_genes))
         draws = (sets.members @ self.null).astype(np.float64)
         variance = np.maximum(np.mean(draws**2, axis=1, keepdims=True), 1e-12)
         skew = np.mean(draws**2 * draws, axis=1, keepdims=True) / variance**1.5
-        if_independent = of_random_genes * (1 if self.signed else 1 - 2 / np.pi)
-        among_outcomes = np.sqrt(fewer * np.maximum(variance, if_independent))
-        freedom = 1 / (1 / degrees_of_freedom + 1 / draws.shape[1])
+        # Calls lose their best region altogether, and so at least one gene's variance.
+        most_rank, most_size = (_BEST_GENE, np.inf) if is_continuous else (0, 0)
+        kept = 1 if is_continuous else 1 - 1 / sets.sizes
+        among_genes = np.sqrt(kept * np.maximum(of_rotations, of_random_genes))
         for sign in (1, -1) if self.signed else (1,):
-            by_rank = sets.sum_without_best(sign * self.ranks) / among_genes
-            by_size = sets.sum_without_best(sign * self.excess) / among_outcomes
+            by_rank = sets.sum(sign * self.ranks, most_rank) / among_genes
+            by_size = sets.sum(sign * self.excess, most_size) / np.sqrt(kept * variance)
             if not self.signed:
                 by_size = _without_skew(by_size, skew)
-            p = np.maximum(stats.norm.sf(by_rank), stats.t.sf(by_size, freedom))
+            tail = stats.t.sf(by_size, 1 / (1 / freedom + 1 / draws.shape[1]))
+            p = np.maximum(stats.norm.sf(by_rank), tail)
             if self.signed:  # where most genes go one way, a set that does not is no finding
                 p[sign * (sets.members @ self.z) <= 0] = 1
             p[sets.in_one_region] = 1

@@ -8,21 +8,20 @@ import pandas as pd
 from scipy import sparse, stats
 
 from graphpath.data import Dataset, PathwayNetwork, picker
-from graphpath.findings.association import associations
-from graphpath.findings.changes import CHANGES, directions, readable, symbols
+from graphpath.findings.association import DRAWS, activity_z, associations
+from graphpath.findings.changes import CHANGES, readable, symbols
 from graphpath.findings.enrichment import SIDES, set_p_values
 from graphpath.findings.places import places
+from graphpath.findings.score_test import ScoreTest, two_sided
 
 #: The false discovery rate at which a finding passes.
 FDR = 0.05
-#: The p-value up to which a pathway's evidence, and its direction, are put in words.
-_NOTABLE = 0.05
 
 
 class Catalogue:
     """A dataset's genes and the changes that they can have: the axes of every array here.
 
-    ``changes`` has ``layer, change``, and ``members`` is (genes, pathways).
+    ``changes`` has ``layer, change``, and ``weights`` and ``members`` are (genes, pathways).
     """
 
     def __init__(self, dataset: Dataset, network: PathwayNetwork) -> None:
@@ -41,8 +40,10 @@ class Catalogue:
         )
         features = pd.concat(self.places, names=["layer", "gene"])
         rows, self.genes = pd.factorize(features.index.get_level_values("gene"), sort=True)
-        membership = dataset.cohort.membership(network, features.index.to_frame(index=False))
-        self.members: sparse.csr_array = (picker(rows, len(self.genes)) @ membership).sign()
+        targets = {name: layer.targets for name, (_, layer) in self.layers.items()}
+        weights = network.weights_of(features.index.to_frame(index=False), targets)
+        self.weights: sparse.csr_array = picker(rows, len(self.genes)) @ weights
+        self.members: sparse.csr_array = abs(self.weights).sign()
         self.bands = features["band"].groupby(rows).first().to_numpy(object, na_value="")
         self.names = symbols(self.genes, dataset.cohort)
 
@@ -58,7 +59,8 @@ class Evidence:
 
     ``z`` is (changes, genes, outputs), as is ``is_reversed``, which marks where adjustment turned
     its sign. ``prevalence`` is (changes, genes). ``sets`` has one-sided p-values,
-    (changes, pathways, outputs, sides).
+    (changes, pathways, outputs, sides), and ``activity`` has z, (layers, pathways, outputs).
+    ``confounded`` names the layers in which the nuisance leaves nothing of the outcome.
     """
 
     catalogue: Catalogue
@@ -66,6 +68,8 @@ class Evidence:
     is_reversed: np.ndarray
     prevalence: np.ndarray
     sets: np.ndarray
+    activity: np.ndarray
+    confounded: list[str]
 
     @classmethod
     def of(cls, catalogue: Catalogue) -> "Evidence":
@@ -74,14 +78,24 @@ class Evidence:
         prevalence = np.full(z.shape[:2], np.nan, np.float32)
         is_reversed = np.zeros(z.shape, bool)
         sets = np.full((len(changes), pathways, catalogue.outputs, len(SIDES)), np.nan)
-        for each in associations(catalogue.dataset, catalogue.layers):
-            change = changes.get_loc((each.layer, each.change))
-            rows = catalogue.genes.get_indexer(each.genes)
-            z[change, rows], prevalence[change, rows] = each.z, each.prevalence
-            is_reversed[change, rows] = each.z * each.unadjusted < 0
-            placed = catalogue.places[each.layer].loc[each.genes]
-            sets[change] = set_p_values(each, catalogue.members[rows], placed)
-        return cls(catalogue, z, is_reversed, prevalence, sets)
+        activity = np.full((len(catalogue.layers), *sets.shape[1:3]), np.nan)
+        dataset, confounded = catalogue.dataset, []
+        for position, (name, (sort, layer)) in enumerate(catalogue.layers.items()):
+            if not (test := ScoreTest.of(dataset, layer, DRAWS)):
+                continue
+            if np.isnan(test.deviation).all():
+                confounded.append(name)
+                continue
+            given = dataset.cohort.layers[name].on_model_scale()
+            activity[position] = activity_z(given, catalogue.network, test)
+            for each in associations(name, sort, layer, test):
+                change, tested = changes.get_loc((name, each.change)), each.tested
+                rows = catalogue.genes.get_indexer(each.genes)
+                z[change, rows], prevalence[change, rows] = tested.z, tested.prevalence
+                is_reversed[change, rows] = tested.z * tested.unadjusted < 0
+                placed = catalogue.places[name].loc[each.genes]
+                sets[change] = set_p_values(each, catalogue.weights[rows], placed)
+        return cls(catalogue, z, is_reversed, prevalence, sets, activity, confounded)
 
     def gene_tests(self, where: tuple[np.ndarray | int, ...], effects: np.ndarray) -> pd.DataFrame:
         """``p_value, fdr, reversed`` at some positions of ``z``, if it has the effect's sign."""
@@ -92,28 +106,7 @@ class Evidence:
 
     @cached_property
     def _gene_tests(self) -> np.ndarray:
-        p_values = 2 * stats.norm.sf(np.abs(self.z))
-        return tests(p_values, over=()).to_numpy().reshape(*self.z.shape, 2)
-
-    def pathway_tests(self) -> pd.DataFrame:
-        """``statistic, p_value, fdr, evidence`` for each of the network's pathways."""
-        table = tests(self.sets, over=(0, 2, 3))
-        p = np.moveaxis(np.nan_to_num(self.sets, nan=1), 1, 0)
-        smallest = p.min(axis=3).reshape(len(p), -1)
-        change, output = np.unravel_index(smallest.argmin(axis=1), p.shape[1:3])
-        statistic = stats.norm.isf(smallest.min(axis=1).clip(1e-300, 0.5))
-        table.insert(0, "statistic", statistic.astype("float32"))
-        up, down, _ = p[np.arange(len(p)), change, output].T
-        signs = np.sign(down - up) * (np.minimum(up, down) <= _NOTABLE)
-        outcome = self.catalogue.dataset.outcome
-        ways = directions(signs, outcome, output)
-        for row in np.flatnonzero(signs == 0):
-            among = f" for {outcome.classes[output[row]]}" if self.catalogue.outputs > 1 else ""
-            ways[row] = f"in mixed directions{among}"
-        what = np.array([f"{layer}: {change} " for layer, change in self.catalogue.changes], object)
-        return table.assign(
-            evidence=np.where(table["p_value"] <= _NOTABLE, what[change] + ways, "")
-        )
+        return tests(two_sided(self.z), over=()).to_numpy().reshape(*self.z.shape, 2)
 
     def gene_weights(self) -> np.ndarray:
         """How far each gene's strongest association goes beyond the usual, squared."""

@@ -1,115 +1,103 @@
-"""The few rows that a reader should see first, and what they come to in words."""
-
-from collections.abc import Mapping
+"""The few findings that a reader should see first, and the tables that need no model."""
 
 import pandas as pd
 
-from graphpath.findings.evidence import FDR
+from graphpath.data import Dataset, PathwayNetwork
+from graphpath.findings import loci as of_loci
+from graphpath.findings.evidence import FDR, Catalogue, Evidence
+from graphpath.findings.nuisance import comparable
+from graphpath.findings.passing import passing
+from graphpath.findings.pathways import pathway_table
+from graphpath.findings.retesting import explained_by
 
-Tables = Mapping[str, pd.DataFrame]
-
-COLUMNS = [
-    *("kind", "class", "id", "name", "change", "direction", "genes", "importance", "fdr"),
-    *("pathways", "reversed"),
+_COLUMNS = [
+    *("kind", "class", "id", "name", "layer", "change", "direction", "genes", "fdr", "pathways"),
+    *("reversed", "explained_by"),
 ]
-
 _ROWS_OF_A_KIND = 10
-_GENES_LISTED = 5
-_ROWS_IN_BRIEF = 3
 
 
-def findings_table(tables: Tables) -> pd.DataFrame:
-    """The groups of pathways, the loci and the genes that pass, each best first."""
-    pathways = _passing(tables["pathways"])
-    groups = pathways[pathways["representative"]].sort_values("group").head(_ROWS_OF_A_KIND)
-    # The test's own account, since the model's direction may be that of another change.
-    seen = groups["evidence"].str.extract(
-        r": (?P<change>\w+) (?P<direction>(?:towards|away|in mixed).*)"
-    )
-    parts = {
-        "pathway": groups.assign(
-            id=groups["pathway"],
-            genes=groups["leading_genes"],
-            pathways=groups["group"].map(pathways["group"].value_counts()),
-            reversed=False,
-            **seen,
-        )
-    }
-    if "loci" in tables:
-        loci = _passing(tables["loci"]).groupby("class").head(_ROWS_OF_A_KIND)
-        listed = [", ".join(genes.split(", ")[:_GENES_LISTED]) for genes in loci["genes"]]
-        parts["locus"] = loci.assign(id=loci["locus"], name=loci["locus"], genes=listed)
-    if "genes" in tables:
-        genes = _passing(tables["genes"])
-        # A gene with no known position still travels with its neighbours, whose locus is listed.
-        has_loci = "loci" in tables and not tables["loci"].empty
-        in_a_locus = genes["change"].isin(["gain", "loss"]) & has_loci
-        genes = genes[~in_a_locus].head(_ROWS_OF_A_KIND)
-        parts["gene"] = genes.assign(id=genes["gene"], name=genes["gene"], genes="", pathways=None)
-    rows = [
-        row for kind, part in parts.items() for row in part.assign(kind=kind).to_dict("records")
-    ]
-    table = pd.DataFrame(rows).reindex(columns=COLUMNS)
-    table = table.astype({"class": object, "importance": "float32", "pathways": "Int64"})
-    return table.assign(**{"class": table["class"].where(table["class"].notna(), "")})
+def cohort_tables(dataset: Dataset, network: PathwayNetwork) -> dict[str, pd.DataFrame]:
+    """``findings``, ``pathways``, ``adjustment`` and, with copy number, the ``loci`` that pass."""
+    evidence = Evidence.of(Catalogue(dataset, network))
+    return tables_of(evidence, pathway_table(evidence), of_loci.locus_table(evidence))
 
 
-def headline(tables: Tables) -> str:
-    """What passes, in a sentence or two, from a run's tables by name."""
-    pathways, findings = tables["pathways"], tables["findings"]
-    passing = _passing(pathways)
-    if len(passing):
-        count, groups = len(passing), passing["group"].nunique()
-        text = (
-            f"{_counted(count, 'pathway')}, in {_counted(groups, 'group')}, "
-            f"{'is' if count == 1 else 'are'} more associated with the outcome than comparable "
-            f"genes are (FDR {FDR})."
-        )
-    elif len(findings):
-        text = (
-            f"No pathway passes (FDR {FDR}): the signal lies in single genes or loci, and a "
-            "pathway's rank reflects which of them it holds."
-        )
-    elif "importance" in pathways:
-        text = (
-            f"No pathway passes (FDR {FDR}), nor does any locus or gene that the model uses: "
-            "the rankings may be noise."
-        )
-    else:
-        text = f"No pathway passes (FDR {FDR})."
-    if len(tables.get("auxiliary", ())):
-        largest, top = tables["auxiliary"].iloc[0], pathways["importance"].max()
-        if largest["importance"] > top:
-            times = f"{largest['importance'] / top:.1f} times" if top else "more than"
-            text += f' In the model, "{largest["name"]}" weighs {times} the top pathway.'
-    return text
+def tables_of(
+    evidence: Evidence,
+    pathways: pd.DataFrame,
+    loci: pd.DataFrame,
+    crosstalk: pd.DataFrame | None = None,
+) -> dict[str, pd.DataFrame]:
+    """As `cohort_tables`, from a `pathway_table`, a `locus_table` and any tests of edges."""
+    findings = _leading(passing(evidence, pathways, loci))
+    findings = findings.assign(explained_by=explained_by(evidence, findings))[_COLUMNS]
+    tables = {"pathways": pathways, "adjustment": _adjustment(evidence)}
+    if crosstalk is not None:
+        tables["crosstalk"] = crosstalk
+        rows = [*findings.to_dict("records"), *_edges(crosstalk, pathways).to_dict("records")]
+        findings = pd.DataFrame(rows, columns=_COLUMNS)
+    tables["findings"] = findings.astype({"pathways": "Int64"})
+    if evidence.catalogue.copy_number:
+        tables["loci"] = loci.loc[loci["fdr"] <= FDR, of_loci.COLUMNS]
+    return {name: table.reset_index(drop=True) for name, table in tables.items()}
 
 
-def brief(tables: Tables, class_names: Mapping[str, str] | None = None) -> list[str]:
-    """Lines for a terminal: the `headline`, then the first few findings of each kind.
+def _leading(found: pd.DataFrame) -> pd.DataFrame:
+    """One pathway of each group, and no class or arm twice before the others have had a turn.
 
-    ``class_names`` has the cohort's words for classes that are mere codes.
+    A change that a class lacks, or whose direction holds only once adjusted, comes after the rest.
     """
-    worded = {
-        f"{way} {code}": f"{way} {name}"
-        for code, name in (class_names or {}).items()
-        for way in ("towards", "away from")
-    }
-    lines = [headline(tables)]
-    for row in tables["findings"].groupby("kind").head(_ROWS_IN_BRIEF).itertuples():
-        is_group = row.kind == "pathway" and row.pathways > 1
-        others = f" and {row.pathways - 1:.0f} like it" if is_group else ""
-        genes = f" ({row.genes})" if pd.notna(row.genes) and row.genes else ""
-        what = f"{row.change} {worded.get(row.direction, row.direction)}".removeprefix("high in ")
-        if row.reversed:
-            what += " for its burden and covariates (unadjusted, the other way)"
-        lines.append(f"{row.kind.title()} {row.name}{others}{genes}: {what}, FDR {row.fdr:.2g}")
-    return lines
+    is_indirect = found["reversed"] | ((found["class"] != "") & (found["sign"] < 0))
+    is_indirect &= found["kind"].isin(["locus", "gene"])
+    found = found.iloc[is_indirect.argsort(kind="stable")]
+    pathways, activities, loci, genes = (
+        found[found["kind"] == kind] for kind in ("pathway", "activity", "locus", "gene")
+    )
+    groups = pathways if len(pathways) else activities
+    groups = groups.assign(pathways=groups.groupby("group")["group"].transform("size"))
+    loci = _in_turns(loci, [loci["class"], arms(loci["id"])])
+    rows = [
+        *groups.drop_duplicates("group").index[:_ROWS_OF_A_KIND],
+        *_in_turns(loci, [loci["class"]]).groupby("class").head(_ROWS_OF_A_KIND).index,
+        *_in_turns(genes, [genes["class"]]).index[:_ROWS_OF_A_KIND],
+    ]
+    return found.loc[rows].assign(pathways=groups["pathways"].reindex(rows))
 
 
-def _passing(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["fdr"] <= FDR]
+def arms(loci: pd.Series) -> pd.Series:
+    """``17q`` for ``17q12``."""
+    return loci.astype(str).str.rstrip("0123456789.")
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def _in_turns(rows: pd.DataFrame, keys: list[pd.Series]) -> pd.DataFrame:
+    return rows.iloc[rows.groupby(keys).cumcount().argsort(kind="stable")]
+
+
+def _edges(crosstalk: pd.DataFrame, pathways: pd.DataFrame) -> pd.DataFrame:
+    edges = crosstalk[crosstalk["fdr"] <= FDR].nsmallest(_ROWS_OF_A_KIND, "p_value")
+    names = pathways.set_index("pathway")["name"]
+    ends = list(zip(edges["source"], edges["target"], strict=True))
+    return edges.filter(["class", "fdr"]).assign(
+        kind="crosstalk",
+        id=[f"{source}|{target}" for source, target in ends],
+        name=[f"{names[source]} with {names[target]}" for source, target in ends],
+        change="interaction",
+        direction=edges.get("direction", ""),
+        reversed=False,
+    )
+
+
+def _adjustment(evidence: Evidence) -> pd.DataFrame:
+    """For each layer, whom the tests used and what they allowed for."""
+    dataset = evidence.catalogue.dataset
+    return pd.DataFrame(
+        {
+            "layer": name,
+            "samples": (used := int(comparable(dataset, layer).sum())),
+            "missing_a_covariate": int(layer.assayed.sum()) - used,
+            "batch": " and ".join(dataset.batch_columns),
+            "confounded": name in evidence.confounded,
+        }
+        for name, (_, layer) in evidence.catalogue.layers.items()
+    )

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from graphpath.data import Dataset, Layer, burden
-from graphpath.features.encoding import CovariateEncoding
+from graphpath.features.covariates import covariate_design
 
 _FEWEST_GENES_IN_BURDEN = 20
 
@@ -14,16 +14,19 @@ _FEWEST_GENES_IN_BURDEN = 20
 def nuisance(dataset: Dataset, layers: Iterable[Layer]) -> np.ndarray:
     """(samples, columns), spanning a constant too. Columns may depend on each other.
 
-    Each of ``layers`` that holds calls adds its burden.
+    Each of ``layers`` that holds calls adds its burden. Only `comparable` rows may be tested.
     """
-    covariates = [
-        part.transform(dataset.cohort.covariates)
-        for _, values in dataset.cohort.covariates.items()
-        for part in CovariateEncoding.fit(values)
-    ]
+    covariates = covariate_design(dataset.cohort.covariates).columns
     batches = dataset.batches
     burdens = [column for layer in layers for column in _burden(layer)]
-    return np.column_stack([batches[:, None] == np.unique(batches), *covariates, *burdens]) * 1.0
+    return np.column_stack([batches[:, None] == np.unique(batches), covariates, *burdens]).astype(
+        float
+    )
+
+
+def comparable(dataset: Dataset, layer: Layer) -> np.ndarray:
+    """Which samples have the layer and every covariate."""
+    return layer.assayed & covariate_design(dataset.cohort.covariates).complete
 
 
 def basis(columns: np.ndarray) -> np.ndarray:

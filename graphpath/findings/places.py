@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Layer, Matrix, as_dense, picker
+from graphpath.data import Layer, as_dense, picker
 from graphpath.genes.positions import gene_positions
 
 #: The correlation from which two genes' copy number changes together.
@@ -52,12 +52,12 @@ def places(layer: Layer, copy_number: bool = False) -> pd.DataFrame:
     return table.assign(order=np.lexsort(keys).argsort())
 
 
-def some_calls(layer: Layer) -> Matrix:
+def some_rows(layer: Layer) -> np.ndarray:
     """Enough of the layer's rows to tell which genes change together."""
     rows = np.flatnonzero(layer.assayed)
     if len(rows) > _MOST_PATIENTS:
         rows = rows[np.linspace(0, len(rows) - 1, _MOST_PATIENTS, dtype=int)]
-    return layer.values[rows]
+    return rows
 
 
 def unit_columns(calls: np.ndarray) -> np.ndarray:
@@ -78,7 +78,7 @@ def _parts(bands: pd.Series) -> pd.DataFrame:
 def _bands_followed(layer: Layer, bands: pd.Series) -> np.ndarray:
     """For each gene with no band, as with an outdated symbol, the one it is linked to, if any."""
     codes, names = pd.factorize(bands, sort=True)
-    calls = some_calls(layer)
+    calls = layer.values[some_rows(layer)]
     of_bands = unit_columns(as_dense(calls @ picker(codes, len(names)).T))
     of_genes = as_dense(calls[:, np.flatnonzero(codes < 0)])
     correlations = unit_columns(of_genes).T @ of_bands

@@ -81,13 +81,16 @@ def _choose(results: RunView) -> dict[str, list[Plot]]:
     views = results["tsne"].get("view", pd.Series()).unique()
     weights = results["pathways"].get("paper_weight", pd.Series(dtype=float)).nlargest(20)
     weights_differ = weights.min() < _FLAT * weights.max()
+    retested = results["replication"].reindex(columns=["kind", "p_value"]).dropna()["kind"].unique()
     return {
         "curves": curves,
         "confusion": [plots.confusion] if results.classes else [],
         "comparison": [plots.comparison],
         "controls": given("controls", plots.controls),
         "network": given("genes", plots.network),
-        "pathways": given("genes", plots.pathways),
+        "pathways": given("pathways", plots.pathways),
+        "activity": [plots.activity] if results["activity"].shape[1] > 1 else [],
+        "replication": [partial(plots.replication, kind=kind) for kind in retested],
         "genes": given("genes", plots.genes),
         "genome": given("loci", *genomes),
         "classes": given("genes_by_class", plots.heatmap),

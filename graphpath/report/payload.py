@@ -35,6 +35,7 @@ _COLUMNS = {
     "pathways": [
         *("pathway", "name", *_RANKED, *_STABILITY, "size", "degree", "own_share", "evidence"),
         *("leading_genes", "lead_gene", "lead_share", "group", "representative"),
+        *("test_change", "test_direction", "activity_fdr", "activity_layer", "activity_direction"),
     ],
     "genes": ["gene", *_RANKED, *_STABILITY, "locus", "shared_with", "pathways"],
     "loci": ["class", "locus", *_RANKED, "genes", "scale", "size", "frequency"],

@@ -72,7 +72,8 @@ class RunView(Run):
             for way in ("towards", "away from")
             for label, name in self.names.items()
         }
-        words = dict.fromkeys(("label", "prediction", "class"), self.names) | {"direction": leading}
+        words = dict.fromkeys(("label", "prediction", "class"), self.names)
+        words |= dict.fromkeys(("direction", "test_direction", "activity_direction"), leading)
         for column in words.keys() & set(table):
             spelled = {text: words[column].get(text, text) for text in table[column].unique()}
             table = table.assign(**{column: table[column].map(spelled)})
@@ -138,7 +139,9 @@ def with_readable_names(table: pd.DataFrame) -> pd.DataFrame:
             {name: readable(name) for name in table[column].dropna().unique()}
         )
         if "kind" in table:
-            names = names.where(table["kind"] == "pathway", table[column])
+            names = names.where(
+                table["kind"].isin(["pathway", "activity", "crosstalk"]), table[column]
+            )
         table = table.assign(**{column: names})
     return table
 

@@ -6,11 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from graphpath.explain import headline
+from graphpath.findings.wording import each_arm_once, headline, replication_text
+from graphpath.report.plots.rankings import as_tested
 from graphpath.report.results import RunView, groups_of
 from graphpath.report.words import counted, listed
 
 _ROWS = 9
+_REPLICATED_OF_A_KIND = 5
 
 
 def heading(results: RunView) -> str:
@@ -60,16 +62,26 @@ def findings(results: RunView) -> dict[str, Any] | None:
     if "fdr" not in results["pathways"]:
         text = "This run was made before pathways were tested, and a rank is no test."
     else:
-        tables = ("pathways", "findings", "auxiliary")
+        tables = ("pathways", "findings", "auxiliary", "adjustment", "crosstalk")
         text = headline({name: results[name] for name in tables})
     rows = results["findings"]
     if rows.empty:
         return {"text": text, "rows": _top_ranks(results), "passing": False}
+    rows = each_arm_once(rows)
     # Each kind gets a turn, and within a kind each class, before any gets another.
     classes = rows["class"].fillna("")
     by_class = rows.iloc[rows.groupby([rows["kind"], classes]).cumcount().argsort(kind="stable")]
     turns = by_class.groupby("kind").cumcount().sort_values(kind="stable")
     return {"text": text, "rows": rows.loc[turns.index[:_ROWS].sort_values()], "passing": True}
+
+
+def replication(results: RunView) -> dict[str, Any] | None:
+    """The sentence on what held, and the first few findings of each kind."""
+    if "replication.csv" not in results.manifest["files"]:
+        return None
+    table = results["replication"]
+    rows = table.groupby("kind", sort=False).head(_REPLICATED_OF_A_KIND)
+    return {"text": replication_text(table), "rows": rows}
 
 
 def class_leaders(results: RunView) -> list[dict[str, Any]]:
@@ -92,7 +104,7 @@ def class_leaders(results: RunView) -> list[dict[str, Any]]:
 def _top_ranks(results: RunView) -> pd.DataFrame:
     if results["genes"].empty:
         return pd.DataFrame()
-    pathways, genes = groups_of(results["pathways"]).head(3), results["genes"].head(3)
+    pathways, genes = as_tested(groups_of(results["pathways"]).head(3)), results["genes"].head(3)
     rows = [
         pathways.assign(kind="pathway", id=pathways["pathway"]),
         genes.assign(kind="gene", id=genes["gene"], name=genes["gene"]),

@@ -71,7 +71,7 @@ def test_peaks_and_arms_are_named_with_gain_and_loss_apart(tables_of, dataset):
     assert arm["frequency"] == pytest.approx(lost)
     assert arm["effect"] == pytest.approx(-0.5 * 2 * lost * (1 - lost), rel=1e-4)
     assert loci.loc[("1p", "gain"), "direction"] == "towards yes"
-    assert "1q" not in loci.index.get_level_values("locus")
+    assert not loci.query("locus == '1q'")["importance"].any()
     first = tables["findings"].head(2)[["kind", "id", "change"]].to_numpy().tolist()
     assert first == [["locus", "17q12", "gain"], ["locus", "1p", "loss"]]
 

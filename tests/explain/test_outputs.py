@@ -10,11 +10,11 @@ from graphpath.explain import (
     embed,
     explain_patients,
     explanation_tables,
-    headline,
     model_tables,
     summarise,
 )
 from graphpath.files.spreadsheet import read_csv, write_csv
+from graphpath.findings.wording import headline
 from graphpath.plugin.settings import ExplainOptions
 
 
@@ -53,8 +53,8 @@ def run(explain_run, make_dataset):
     return explain_run(make_dataset(), repeats=2)
 
 
-def test_pathways_that_hold_a_strong_gene_lead_but_do_not_pass(run):
-    top = run.pathways.head(3).set_index("pathway").sort_index()
+def test_pathways_that_hold_a_strong_gene_weigh_most_but_do_not_pass(run):
+    top = run.pathways.nsmallest(3, "rank").set_index("pathway").sort_index()
     assert top[["change", "direction", "lead_gene"]].to_numpy().tolist() == [
         ["gain", "towards yes", "g041"],
         ["loss", "towards yes", "g082"],
@@ -105,7 +105,8 @@ def test_importance_is_the_mean_absolute_held_out_contribution(run, network):
     )
     table = run.pathways.set_index("pathway").loc[network.ids]
     np.testing.assert_allclose(table["importance"], expected[:-1], rtol=1e-5)
-    assert run.pathways["importance"].is_monotonic_decreasing
+    assert run.pathways.sort_values("rank")["importance"].is_monotonic_decreasing
+    assert run.pathways["p_value"].is_monotonic_increasing
     assert table.loc["p10", "own_share"] > 0.9 > table.loc["p11", "own_share"]
     assert run.auxiliary.to_numpy().tolist() == [
         ["auxiliary", "Burden", pytest.approx(expected[-1])]
@@ -276,3 +277,24 @@ def test_a_model_that_uses_no_gene_is_still_explained(network, make_dataset, lin
     assert tables["genes"].empty and tables["patient_genes"].empty
     assert set(tables["pathways"]["lead_gene"]) == set(tables["pathways"]["direction"]) == {""}
     assert tables["pathways"]["representative"].all()
+
+
+def test_an_additive_model_claims_nothing_of_neighbours(network, make_dataset, linear_model):
+    dataset = make_dataset(30)
+    whole = linear_model(network, dataset).explain(dataset.cohort)
+    additive = replace(whole, contributions=whole.own, attention=whole.attention[:0])
+    summary = summarise(lambda cohort: additive, dataset)
+    summary |= embed(lambda cohort, genes: additive, dataset.take(np.arange(0)), dataset)
+    tables = explanation_tables(dataset, network, [summary])
+    assert tables["attention"].empty and {"source", "target", "weight"} <= set(tables["attention"])
+    assert (tables["pathways"]["neighbour_share"] == 0).all()
+    assert tables["pathways"].query("no_measured_gene")["importance"].tolist() == [0]
+
+
+def test_edges_that_pass_join_the_findings(network, make_dataset):
+    edges = network.edges[:2].assign(p_value=[1e-5, 0.3], fdr=[2e-5, 0.3], direction="towards yes")
+    tables = explanation_tables(make_dataset(60, effect=0), network, [], edges)
+    assert tables["findings"][["kind", "id"]].to_numpy().tolist() == [["crosstalk", "p00|p01"]]
+    first, line = brief(tables)
+    assert "In 1 pair of pathways" in first
+    assert line.startswith("Crosstalk Pathway p00 with Pathway p01: interaction towards yes")

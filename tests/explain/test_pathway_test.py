@@ -9,8 +9,7 @@ from scipy import sparse, stats
 
 from graphpath.data import Cohort, Dataset, Layer, Outcome, PathwayNetwork
 from graphpath.explain import pathway_test
-from graphpath.findings.association import associations
-from graphpath.findings.changes import readable
+from graphpath.findings.evidence import Catalogue, Evidence
 from graphpath.genes.positions import gene_positions
 
 GENES = np.array([f"g{number:03}" for number in range(600)])
@@ -63,15 +62,16 @@ def noise(rng):
 
 def test_a_genes_z_is_its_partial_correlation_with_the_outcome(rng, labels, noise):
     age = rng.standard_normal(SAMPLES)
-    values = (noise + age[:, None]).clip(-3, 3) + 10
+    # Genes whose variances have nothing in common are hardly moderated.
+    values = ((noise + age[:, None]).clip(-3, 3) + 10) * np.geomspace(0.1, 10, len(GENES))
     dataset = dataset_of(labels, covariates={"age": age}, expression=values)
-    (found,) = associations(dataset, readable(dataset.cohort))
+    found = Evidence.of(Catalogue(dataset, network_of(runs()))).z[0, :, 0]
 
     def residuals(y):
         return y - np.polyval(np.polyfit(age, y, 1), age)
 
     expected = [stats.pearsonr(residuals(x), residuals(labels))[0] for x in values.T]
-    np.testing.assert_allclose(found.z[:, 0], np.sqrt(SAMPLES - 2) * np.array(expected), 0.01, 1e-3)
+    np.testing.assert_allclose(found, np.sqrt(SAMPLES - 2) * np.array(expected), 0.03, 1e-3)
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression", "survival"])

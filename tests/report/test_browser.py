@@ -133,7 +133,7 @@ def test_tables_sort_turn_pages_and_rank_by_class(runs, opened):
         table = page.locator("#pathways-table")
         table.get_by_role("checkbox").uncheck()
         table.get_by_role("button", name="Next").click()
-        assert column(table, "Rank") == [str(rank) for rank in range(13, 19)]
+        assert column(table, "Model's rank") == [*map(str, run.table("pathways")["rank"][12:])]
         table = page.locator("#genes-table")
         assert column(table, "Gene") == genes["gene"][:12].tolist()
         table.get_by_role("combobox").select_option("Basal")

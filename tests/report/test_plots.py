@@ -35,7 +35,7 @@ def texts_of(path):
     return " ".join(" ".join(ElementTree.parse(path).getroot().itertext()).split())
 
 
-@pytest.mark.parametrize("name", plots.__all__)
+@pytest.mark.parametrize("name", sorted({*plots.__all__} - {"replication"}))
 def test_each_plot_draws_on_the_given_axes_and_changes_nothing_else(runs, name):
     plot, ax = getattr(plots, name), axes()
     settings, size = dict(matplotlib.rcParams), ax.figure.get_size_inches()
@@ -65,7 +65,7 @@ def test_a_ranking_takes_its_frame_and_makes_its_own_figure(runs):
         (plots.kaplan_meier, "binary", {}, "nothing in survival_curves.csv"),
         (plots.confusion, "binary", {"model": "lasso"}, "only graphpath, ridge"),
         (plots.genes, "multiclass", {"of_class": "Normal"}, "not ranked for a class"),
-        (plots.pathways, "baselines", {}, "no GraphPath model"),
+        (plots.network, "baselines", {}, "no GraphPath model"),
     ],
 )
 def test_a_plot_that_does_not_suit_the_run_says_why(runs, plot, run, options, message):

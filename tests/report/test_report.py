@@ -64,7 +64,7 @@ def test_the_methods_say_what_each_run_did_and_no_more(runs):
     assert f"numpy {np.__version__}" in binary
     assert re.search("included age.*log-rank", survival)
     assert not re.search("log-rank|included", binary)
-    assert not re.search("controls|ranked|Copy-number", baselines)
+    assert not re.search("controls|ranked", baselines)
     assert "A cohort made for this test." in references(RunView(runs("binary").folder))
 
 

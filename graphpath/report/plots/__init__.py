@@ -10,6 +10,7 @@ Examples
 from graphpath.report.plots.fits import training, tsne
 from graphpath.report.plots.graph import network
 from graphpath.report.plots.loci import genome
+from graphpath.report.plots.patients import activity
 from graphpath.report.plots.performance import (
     calibration,
     comparison,
@@ -21,9 +22,11 @@ from graphpath.report.plots.performance import (
     roc,
 )
 from graphpath.report.plots.rankings import genes, heatmap, paper_genes, paper_pathways, pathways
+from graphpath.report.plots.replication import replication
 from graphpath.report.plots.survival import kaplan_meier, time_auc
 
 __all__ = [
+    "activity",
     "calibration",
     "comparison",
     "confusion",
@@ -38,6 +41,7 @@ __all__ = [
     "pathways",
     "precision_recall",
     "predicted",
+    "replication",
     "residuals",
     "roc",
     "time_auc",

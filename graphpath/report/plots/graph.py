@@ -9,7 +9,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from graphpath.report.plots.rankings import first_genes, has_colours, ranking, shades
+from graphpath.errors import InputError
+from graphpath.report.plots.rankings import as_tested, first_genes, has_colours, ranking, shades
 from graphpath.report.plots.style import (
     GREY,
     INK,
@@ -43,8 +44,10 @@ def network(run: RunOrFolder, ax: Axes | None = None, *, top: int = 12) -> Axes:
     """
     results = RunView.of(run)
     table, classes = ranking(results, "pathways")
+    if "importance" not in table:
+        raise InputError("These pathways have no importance, since no GraphPath model was fitted.")
     table = table if "group" in table else table.assign(group=table.index)
-    groups = groups_of(table).head(top)
+    groups = as_tested(groups_of(table).head(top))
     names = [label(name, _NAME_WIDTH) for name in groups["name"]]
     rows = -(-len(groups) // 2)
     lines = max(name.count("\n") for name in names) + 3.2

@@ -9,7 +9,14 @@ from matplotlib.collections import PolyCollection
 from sklearn.isotonic import isotonic_regression
 
 from graphpath.genes.positions import gene_positions
-from graphpath.report.plots.rankings import first_genes, has_colours, marked, ranking, shades
+from graphpath.report.plots.rankings import (
+    first_genes,
+    has_colours,
+    marked,
+    ranking,
+    shades,
+    strength,
+)
 from graphpath.report.plots.style import GREY, INK, label, legend_below, prepared, title
 from graphpath.report.results import RunOrFolder
 
@@ -27,7 +34,7 @@ def genome(
 ) -> Axes:
     """Each locus's importance along the genome (GRCh38), gains up and losses down.
 
-    An arm is a wide bar, and a focal peak a narrow one.
+    An arm is a wide bar, and a focal peak a narrow one. With no model, heights are -log10 p.
 
     Parameters
     ----------
@@ -45,8 +52,11 @@ def genome(
     Axes
     """
     loci, classes = ranking(run, "loci", of_class)
+    unit = "Importance" if "importance" in loci else "Evidence"
+    if unit == "Evidence":
+        loci = loci.assign(importance=strength(loci))
     if of_class is None and loci["class"].nunique() > 1:
-        loci = loci[loci["effect"] > 0]
+        loci = loci[loci["direction"].str.startswith("towards")]
     lengths = gene_positions().groupby("chromosome", sort=False)["end_grch38"].max()
     lengths = lengths.drop("MT", errors="ignore")
     total = lengths.sum()
@@ -74,7 +84,7 @@ def genome(
     for sign, side in loci.head(top).groupby(np.sign(loci["height"].head(top))):
         _label(ax, side.sort_values("x"), sign * reach * 1.1, not has_colours(classes))
     room = reach * (1.6 if of_class is None and has_colours(classes) else 1.8)
-    ax.set(xlim=(0, 1), ylim=(-room, room), ylabel="Loss  ←  Importance  →  Gain")
+    ax.set(xlim=(0, 1), ylim=(-room, room), ylabel=f"Loss  ←  {unit}  →  Gain")
     ax.set_xticks([])
     below: dict[str, Any] = {
         "transform": ax.get_xaxis_transform(),

@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch
 
 from graphpath.errors import InputError
-from graphpath.explain import FDR
+from graphpath.findings.evidence import FDR
 from graphpath.report.plots.style import (
     BLUE,
     GREY,
@@ -19,12 +19,14 @@ from graphpath.report.plots.style import (
     label,
     legend_below,
     named_rows,
+    row_edges,
     title,
 )
 from graphpath.report.results import RunOrFolder, RunView, groups_of, with_readable_names
-from graphpath.report.words import p_value
+from graphpath.report.words import MINUS, number, p_value
 
 PALE = 0.35
+UNITS = {"importance": "Importance", "evidence": f"Evidence, {MINUS}log10 p"}
 _GENES_NAMED = 3
 #: Below this share of a class's largest effect, a row of the heatmap would look blank.
 _FAINT = 0.1
@@ -37,9 +39,9 @@ def pathways(
     top: int = 15,
     of_class: str | None = None,
 ) -> Axes:
-    """The leading groups of pathways, each by its representative, with direction and FDR.
+    """The groups of pathways with most evidence, each by its representative.
 
-    Groups that pass FDR 0.05 come first, and the others are pale.
+    Those that do not pass FDR 0.05 are pale. Importance in the model is given beside them.
 
     Parameters
     ----------
@@ -65,7 +67,12 @@ def pathways(
     columns = {}
     if "leading_genes" in table:
         columns["Leading genes"] = [first_genes(genes) for genes in table["leading_genes"]]
-    return _bars(ax, table, names, columns, classes)
+    if "p_value" not in table:  # format 1 has no test
+        return _bars(ax, table, names, columns, classes)
+    if "importance" in table:
+        columns["Importance"] = [number(value, ".2g") for value in table["importance"]]
+    table = as_tested(table)
+    return _bars(ax, table.assign(evidence=strength(table)), names, columns, classes, "evidence")
 
 
 def genes(
@@ -86,7 +93,10 @@ def paper_pathways(
     run: RunOrFolder | pd.DataFrame, ax: Axes | None = None, *, top: int = 20
 ) -> Axes:
     """Pathways by their output weight, as Ma and Wang rank them. See `pathways`."""
-    table = ranking(run, "pathways")[0].nsmallest(top, "paper_rank")
+    table = ranking(run, "pathways")[0]
+    if "paper_rank" not in table:
+        raise InputError("These pathways have no weights, since no GraphPath model was fitted.")
+    table = table.nsmallest(top, "paper_rank")
     return _plain_bars(ax, table["name"], table["paper_weight"], "Absolute output weight")
 
 
@@ -131,12 +141,9 @@ def heatmap(run: RunOrFolder, ax: Axes | None = None, *, top: int = 30) -> Axes:
     ax, rows = named_rows(ax, best["caption"], width)
     # The largest effect would leave the rest white.
     reach = np.quantile(abs(effects).max(axis=1), 0.9) if len(rows) else 1
-    edges = [0.0]
-    for row in rows:
-        edges.append(2 * row - edges[-1])
     cells = ax.pcolormesh(
         np.arange(len(results.classes) + 1) - 0.5,
-        edges,
+        row_edges(rows),
         effects,
         cmap=colormaps["RdBu_r"].resampled(21),
         edgecolors="white",
@@ -168,13 +175,24 @@ def ranking(
         by_class = of_class is not None and name != "loci"
         table, classes = results.require(f"{name}_by_class" if by_class else name), results.classes
         of_class = results.names.get(str(of_class), of_class)
-    if "importance" not in table:
-        raise InputError(f"These {name} have no importance, since no GraphPath model was fitted.")
     if of_class is not None:
         if "class" not in table or of_class not in (classes or set(table["class"])):
             raise InputError(f"These {name} are not ranked for a class {of_class!r}.")
         table = table[table["class"] == of_class]
-    return table.assign(direction=table["direction"].fillna("")), classes
+    return table.assign(direction=table.get("direction", "")).fillna({"direction": ""}), classes
+
+
+def as_tested(pathways: pd.DataFrame) -> pd.DataFrame:
+    """With the change and the direction that the test saw, in place of the model's."""
+    if "test_direction" not in pathways:
+        return pathways
+    seen = pathways[["test_change", "test_direction"]].astype(object)
+    seen = seen.where(seen.notna(), "")
+    return pathways.assign(change=seen["test_change"], direction=seen["test_direction"])
+
+
+def strength(table: pd.DataFrame) -> pd.Series:
+    return -np.log10(table["p_value"].clip(1e-300))
 
 
 def first_genes(genes: object, count: int = _GENES_NAMED) -> str:
@@ -218,6 +236,7 @@ def _bars(
     names: list[str],
     first: Mapping[str, Sequence[str]],
     classes: Sequence[str],
+    length: str = "importance",
 ) -> Axes:
     columns = dict(first)
     if _has(table, "change"):
@@ -228,9 +247,9 @@ def _bars(
         columns["FDR"] = [p_value(value) for value in table["fdr"]]
     ax, rows = named_rows(ax, names, 2.4, columns)
     colours, key = shades(table, classes)
-    ax.barh(rows, table["importance"], 0.72, color=colours)
+    ax.barh(rows, table[length], 0.72, color=colours)
     ax.set_xlim(left=0)
-    ax.set_xlabel("Importance")
+    ax.set_xlabel(UNITS[length])
     legend_below(ax, key, columns=3)
     return ax
 

@@ -115,6 +115,14 @@ def named_rows(
     return ax, rows
 
 
+def row_edges(rows: np.ndarray) -> list[float]:
+    """The boundaries of `named_rows`, from their middles."""
+    edges = [0.0]
+    for row in rows:
+        edges.append(2 * row - edges[-1])
+    return edges
+
+
 def legend_below(
     ax: Axes, entries: Iterable[tuple[Artist, object]], columns: int, gap: float = 3.6
 ) -> None:

@@ -58,7 +58,17 @@ const DETAILS = {
       facts([
         ["Id", id],
         ...ranked(row),
-        ["What the test saw", row.evidence],
+        [
+          "What the test saw",
+          row.test_direction ? `${row.test_change} ${row.test_direction}` : row.evidence,
+        ],
+        [
+          "Its activity",
+          row.activity_fdr,
+          (fdr) =>
+            `FDR ${pValue(fdr)}` +
+            (row.activity_layer ? `; in ${row.activity_layer}, ${row.activity_direction}` : ""),
+        ],
         [
           "Lead gene",
           row.lead_gene,
@@ -67,7 +77,7 @@ const DETAILS = {
         ],
         [
           "From its own genes",
-          row.own_share,
+          row.own_share < 1 ? row.own_share : null,
           (share) => `${percent(share)} of its contribution; the rest is from its neighbours`,
         ],
         [

@@ -15,11 +15,12 @@ function networkMap({ size, discs, edgesDrawn }) {
   const [edges, spokes] = ["#c9d1db", RED].map((colour) =>
     svg.append("path").attr("stroke", colour).attr("stroke-width", 0.7),
   );
-  const strength = (row) => (row.importance / (pathways[0].importance || 1)) ** 0.6;
+  const byImportance = [...pathways].sort((a, b) => a.rank - b.rank);
+  const strength = (row) => (row.importance / (byImportance[0].importance || 1)) ** 0.6;
   const nodes = svg
     .append("g")
     .selectAll()
-    .data([...pathways].reverse())
+    .data([...byImportance].reverse())
     .join("circle");
   nodes
     .attr("fill", (row) => `hsl(204, 75%, ${Math.round(90 - 68 * strength(row))}%)`)
@@ -159,7 +160,7 @@ function networkMap({ size, discs, edgesDrawn }) {
     const about = make(
       "p",
       {},
-      `Rank ${whole(row.rank)}, importance ${digits(row.importance)}. `,
+      `In the model: rank ${whole(row.rank)}, importance ${digits(row.importance)}. `,
       link("pathway", row.pathway, "Its genes"),
     );
     list(
@@ -174,7 +175,7 @@ function networkMap({ size, discs, edgesDrawn }) {
   input.oninput = () => {
     const result = input.value.trim() ? searchPathways(pathways, input.value) : null;
     [chosen, found] = [null, result?.found];
-    if (!result) return list("The most important", pathways.slice(0, 12));
+    if (!result) return list("The strongest evidence", pathways.slice(0, 12));
     list(
       `${whole(found.length)} found`,
       found.slice(0, 200),

@@ -6,9 +6,12 @@ const link = (kind, id, text = id) => {
 const small = (text) => make("small", { className: "under" }, text);
 const spread = (row) => [...new Set([row.rank_low, row.rank_high])].map(whole).join("–");
 
+const markedFdr = (fdr) =>
+  make("span", { className: fdr <= data.fdr ? "passes" : "" }, pValue(fdr));
+
 // Each column: its heading, how a value is shown, and what it means. Numbers are set to the right.
 const COLUMNS = {
-  rank: ["Rank", whole],
+  rank: ["Model's rank", whole],
   name: ["Pathway", (name, row) => link("pathway", row.pathway, name)],
   gene: ["Gene", (gene) => link("gene", gene)],
   class: ["Class"],
@@ -22,7 +25,10 @@ const COLUMNS = {
     "where the change moves the prediction",
   ],
   importance: ["Importance", digits],
-  fdr: ["FDR", (fdr) => make("span", { className: fdr <= data.fdr ? "passes" : "" }, pValue(fdr))],
+  fdr: ["FDR", markedFdr],
+  activity_fdr: ["Activity FDR", markedFdr],
+  test_change: ["Change"],
+  test_direction: ["Direction", String, "where the change goes with the outcome, if p ≤ 0.05"],
   rank_low: ["Rank range", (_, row) => spread(row), "the ranks that it takes in 90% of splits"],
   group: ["Group", whole],
   size: ["Genes", whole, "how many measured genes it holds"],
@@ -164,14 +170,15 @@ function rankingTables() {
     name: "pathways",
     keys: [
       "class",
-      "rank",
       "name",
       "leading_genes",
-      "change",
-      "direction",
-      "importance",
+      ...(data.pathways?.test_direction && !byClass.pathways.length
+        ? ["test_change", "test_direction"]
+        : ["change", "direction"]),
       "fdr",
-      "rank_low",
+      "activity_fdr",
+      "importance",
+      "rank",
       "group",
       "size",
     ],

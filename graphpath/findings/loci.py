@@ -4,15 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from graphpath.data import as_dense
+from graphpath.data import DEEP_CALL, as_dense
+from graphpath.data.matrices import as_sparse
 from graphpath.findings.changes import CHANGES, directions, extent
 from graphpath.findings.evidence import Catalogue, Evidence
-from graphpath.findings.places import LINKED, some_calls, unit_columns
+from graphpath.findings.places import LINKED, some_rows, unit_columns
 
 COLUMNS = [
-    *("class", "locus", "change", "genes", "importance", "direction", "effect", "scale", "size"),
-    *("frequency", "chromosome", "start", "end", "p_value", "fdr", "reversed"),
+    *("class", "locus", "layer", "change", "genes", "direction", "scale", "size", "frequency"),
+    *("chromosome", "start", "end", "p_value", "fdr", "reversed"),
 ]
 
 #: The correlation from which two genes cannot be told apart.
@@ -20,7 +22,8 @@ _TWINS = 0.95
 #: The z, given its arm, from which a peak is focal.
 _FOCAL_Z = 4
 _FEWEST_BANDS_IN_AN_ARM = 3
-_GENES_LISTED = 100
+#: The z from which mutations and deep events point to a gene. Within 1 of the best is a tie.
+_POINTING_Z = 3
 
 
 def twins(catalogue: Catalogue, layer: str, importance: np.ndarray) -> np.ndarray:
@@ -35,61 +38,103 @@ def twins(catalogue: Catalogue, layer: str, importance: np.ndarray) -> np.ndarra
     return leaders
 
 
-def rank_loci(evidence: Evidence, effects: np.ndarray) -> pd.DataFrame:
-    """The rows of loci.csv, from the model's (changes, genes, outputs) ``effects``."""
+def locus_table(evidence: Evidence) -> pd.DataFrame:
+    """Every locus, the most associated first.
+
+    After `COLUMNS` come the ``output``, its peak's ``z``, and its ``members``: their positions in
+    the catalogue, the peak first.
+    """
     catalogue, outcome = evidence.catalogue, evidence.catalogue.dataset.outcome
-    rows = [row for name in catalogue.copy_number for row in _loci(evidence, effects, name)]
+    rows = [row for name in catalogue.copy_number for row in _loci(evidence, name)]
+    columns = [*COLUMNS, "output", "z", "members"]
     if not rows:
-        return pd.DataFrame(columns=COLUMNS)
-    table = pd.DataFrame(rows)
+        return pd.DataFrame(columns=columns)
+    table = pd.DataFrame(rows).astype({"start": "Int64", "end": "Int64"})
     # A peak was chosen among all genes, so its FDR is that among all genes.
     peaks = tuple(np.array(table["peak"].tolist()).T)
-    table = table.join(evidence.gene_tests(peaks, table["effect"].to_numpy()))
-    output = table["output"].to_numpy()
-    table = table.assign(
-        importance=table["effect"].abs(),
-        direction=directions(table["effect"].to_numpy(), outcome, output),
+    z, output = np.nan_to_num(evidence.z[peaks]), peaks[2]
+    table = table.join(evidence.gene_tests(peaks, z)).assign(
+        output=output,
+        z=z,
+        frequency=evidence.prevalence[peaks[:2]],
+        direction=directions(z, outcome, output),
         **{"class": np.array(outcome.classes)[output] if catalogue.outputs > 1 else ""},
     )
-    table = table.astype({"start": "Int64", "end": "Int64"})
-    return table.sort_values("importance", ascending=False, kind="stable")[COLUMNS].reset_index(
-        drop=True
-    )
+    return table.iloc[np.argsort(-np.abs(z), kind="stable")][columns].reset_index(drop=True)
 
 
-def _loci(evidence: Evidence, effects: np.ndarray, layer: str) -> Iterator[dict[str, object]]:
+def _loci(evidence: Evidence, layer: str) -> Iterator[dict[str, object]]:
     catalogue = evidence.catalogue
-    pathways = np.diff(catalogue.members.indptr)
+    pathways, mutated = np.diff(catalogue.members.indptr), _mutated(catalogue, layer)
+    burden = mutated.sum(axis=1)
     for arm, genes, calls in _arms(catalogue, layer):
         starts, ends = arm["start"].to_numpy(), arm["end"].to_numpy()
+        mutations = mutated[:, genes].toarray()
         for change, sign in CHANGES["copy number"].items():
             index = catalogue.changes.get_loc((layer, change))
-            if not effects[index, genes].any():
+            if np.isnan(evidence.z[index, genes]).all():
                 continue
-            correlations = _correlations(np.asarray(extent(calls, sign)))
+            extents = np.asarray(extent(calls, sign))
+            correlations, pointers = _correlations(extents), _pointers(extents, mutations, burden)
             for output in range(catalogue.outputs):
-                z = np.nan_to_num(evidence.z[index, genes, output])
-                for name, held in _divide(arm, correlations, z).items():
-                    peak, effect = held[0], effects[index, genes[held], output].sum()
-                    if not effect:
+                z = evidence.z[index, genes, output]
+                for name, held in _divide(arm, correlations, np.nan_to_num(z)).items():
+                    if np.isnan(z[held[0]]):
                         continue
-                    # Where the data cannot choose, the genes in most pathways come first.
-                    tied = correlations[peak, held] >= _TWINS
-                    listed = held[np.lexsort((-pathways[genes[held]] * tied, ~tied))]
+                    is_twin = correlations[held[0], held] >= _TWINS
+                    listed = held[_reading_order(pointers[held], is_twin, pathways[genes[held]])]
                     yield {
-                        "output": output,
-                        "peak": (index, genes[peak], output),
+                        "peak": (index, genes[held[0]], output),
+                        "members": genes[held],
                         "locus": name,
+                        "layer": layer,
                         "change": change,
-                        "genes": ", ".join(catalogue.names[genes[listed[:_GENES_LISTED]]]),
-                        "effect": effect,
+                        "genes": ", ".join(catalogue.names[genes[listed]]),
                         "scale": "arm" if name[-1] in "pq" else "focal",
                         "size": len(held),
-                        "frequency": evidence.prevalence[index, genes[peak]],
                         "chromosome": name.rstrip("0123456789.")[:-1],
                         "start": np.fmin.reduce(starts[held]),
                         "end": np.fmax.reduce(ends[held]),
                     }
+
+
+def _mutated(catalogue: Catalogue, layer: str) -> sparse.csc_array:
+    """Which of the catalogue's genes are mutated, in the patients whose calls `_arms` gives."""
+    rows = some_rows(catalogue.layers[layer][1])
+    mutated = sparse.csc_array((len(rows), len(catalogue.genes)), dtype=np.float32)
+    for sort, other in catalogue.layers.values():
+        if sort == "mutation":
+            mutated += as_sparse(other.take(rows).with_genes(catalogue.genes).values) > 0
+    return sparse.csc_array(mutated)
+
+
+def _pointers(extents: np.ndarray, mutations: np.ndarray, burden: np.ndarray) -> np.ndarray:
+    """A z for each gene of an arm: how far second hits and deep events single it out.
+
+    Second hits are mutations in the patients who have the change, beyond those patients' share
+    of all mutations, so a gene that is merely long has none.
+    """
+    changed, hits = extents > 0, mutations.sum(axis=0)
+    share = (burden @ changed) / max(burden.sum(), 1)
+    second_hits = (mutations * changed).sum(axis=0) - share * hits
+    deep = (extents >= DEEP_CALL).sum(axis=0)
+    usual = np.median(deep)
+    scores = (
+        second_hits / np.sqrt(hits * share * (1 - share) + 1),
+        (deep - usual) / np.sqrt(deep + usual + 1),
+    )
+    return np.maximum(scores, 0).sum(axis=0)
+
+
+def _reading_order(pointers: np.ndarray, is_twin: np.ndarray, pathways: np.ndarray) -> np.ndarray:
+    """The genes that are pointed to, then the peak's twins, then the rest as they came.
+
+    Where the data cannot choose, the genes in most pathways come first.
+    """
+    is_pointed = pointers >= _POINTING_Z
+    steps_behind = np.where(is_pointed, np.floor(pointers.max() - pointers), np.inf)
+    is_tied = is_pointed | is_twin
+    return np.lexsort((-pathways * is_tied, ~is_tied, steps_behind))
 
 
 def _divide(arm: pd.DataFrame, correlations: np.ndarray, z: np.ndarray) -> dict[str, np.ndarray]:
@@ -115,7 +160,7 @@ def _divide(arm: pd.DataFrame, correlations: np.ndarray, z: np.ndarray) -> dict[
 def _arms(catalogue: Catalogue, name: str) -> Iterator[tuple[pd.DataFrame, np.ndarray, np.ndarray]]:
     """Each arm's places, its genes' positions in the catalogue, and some patients' calls."""
     _, layer = catalogue.layers[name]
-    values = some_calls(layer)
+    values = layer.values[some_rows(layer)]
     values = values if isinstance(values, np.ndarray) else values.tocsc()
     for _, arm in catalogue.places[name].sort_values("order").groupby("arm", sort=False):
         calls = as_dense(values[:, layer.genes.get_indexer(arm.index)])

@@ -1,0 +1,106 @@
+"""Each patient's pathway activity, from files or objects that need no labels."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from graphpath.data import Cohort, Dataset, PathwayNetwork
+from graphpath.errors import InputError, counted, examples
+from graphpath.experiment import RunConfig
+from graphpath.experiment.preparing import configured
+from graphpath.features.activity import activity_table
+from graphpath.features.plausibility import screened_cohort
+from graphpath.inputs import load_cohort, load_network
+from graphpath.plugin import Context
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+    from mudata import MuData
+
+_FEWEST_TO_STANDARDISE = 3
+
+
+def activity(
+    cohort: "Cohort | Dataset | pd.DataFrame | AnnData | MuData | Path | str | None" = None,
+    network: PathwayNetwork | pd.DataFrame | None = None,
+    *,
+    omics: "Mapping[str, Path | str | pd.DataFrame | AnnData] | None" = None,
+    standardise: bool = True,
+    settings: Mapping[str, Any] | None = None,
+    context: Context | None = None,
+) -> pd.DataFrame:
+    """Each sample's activity of each pathway. No label is used.
+
+    It is the t of the slope of a sample's values on the pathway's weights (decoupler's ULM).
+
+    Parameters
+    ----------
+    cohort, omics
+        The samples: a `Cohort`, a `Dataset`, a frame of expression, or what `load_dataset` takes.
+    network
+        From `load_network`, or a frame of ``source, target`` and perhaps a signed ``weight``.
+    standardise
+        Standardise each gene of a continuous layer first, so that activity is relative to the
+        other samples. Without it, each sample is scored by itself, as decoupler does.
+    settings, context
+        As for `run`.
+
+    Returns
+    -------
+    DataFrame
+        Samples by pathway ids, or by ``layer:id`` with several layers. It is NaN where none of
+        a pathway's genes both varies and was measured.
+    """
+    network = load_network(network) if isinstance(network, pd.DataFrame) else network
+    if not isinstance(network, PathwayNetwork):
+        raise InputError("Give the samples first, and then the network, from load_network(...).")
+    context = context or Context()
+    context = context.given(settings={**context.settings, **(settings or {})})
+    if isinstance(cohort, pd.DataFrame):
+        cohort, omics = None, {"expression": cohort, **(omics or {})}
+    if isinstance(cohort, Dataset):
+        cohort = cohort.cohort
+    elif not isinstance(cohort, Cohort):
+        cohort = load_cohort(network, context, cohort=cohort, omics=omics)
+    return _scored(cohort, network, standardise, context)
+
+
+def configured_activity(config: RunConfig, standardise: bool, context: Context) -> pd.DataFrame:
+    """As `activity`, for what a configuration names. Several studies are each scored alone."""
+    config, context = configured(config, context)
+    source = context.registry.source(*config.plugin)
+    network = load_network(source.name, config.pathways, context)
+    if not config.cohort and not config.omics:
+        config = config.replace(cohort=source.default_cohort)
+        context.tell(f"No cohort was named: using the default cohort {config.cohort}.")
+    cohorts = [load_cohort(network, context, **fields) for fields in config.cohort_requests()]
+    if len({frozenset(each.layers) for each in cohorts}) > 1:
+        raise InputError("The studies have different layers. Score each one by itself.")
+    table = pd.concat(_scored(each, network, standardise, context) for each in cohorts)
+    if len(twice := table.index[table.index.duplicated()]):
+        raise InputError(f"Several studies have samples {examples(twice)}. Score each by itself.")
+    if len(cohorts) > 1 and standardise:
+        context.tell("Each study's samples were compared with that study's alone.")
+    return table
+
+
+def _scored(
+    cohort: Cohort, network: PathwayNetwork, standardise: bool, context: Context
+) -> pd.DataFrame:
+    samples = cohort.samples
+    if context.settings.get("implausible") != "keep":
+        cohort, _ = screened_cohort(cohort, partial(context.tell, warning=True))
+    for name, layer in cohort.layers.items():
+        is_relative = standardise and layer.kind not in ("calls", "copies")
+        if is_relative and layer.assayed.sum() < _FEWEST_TO_STANDARDISE:
+            raise InputError(
+                f"{name}: activity is relative to the other samples, and it takes at least "
+                f"{_FEWEST_TO_STANDARDISE}. Add samples, or switch standardising off."
+            )
+    table = activity_table(cohort, network, standardise)
+    if len(blank := table.columns[table.isna().all()]):
+        context.tell(f"Columns left blank, as no gene of the pathway varies: {counted(blank)}.")
+    return table if len(table) == len(samples) else table.reindex(samples.rename("sample"))
