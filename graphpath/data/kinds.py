@@ -36,8 +36,8 @@ def guess_kind(values: Matrix, assayed: np.ndarray) -> Kind:
     present = known[known != 0]
     if not present.size:
         return "calls"
-    low, middle, high = np.quantile(present, [0.02, 0.5, 0.99])
-    is_percentage = present.max() <= 100 and middle > 10
+    low, middle, high = np.quantile(_without_extremes(present), [0.02, 0.5, 0.99])
+    is_percentage = _nearly_all(present <= 100) and middle > 10
     # Subtracting a background leaves small negative values.
     if high > _LARGEST_LOG_VALUE and low > -high / 50 and not is_percentage:
         if values.shape[1] < _FEWEST_GENES_FOR_LIBRARY_SIZE:
@@ -48,9 +48,9 @@ def guess_kind(values: Matrix, assayed: np.ndarray) -> Kind:
         return "counts" if are_reads else "intensities"
     filled = present.size / known.size
     # Halves count as calls because cBioPortal writes -1.5 for a partial deep deletion.
-    if not _are_multiples(present, 0.5):
+    if not _nearly_all(2 * present == np.round(2 * present)):
         return "calls" if filled < 0.1 else "beta" if _are_betas(known) else "continuous"
-    if filled < 0.8 or (low < 0 and np.abs(present).max() <= 2):
+    if filled < 0.8 or (low < 0 and _nearly_all(np.abs(present) <= 2)):
         return "calls"
     is_ploidy = low > 0 and 2 <= middle <= 4 and np.mean(known == middle) > 0.15
     return "copies" if is_ploidy and known.size >= _FEWEST_TELLING_VALUES else "continuous"
@@ -71,9 +71,9 @@ def could_be(kind: Kind, values: Matrix, assayed: np.ndarray, seen: float, was_w
             is_discrete = _are_multiples(known, 0.5) and largest < _LARGEST_LOG_VALUE
             return guess != "copies" and (is_discrete or np.mean(known != 0) < 0.5)
         case "copies":
-            return guess not in _LINEAR and known.min() >= 0 and np.median(known) >= 1
+            return guess not in _LINEAR and _nearly_all(known >= 0) and np.median(known) >= 1
         case "beta":
-            return known.min() >= 0 and largest <= 1
+            return _nearly_all((known >= 0) & (known <= 1))
         case "continuous":
             if guess in _LINEAR:
                 return largest < 3 * seen
@@ -81,6 +81,13 @@ def could_be(kind: Kind, values: Matrix, assayed: np.ndarray, seen: float, was_w
             return was_whole or not (is_telling and _are_multiples(known, 0.5))
     is_positive = np.quantile(known, 0.05) > -max(1, largest / 50)
     return is_positive and (largest > _LARGEST_LOG_VALUE or not is_telling)
+
+
+def are_logarithms(values: Matrix) -> bool:
+    """Whether values are too small, or too often negative, to be counts or TPM."""
+    known = _inspected(values, np.ones(values.shape[0], bool))
+    is_small = known.max(initial=0) < _LARGEST_LOG_VALUE and not _are_multiples(known, 1)
+    return bool(is_small or not _nearly_all(known > -1))
 
 
 def are_whole(values: Matrix, assayed: np.ndarray) -> bool:
@@ -117,6 +124,20 @@ def _inspected(values: Matrix, assayed: np.ndarray) -> np.ndarray:
     return cells[~np.isnan(cells)]
 
 
+def _odd_ones(count: int) -> int:
+    """How many of so many values may be mistakes that say nothing about the rest."""
+    return (count >= _FEWEST_TELLING_VALUES) + count // 10_000
+
+
+def _nearly_all(holds: np.ndarray) -> bool:
+    return holds.size - int(np.count_nonzero(holds)) <= _odd_ones(holds.size)
+
+
+def _without_extremes(values: np.ndarray) -> np.ndarray:
+    """Among a few hundred values, even a centile would follow a single one."""
+    return np.sort(values)[1:-1] if _FEWEST_TELLING_VALUES <= values.size < 200 else values
+
+
 def _are_multiples(values: np.ndarray, unit: float) -> bool:
     return bool(np.all(values / unit == np.round(values / unit)))
 
@@ -124,4 +145,4 @@ def _are_multiples(values: np.ndarray, unit: float) -> bool:
 def _are_betas(values: np.ndarray) -> bool:
     """Shares that gather towards both ends, as methylation's do."""
     low, high = np.quantile(values, [0.1, 0.9])
-    return values.min() >= 0 and values.max() <= 1 and low < 0.25 and high > 0.6
+    return _nearly_all((values >= 0) & (values <= 1)) and low < 0.25 and high > 0.6

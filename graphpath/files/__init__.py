@@ -8,6 +8,7 @@ from graphpath.files.matrices import NumberTable, read_matrix
 from graphpath.files.mutations import AlterationList, Panel
 from graphpath.files.numbers import is_missing, to_numbers
 from graphpath.files.tables import find_column, read_head, read_header, read_table, require_columns
+from graphpath.files.tally import Tally
 from graphpath.files.text import files_in, iter_lines, read_lines
 from graphpath.genes.positions import gene_positions
 
@@ -17,6 +18,7 @@ __all__ = [
     "NumberTable",
     "Panel",
     "TableSource",
+    "Tally",
     "check_shape",
     "files_in",
     "find_column",

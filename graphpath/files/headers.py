@@ -25,6 +25,9 @@ SAMPLE = re.compile(
     r"|samples?|specimen|barcode|submitter id|cell ?line( name)?|(model|dep ?map) id|geo accession"
 )
 _ANY_ID = re.compile(r"(.* )?(ids?|identifier|barcode|accession)|case")
+SEX = re.compile(r"(.* )?(sex|gender)( at birth)?")
+TRANSCRIPT = re.compile(r"(ensembl )?(transcript|tx|isoform)( stable)? ?(id|name)?( version)?")
+SITE = re.compile(r"(phospho ?)?sites?|residue|modification|antibody( name| id)?")
 BAND = re.compile(r"cyto ?band|band|cytogenetic band|map location")
 CHROMOSOME = re.compile(r"chr|chrom|chromosome( name)?|seqnames?")
 _ABOUT_A_ROW = re.compile(
@@ -40,7 +43,8 @@ MEASURES = [
         r"values?",
         r"(log 2 )?tpm( unstranded)?",
         r"unstranded|(raw |read |expected |est |normali[sz]ed )?counts?|num reads",
-        r"(log 2 )?([fr]pkm( uq)?( unstranded)?|cpm|rsem|expr|expression|intensity|abundance)"
+        r"(log 2 )?([fr]pkm( uq)?( unstranded)?|cpm|rsem|expr|(protein )?expression)"
+        r"|(log 2 )?(intensity|abundance)"
         r"|stranded (first|second)|scaled estimate|signal|beta( value)?|z ?score|log( 2)? ?ratio"
         r"|log 2|cn|cna|cnv|((min|max) )?copy ?number|call|alteration",
     )
@@ -51,6 +55,11 @@ def words(header: object) -> str:
     """The header in lower case, with spaces where ``_PATIENT`` or ``sampleID`` part words."""
     parted = re.sub("(?<=[a-z])(?=[A-Z])", " ", str(header)).lower()
     return " ".join(re.findall(r"[^\W\d_]+|\d+", parted))
+
+
+def key(header: str) -> str:
+    """The header's letters and digits in lower case, which R and spreadsheets leave alone."""
+    return re.sub(r"[\W_]", "", header.lower())
 
 
 def says(header: object, *patterns: re.Pattern[str]) -> bool:

@@ -53,8 +53,8 @@ def is_blank(line: str) -> bool:
 
 
 def is_comment(line: str) -> bool:
-    """GEO starts its comments with an exclamation mark."""
-    return line.startswith(("#", '"#', "!", '"!'))
+    """GEO starts its comments with an exclamation mark, and GATK writes a SAM header."""
+    return line.lstrip('"').startswith(("#", "!", "@HD", "@SQ", "@RG", "@PG", "@CO"))
 
 
 def find_layout(path: Path, *, header: bool = True) -> Layout:
@@ -140,7 +140,7 @@ def _starts_table(rows: dict[int, list[str]], number: int, width: int) -> bool:
 
 def _marked_header(comments: dict[int, str], row: list[str], delimiter: str) -> list[str] | None:
     """A header written as ``#id<tab>name``, as STRING and BioGRID do."""
-    candidates = [_cells(line[1:], delimiter) for line in comments.values() if line[0] != "!"]
+    candidates = [_cells(line[1:], delimiter) for line in comments.values() if "#" in line[:2]]
     fitting = [cells for cells in candidates if len(cells) == len(row) > 1 and all(cells)]
     if len(fitting) != 1 or fitting[0] is not candidates[-1] or comments[max(comments)][1] == " ":
         return None

@@ -1,8 +1,9 @@
 """Tables of numbers with names down the side and across the top."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -36,29 +37,43 @@ class NumberTable:
     skipped: tuple[str, ...] = ()
 
 
-def read_matrix(path: TableSource | str, *, header: bool = True) -> NumberTable:
+def read_matrix(
+    path: TableSource | str,
+    *,
+    header: bool = True,
+    labels: Collection[str] = (),
+    values: Collection[str] = (),
+) -> NumberTable:
     """Read in blocks, so that a sparse table is never held dense. An empty cell is NaN.
 
     Without a ``header``, the first column has the names and the others are called ``value``.
+    Columns are told apart by their cells, unless they are named as ``labels`` or ``values``.
     """
     path = Path(path) if isinstance(path, str) else path
     typed = typed_table(path)
-    table = _from_text(Path(str(path)), header) if typed is None else _from_frame(typed, path)
+    if typed is None:
+        table = _from_text(Path(str(path)), header, labels, values)
+    else:
+        table = _from_frame(typed, path, labels, values)
     if 0 in table.values.shape:
         raise InputError(f"{path} has no numbers. Give a table of samples by genes, with a header.")
     return table
 
 
-def _from_text(path: Path, header: bool) -> NumberTable:
+def _from_text(
+    path: Path, header: bool, about: Collection[str], values: Collection[str]
+) -> NumberTable:
     layout = find_layout(path, header=header)
     if not header:
         made_up = ["", *["value"] * (len(layout.header) - 1)]
         layout = replace(layout, line=layout.line - 1, header=made_up)
     skipped = layout.rows_of_names or _count_rows_of_names(layout.rows)
-    described = _label_positions(layout, layout.rows[skipped:])
-    names = np.delete(np.array(layout.header, object), described).tolist()
+    is_label = np.zeros(len(layout.header), bool)
+    is_label[_label_positions(layout, layout.rows[skipped:])] = True
+    described, valued = _roles(pd.Index(layout.header), is_label, about, values)
+    names = [layout.header[position] for position in valued]
     parser = NumberParser(np.float32, comma_is_decimal=layout.delimiter == ";")
-    rows = _rows(path, layout, described) if names else iter(())
+    rows = _rows(path, layout, described, valued) if names else iter(())
     about_columns = tuple(cells[0] for _, cells, _ in islice(rows, skipped))
     labels: dict[int, list[str]] = {}
     blocks = []
@@ -71,6 +86,15 @@ def _from_text(path: Path, header: bool) -> NumberTable:
     headers = [layout.header[position] for position in described]
     frame = pd.DataFrame(list(labels.values()), list(labels), headers, dtype=str)
     return NumberTable(frame, pd.Index(names), _stack(blocks), about_columns)
+
+
+def _roles(
+    header: pd.Index, is_label: np.ndarray, labels: Collection[str], values: Collection[str]
+) -> tuple[list[int], list[int]]:
+    """The positions of the labels and of the values. Where both are named, no other is read."""
+    is_label = header.isin(labels) | (is_label & (not (labels and values)))
+    is_value = header.isin(values) if values else ~is_label
+    return np.flatnonzero(is_label & ~is_value).tolist(), np.flatnonzero(is_value).tolist()
 
 
 def _count_rows_of_names(rows: list[list[str]]) -> int:
@@ -121,22 +145,25 @@ def _label_positions(layout: Layout, rows: list[list[str]]) -> list[int]:
     return found if starts_with_values else [0, *found]
 
 
-def _rows(path: Path, layout: Layout, described: list[int]) -> Iterator[Row]:
+def _rows(path: Path, layout: Layout, described: list[int], valued: list[int]) -> Iterator[Row]:
     delimiter, width = layout.delimiter, len(layout.header)
-    leading = described[-1] + 1
+    leading, pick = len(described), itemgetter(*valued, 0)
+    # Flags after the values are mostly empty, and editors trim empty cells from a line's end.
+    fewest = valued[-1] + 1
+    is_plain = described + valued == list(range(width))
     for number, line in islice(enumerate(iter_lines(path), 1), layout.line, None):
         if is_blank(line) or (is_comment(line) and line.count(delimiter) < width - 1):
             continue
-        if '"' in line or line.count(delimiter) != width - 1 or leading > len(described):
+        if '"' in line or line.count(delimiter) != width - 1 or not is_plain:
             cells = split(line, delimiter)
-            if len(cells) < width or any(cell.strip() for cell in cells[width:]):
+            if len(cells) < fewest or any(cell.strip() for cell in cells[width:]):
                 raise InputError(
                     f"{path}, line {number}: {len(cells)} cells, but the header has {width}. "
                     "Complete or remove the line; if the file was cut off, copy it again."
                 )
-            del cells[width:]
-            labels = [cells.pop(position) for position in reversed(described)][::-1]
-            numbers = "\n".join(cells)
+            cells += [""] * (width - len(cells))
+            labels = [cells[position] for position in described]
+            numbers = "\n".join(pick(cells)[:-1])
         else:
             *labels, numbers = line.split(delimiter, leading)
             numbers = numbers.replace(delimiter, "\n")
@@ -173,24 +200,27 @@ def _stack(blocks: list[Matrix]) -> Matrix:
     return np.vstack([as_dense(b) for b in blocks])
 
 
-def _from_frame(table: pd.DataFrame, path: TableSource) -> NumberTable:
+def _from_frame(
+    table: pd.DataFrame, path: TableSource, about: Collection[str], values: Collection[str]
+) -> NumberTable:
     names = table.columns
     numeric = np.array([pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes])
     if (~numeric).sum() > 1:  # transposing a frame that has a column of names leaves only objects
         table = table.infer_objects()
         numeric = np.array([pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes])
     is_label = ~numeric | np.array([is_annotation(name) for name in names])
-    if not is_label.any():
+    described, kept = _roles(names, is_label, about, values)
+    if not described:
         raise InputError(f"{path} has no column of names. Save the sample or gene ids with it.")
-    labels = as_text(table.loc[:, is_label])
+    labels = as_text(table.iloc[:, described])
     for name, cells in labels.iloc[:, 1:].items():
-        is_named = is_annotation(name) or names_ids(name)
+        is_named = name in about or is_annotation(name) or names_ids(name)
         if not is_named and cells.str.fullmatch(r"-?[\d.]+").mean() > 0.2:
             to_numbers(cells, path, row="row")  # names the word that made the column text
             raise InputError(
                 f"{path}, column {name!r} holds numbers as text. Save them as numbers."
             )
-    kept, step, blocks = np.flatnonzero(~is_label), 1 + _BLOCK_CELLS // (len(table) + 1), []
+    step, blocks = 1 + _BLOCK_CELLS // (len(table) + 1), []
     for start in range(0, len(kept) if len(table) else 0, step):
         part = table.iloc[:, kept[start : start + step]]
         with np.errstate(over="ignore"):
@@ -202,7 +232,7 @@ def _from_frame(table: pd.DataFrame, path: TableSource) -> NumberTable:
                 "Correct it, or leave the cell empty if the value is unknown."
             )
         blocks.append(_compact(block))
-    values = _stack(blocks).T
+    matrix = _stack(blocks).T
     return NumberTable(
-        labels, names[kept], values if isinstance(values, np.ndarray) else values.tocsr()
+        labels, names[kept], matrix if isinstance(matrix, np.ndarray) else matrix.tocsr()
     )

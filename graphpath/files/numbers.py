@@ -16,7 +16,7 @@ _NO_VALUE = (
     r"|na|#?n/a|n\.a\.?|nan|<na>|null|\.|\?|'?---?|\[[a-z _]+\]|#(num|div/0|value|ref)!"
     r"|unk(nown)?|missing|no[ _]data|un(available|determined|specified|reported)|pending"
     r"|not[ _-]?(available|reported|applicable|evalua(ted|ble)|performed|done|assessed|tested"
-    r"|determined|known|specified|collected|recorded)"
+    r"|determined|known|specified|collected|recorded|released)|withheld|cannotReleaseHIPAA"
 )
 _NUMBER = r"[-+\u2212]?([\d.,]*\d[\d.,]*(e[-+]?\d+)?%?|inf(inity)?)|true|false"
 _NOT_A_WORD = re.compile(f"{_NUMBER}|-|{_NO_VALUE}|none|filtered", re.IGNORECASE)

@@ -1,4 +1,4 @@
-"""Opening a file as text: plain, gzip, or the table in an Excel workbook."""
+"""Opening a file as text: plain, gzip, or the table in an Excel workbook or an RCC file."""
 
 import csv
 import gzip
@@ -21,10 +21,12 @@ _GZIP_SIGNATURE = b"\x1f\x8b"
 _LFS_SIGNATURE = b"version https://git-lfs"
 _NOT_DATA = re.compile(
     r"(?i)(readme|manifest|licen[cs]e|md5|annotations\.txt|thumbs\.db|desktop\.ini|~\$).*"
-    r"|.*\.(log|md|json|md5|tbi|csi|idx|summary|html|pdf)"
+    r"|.*\.(log|md|json|md5|tbi|csi|idx|summary|html|pdf|png|h5)"
 )
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _BYTES_INSPECTED = 2**20
+_R_SIGNATURES = (b"X\n\0\0\0", b"RDX2\n", b"RDX3\n")
+_RCC_COUNTS = re.compile(r"<Code_Summary>.*?$(.*?)^\W*</Code_Summary>", re.DOTALL | re.MULTILINE)
 
 
 def signature(path: Path) -> bytes:
@@ -39,8 +41,8 @@ def signature(path: Path) -> bytes:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """The data files in a folder, or else in its folders, without hidden files and notes."""
-    for pattern in ("[!.]*", "[!.]*/[!.]*"):
+    """The data files at the first depth that has any, without hidden files and notes."""
+    for pattern in ("/".join(["[!.]*"] * depth) for depth in range(1, 5)):
         found = (path for path in sorted(folder.glob(pattern)) if path.is_file())
         if kept := [path for path in found if not _NOT_DATA.fullmatch(path.name)]:
             return kept
@@ -64,6 +66,7 @@ def open_text(path: Path, *, whole: bool = True) -> Iterator[TextIO]:
             start = file.read(_BYTES_INSPECTED)
             if whole:
                 _check_size(path, file)
+        refuse_r(path, start)
         found = chardet.detect(
             start,
             max_bytes=_BYTES_INSPECTED,
@@ -73,7 +76,31 @@ def open_text(path: Path, *, whole: bool = True) -> Iterator[TextIO]:
         if not found["encoding"]:
             raise InputError(f"{path} is not text. Save it as CSV or TSV.")
         with opener(path, "rt", encoding=found["encoding"], errors="backslashreplace") as text:
-            yield text
+            yield _rcc_counts(path, text.read()) if _is_rcc(path) else text
+
+
+def _is_rcc(path: Path) -> bool:
+    return path.name.lower().endswith((".rcc", ".rcc.gz"))
+
+
+def refuse_r(path: Path, start: bytes = b"") -> None:
+    """R's own formats are known by their names, or by the ``start`` of what gzip holds."""
+    suffix = path.suffix.lower()
+    if suffix in (".rds", ".rdata", ".rda") or start.startswith(_R_SIGNATURES):
+        is_object = suffix == ".rds" or start.startswith(_R_SIGNATURES[0])
+        name, read = ("RDS", 'readRDS("{}")') if is_object else ("RData", 'get(load("{}"))')
+        raise InputError(
+            f"{path} is in R's {name} format. Export it in R, with x in place of assay(x) if it "
+            f"is no SummarizedExperiment:\n  x <- {read.format(path.name)}\n"
+            '  write.csv(assay(x), "matrix.csv"); write.csv(colData(x), "labels.csv")'
+        )
+
+
+def _rcc_counts(path: Path, text: str) -> TextIO:
+    """The table among the sections of a NanoString file, on the lines where it was."""
+    if not (table := _RCC_COUNTS.search(text)):
+        raise InputError(f"{path} has no whole <Code_Summary>. If it was cut off, copy it again.")
+    return io.StringIO("\n" * text.count("\n", 0, table.start(1)) + table[1])
 
 
 def iter_lines(path: Path | str, *, whole: bool = True) -> Iterator[str]:

@@ -10,7 +10,10 @@ from graphpath.genes.positions import gene_positions
 
 _MONTH = "(JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEPT?|OCT|NOV|DEC)"
 _NOT_A_GENE = re.compile(
-    r"\W*|#?N/?A|NAN|NULL|NONE|UNKNOWN|TOTAL|__\w+|N_(UNMAPPED|MULTIMAPPING|NOFEATURE|AMBIGUOUS)|0"
+    r"\W*|#?N/?A|NAN|NULL|NONE|UNKNOWN|TOTAL|0"
+    # The summary rows of HTSeq and STAR, and spike-ins, also as R rewrites them.
+    r"|X?__\w+|X?[_.]*(NO.FEATURE|AMBIGUOUS|TOO.LOW.AQUAL|NOT.ALIGNED|ALIGNMENT.NOT.UNIQUE)"
+    r"|N[_.](UNMAPPED|MULTIMAPPING|NOFEATURE|AMBIGUOUS)|(POS|NEG)_[A-H]([ (.].*)?|ERCC[-_.]\d{5}.*"
     rf"|-\d+|\d\d?[-. ]+{_MONTH}(-\d+)?|{_MONTH}-\d\d?|\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}([ T].*)?"
 )
 _DECORATED_ID = re.compile(r"(ENS[A-Z]*G\d+)(?:\.\d+(?:_\d+)?)?(?:_AT)?|(\d+)\.0")
@@ -22,6 +25,9 @@ _PAIRS = re.compile(
     rf"|({_ENSEMBL})[ _:;/.-]+([A-Z].*)(?<!_AT)|(.+?)[ _:;/.-]+({_ENSEMBL})"
 )
 _BAND = re.compile(r"(\d+|[XY])[PQ]\d\d(\.\d+)?")
+#: Ids of Ensembl, RefSeq and UCSC, and any id after GFF3's prefix.
+_TRANSCRIPT = re.compile(r"(ENS[A-Z]*T\d+|[NX][MR]_\d+|uc\d{3}[a-z]{3})([._].*)?|transcript:.*")
+_MODIFIED = re.compile(r"_p[STY]\d|\|.*([_ .:-]p?[STY]\d|(?i:phospho|cleaved|acetyl))")
 _LISTED = re.compile(r"\s*(?:///?|[;,])\s*")
 
 
@@ -48,6 +54,15 @@ def listed_genes(parts: list[str]) -> list[str]:
 def is_symbol(name: str) -> bool:
     """Whether a name, as `spellings` gives it, is an approved human symbol."""
     return name in gene_positions().index
+
+
+def is_transcript(name: str) -> bool:
+    return bool(_TRANSCRIPT.fullmatch(name))
+
+
+def is_modified(name: str) -> bool:
+    """Whether a name such as ``EGFR|EGFR_pY1068`` is of a protein's modified form."""
+    return bool(_MODIFIED.search(name))
 
 
 def _undecorated(part: str) -> list[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 _BARCODE = re.compile(r"(TCGA[-._]\w\w[-._]\w{4})(?:[-._](\d\d)[A-Z]?(?:[-._].*)?)?", re.IGNORECASE)
 _FIRST_NORMAL_CODE = "10"
-_R_PREFIX, _R_REWRITES = re.compile(r"^X(?=[\d._])"), re.compile(r"\W")
+_R_PREFIX, _R_REWRITES = re.compile(r"^[Xx](?=[\d._])"), re.compile(r"\W")
 
 
 def _barcode(sample: str) -> tuple[str, str] | None:
@@ -20,12 +20,12 @@ def _barcode(sample: str) -> tuple[str, str] | None:
 
 
 def loosely(name: str) -> str:
-    """What a name shares with R's rewriting of it (``X1.A`` for ``1-A``), and 7 with 7.0."""
-    if name.isalnum() and name.isascii() and name[0] != "X":
-        return name
+    """What 1-A shares with 1-a and with R's ``X1.A``, and 7 with 7.0."""
+    if name.isalnum() and name.isascii() and name[0] not in "Xx":
+        return name.lower()
     if name.endswith(".0") and name[:-2].isdecimal():
         return name[:-2]
-    return _R_REWRITES.sub(".", _R_PREFIX.sub("", normalize("NFC", name)))
+    return _R_REWRITES.sub(".", _R_PREFIX.sub("", normalize("NFC", name))).casefold()
 
 
 def patient_of(sample: str) -> str:
@@ -45,7 +45,7 @@ def sample_key(sample: str) -> str:
 class Joiner:
     """Equal ids match, and so do TCGA barcodes of the same patient and sample type.
 
-    So does an id that R has rewritten, if only one fits.
+    So does an id in other letter case or as R has rewritten it, if only one fits.
 
     A patient's bare barcode stands for their tumour with the lowest type code in any of the
     files, which is the primary if there is one, and never for a normal.

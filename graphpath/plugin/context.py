@@ -49,6 +49,8 @@ class Context:
         ``--set`` keys, such as ``kegg.families``, and their values.
     network, samples
         For a loader or a model, the network and the labelled samples, once they have loaded.
+    sexes
+        ``male`` or ``female``, for each labelled sample whose labels say.
     show, track, status
         How a front end displays a note, a loop and a long fit. By default a note that is a
         warning is raised as a `GraphPathWarning`, and the rest is silent.
@@ -74,6 +76,7 @@ class Context:
     assay: Assay | None = None
     layer: str = ""
     features: Collection[str] = ()
+    sexes: Mapping[str, str] = field(default_factory=dict)
     _recorded: set[Path] = field(default_factory=set, repr=False)
     _registry: Callable[[], Registry] = field(default_factory=lambda: cache(Registry), repr=False)
 

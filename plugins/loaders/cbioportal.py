@@ -30,7 +30,8 @@ from graphpath.inputs import MatrixOptions, load_matrix
 from graphpath.plugin import CohortLoader, Context, Options, Register, hookimpl, is_url
 from graphpath_plugins.loaders.gene_panels import on_declared_panel, read_list, with_panels
 from graphpath_plugins.loaders.maf import read_mutations
-from graphpath_plugins.loaders.segments import SegmentOptions, load_segments
+from graphpath_plugins.loaders.segment_tables import SegmentOptions
+from graphpath_plugins.loaders.segments import load_segments
 from graphpath_plugins.loaders.variants import MafOptions, NoSamples
 
 Meta = dict[str, str]
@@ -49,6 +50,14 @@ _PROFILES = {
     "expression": ("MRNA_EXPRESSION", ["CONTINUOUS", "Z-SCORE"]),
 }
 _NOT_TUMOURS_GENES = re.compile(r"mirna|(?<!ref_)(?<![a-z])normals?(?![a-z])", re.IGNORECASE)
+#: What cBioPortal's importer takes for a meta file: no hidden file, and no editor's backup.
+_META = re.compile(r"(?!\.|.*~$).*(\b|_)meta(\b|[_0-9])", re.IGNORECASE)
+#: The datahub's panels whose files are not named after them.
+_PANEL_FILES = {
+    "impact-heme-400": "heme400",
+    "impact-heme-468": "heme468",
+    "access129": "msk_access129",
+}
 _EXOME = "W[EXG]S.*"
 #: A better kind of profile is preferred while it has this share of the fullest one's samples.
 _NEARLY_ALL = 0.9
@@ -72,7 +81,7 @@ def is_study(location: str) -> bool:
     if path.is_dir():
         return bool(_meta_files(path))
     if path.suffix.lower() == ".zip":
-        return any("meta_" in name for name in zip_names(path))
+        return any(_META.match(Path(name).name) for name in zip_names(path))
     return location.startswith(_PREFIX) or is_archive(path)
 
 
@@ -90,8 +99,8 @@ def load_study(location: str, options: PortalOptions, context: Context) -> Study
 
 def _meta_files(folder: Path) -> list[Path]:
     """Those in the folder itself, or else in the folder that it wraps."""
-    for pattern in ("*meta*", "*/*meta*"):
-        found = [p for p in sorted(folder.glob(pattern)) if re.match(r"(\w+_)?meta[_.]", p.name)]
+    for pattern in ("*", "*/*"):
+        found = [p for p in sorted(folder.glob(pattern)) if _META.match(p.name) and p.is_file()]
         if found:
             return found
     return []
@@ -284,7 +293,8 @@ class _Folder:
         if where == "download":
             where = f"{_PUBLIC_DATAHUB if url == _PUBLIC_STUDIES else url}/{_PANELS}"
         if where and is_url(where):
-            for spelling in dict.fromkeys([panel.lower(), panel, panel.lower().replace("-", "_")]):
+            usual = _PANEL_FILES.get(panel.lower(), panel.lower())
+            for spelling in dict.fromkeys([usual, panel, usual.replace("-", "_")]):
                 name = f"data_gene_panel_{quote(spelling, safe='')}.txt"
                 local = "--set cbioportal.panels=FOLDER (or =never)"
                 if path := self._context.locate_if_present(where, name, local=local):

@@ -56,6 +56,8 @@ CONSEQUENCES = (
     "(variant|alteration)?(type|class)",
 )
 _ANNOVAR_CONSEQUENCES = (f"exonicfunc({_ANNOVAR})?", f"func({_ANNOVAR})?")
+#: vcf2maf gives these classes even to a variant that its Consequence calls intronic or synonymous.
+_VAGUE = ["", "Splice_Region", "Targeted_Region"]
 _TABLES = {".csv", ".tsv", ".txt", ".xlsx", ".parquet"}
 
 
@@ -91,7 +93,9 @@ def read_mutations(
     for file in columns.fitting_files(path, is_list, context):
         table = _read_rows(file, options)
         listed += _sequenced_in_header(file)
-        if "sample" not in table:
+        if "sample" in table:
+            table["sample"] = columns.as_labelled(table["sample"], file, context)
+        if "sample" not in table or (table.empty and file != path):
             listed.append(columns.sample_of(file, context))
             table["sample"] = listed[-1]
             if file == path:
@@ -137,7 +141,9 @@ def _read_rows(path: Path, options: MafOptions) -> pd.DataFrame:
     elif named := telling or surest:
         rows["consequence"] = table[named[0]]
         for name in named[1:]:
-            rows["consequence"] = rows["consequence"].mask(rows["consequence"] == "", table[name])
+            is_vague = rows["consequence"].isin(_VAGUE) & (table[name] != "")
+            is_vague &= name in surest or rows["consequence"] == ""
+            rows["consequence"] = rows["consequence"].mask(is_vague, table[name])
     return rows
 
 

@@ -1,8 +1,6 @@
 """Segments of copy number, as a value for each gene that they cover."""
 
 import re
-from collections.abc import Iterator
-from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -11,33 +9,21 @@ import pandas as pd
 
 from graphpath.data import Layer
 from graphpath.errors import InputError, examples
-from graphpath.files import (
-    check_shape,
-    gene_positions,
-    iter_lines,
-    read_header,
-    read_table,
-    to_numbers,
-)
-from graphpath.plugin import Context, OmicsLoader, Options, Register, hookimpl
+from graphpath.files import Tally, check_shape, gene_positions, producers
+from graphpath.plugin import Context, OmicsLoader, Register, hookimpl
 from graphpath_plugins.loaders import columns
+from graphpath_plugins.loaders.segment_tables import (
+    CHROMOSOMES,
+    SegmentOptions,
+    comments_of,
+    is_segments,
+    lengths_of,
+    read_segments,
+)
+from graphpath_plugins.loaders.sex_chromosomes import as_if_diploid
 
 Build = Literal["GRCh37", "GRCh38"]
 
-_RATIO = "(seg|segment)(mean|cn|value)|log2(ratio|copyratio)?|meanlog2copyratio|cnlrmedian|logr"
-_COPIES = "(total|modaltotal)?(copynumber|cn)|tcn(em)?|cnt|ntotal"
-_ROLES: dict[str, columns.Patterns] = {
-    "sample": (*columns.SAMPLE, "id"),
-    "chromosome": columns.CHROMOSOME,
-    "start": columns.START,
-    "end": ("(loc|seg|chromosome|chrom)?(end|stop)(pos|position|bp)?",),
-    "value": (_RATIO, _COPIES, "value|mean"),
-}
-_ALLELES: dict[str, columns.Patterns] = {
-    "major": ("nmajor|major(cn|copynumber)",),
-    "minor": ("nminor|minor(cn|copynumber)",),
-}
-_CHROMOSOMES = [*map(str, range(1, 23)), "X", "Y"]
 #: Each chromosome's length, rounded up to thousands of bases.
 _LENGTHS: dict[Build, str] = {
     "GRCh37": "249251 243200 198023 191155 180916 171116 159139 146365 141214 135535 135007 133852 "
@@ -51,38 +37,27 @@ _STRIDE = 260_000_000
 #: The log2 ratios from which a call is -1, 0, 1 and 2.
 _RATIOS_AT_CALLS = (-1, -0.2, 0.2, 0.9)
 _NEUTRAL_RATIO = 0.1
-
-
-class SegmentOptions(Options):
-    build: Literal["GRCh37", "GRCh38", "hg19", "hg38"] | None = None
-    """The genome build, for a file whose name and positions do not show it."""
-    calls: bool = False
-    """Turn log2 ratios into calls from -2 to 2, cut at -1, -0.2, 0.2 and 0.9."""
-
-
-def is_segments(path: Path) -> bool:
-    if path.name.lower().endswith((".seg", ".seg.gz", ".seg.txt", ".cns")):
-        return True
-    header = columns.header_of(path)
-    found = columns.find_columns(header, _ROLES | _ALLELES).keys()
-    # A table with a row for each gene may give positions too.
-    by_gene = columns.matching(header, ["(hugo|gene)?symbol|gene(name|id)?|ensembl.*|entrez.*"])
-    has_values = "value" in found or _ALLELES.keys() <= found
-    return {"chromosome", "start", "end"} <= found and has_values and not by_gene
+#: Neighbouring segments often share a base or a bin.
+_MOST_OVERLAP = 0.01
 
 
 def load_segments(path: Path, options: SegmentOptions, context: Context, hint: str = "") -> Layer:
     """Each gene's mean over the segments that overlap it. ``hint`` may name the build."""
-    files = columns.fitting_files(path, is_segments, context)
-    table = pd.concat([_read(file, context) for file in files], ignore_index=True)
-    if table.empty:
-        raise InputError(f"{path} has no segment on a human chromosome. Check that it is complete.")
-    if table["are_copies"].nunique() > 1:
-        raise InputError(f"{path} mixes log2 ratios with numbers of copies. Keep one kind.")
-    are_copies = bool(table["are_copies"].iloc[0])
-    comments = takewhile(lambda line: line[:1] == "#", iter_lines(files[0], whole=False))
-    builds = _builds(table, options, " ".join([hint, path.name, files[0].name, *comments]), path)
-    frame, *others = (_by_gene(table, build, path) for build in builds)
+    files = columns.fitting_files(path, is_segments, context, "segments")
+    table = pd.concat([read_segments(file, options, context) for file in files], ignore_index=True)
+    ways = table.drop_duplicates("how")
+    if ways["are_copies"].nunique() > 1:
+        mixed = "; ".join(ways["file"] + " has " + ways["how"])
+        raise InputError(f"{path} mixes ratios with numbers of copies: {mixed}. Keep one kind.")
+    context.tell(f"{path.name}: read {' and '.join(ways['how'])} (--set segments.values).")
+    are_copies = bool(ways["are_copies"].iloc[0])
+    table = _usable(table, path, context)
+    table["is_change"] = abs(table["value"] - 2 * are_copies) >= _NEUTRAL_RATIO
+    table = as_if_diploid(table, path.name, context)
+    hint = " ".join([hint, path.name, files[0].name, *comments_of(files[0])])
+    builds = _builds(table, options, hint, path)
+    deep = 0.5 if are_copies else _RATIOS_AT_CALLS[0] if options.calls else -np.inf
+    frame, *others = (_by_gene(table, build, deep, path) for build in builds)
     if others and not _agree(frame, others[0], context):
         raise InputError(
             f"{path}: its positions do not show whether it is in GRCh37 or GRCh38, which put other "
@@ -96,50 +71,43 @@ def load_segments(path: Path, options: SegmentOptions, context: Context, hint: s
         "neutral in a sample that lists only its gains and losses."
     )
     values = frame.to_numpy()
-    if are_copies or not options.calls:
-        return Layer.of(
-            values, frame.index, frame.columns, "copies" if are_copies else "continuous"
-        )
-    calls = np.where(np.isnan(values), values, np.digitize(values, _RATIOS_AT_CALLS) - 2)
+    layer = Layer.of(values, frame.index, frame.columns, "copies" if are_copies else "continuous")
+    if not options.calls:
+        return layer
+    if are_copies:
+        calls = layer.on_model_scale().values
+    else:
+        calls = np.where(np.isnan(values), values, np.digitize(values, _RATIOS_AT_CALLS) - 2)
     return Layer.of(calls, frame.index, frame.columns, "calls")
 
 
-def _read(path: Path, context: Context) -> pd.DataFrame:
-    header = read_header(path)
-    found = columns.find_columns(header, _ROLES | _ALLELES)
-    by_alleles = "value" not in found and _ALLELES.keys() <= found.keys()
-    if len(header) >= 5 and not by_alleles and not {"chromosome", "start", "end"} <= found.keys():
-        found = dict(zip(_ROLES, [*header[:4], header[-1]], strict=True))  # SEG goes by place
-        if header[2].isdecimal():
-            raise InputError(f"{path} has no header. Add one: ID, chrom, start, end, seg.mean.")
-    if not by_alleles and len(header) >= 5 and header[-1] not in found.values():
-        found.setdefault("value", header[-1])
-    if not {"chromosome", "start", "end", "major" if by_alleles else "value"} <= found.keys():
-        raise InputError(
-            f"{path} has the columns {examples(header, 10)}. Segments need a sample, a chromosome, "
-            "a start, an end and a value such as seg.mean."
-        )
-    if "sample" not in found and header[0] and header[0] not in found.values():
-        found["sample"] = header[0]
-    text = read_table(path, columns=found.values())
-    text = text[text[found["start"]] != found["start"]]  # headers repeat in concatenated files
-    numeric = ["start", "end", *(_ALLELES if by_alleles else ["value"])]
-    table = pd.DataFrame({r: to_numbers(text[found[r]], path) for r in numeric}, text.index)
-    table["sample"] = (
-        text[found["sample"]] if "sample" in found else columns.sample_of(path, context)
+def _usable(table: pd.DataFrame, path: Path, context: Context) -> pd.DataFrame:
+    """The segments that have a value and a place. Those of one sample must not overlap."""
+    tally = Tally(path.name, "segments", table["sample"], context.tell)
+    tally.leave_out(
+        table.duplicated(["sample", "chromosome", "start", "end", "value"]), "repeat another"
     )
-    if by_alleles:
-        table["value"] = table.pop("major") + table.pop("minor")
-    names = text[found["chromosome"]].str.upper().str.replace(r"^CHR|\.0$", "", regex=True)
-    table["chromosome"] = pd.Index(_CHROMOSOMES).get_indexer(names.replace({"23": "X", "24": "Y"}))
-    if (wrong := ~(table["start"] <= table["end"]) | (table["sample"] == "")).any():
+    mend = "Check the file, or remove that sample."
+    elsewhere, where = table["chromosome"] < 0, "are on none of the chromosomes 1 to 22, X and Y"
+    tally.leave_out(elsewhere & table["sample"].isin(table["sample"][~elsewhere].unique()), where)
+    tally.lose(elsewhere, where, mend)
+    tally.lose(table["value"].isna(), "have no value", mend)
+    ordered = table[tally.kept].sort_values(["sample", "chromosome", "start"])
+    offsets, samples = ordered["chromosome"] * _STRIDE, ordered["sample"]
+    reached = (ordered["end"] + offsets).groupby(samples).cummax().groupby(
+        samples
+    ).shift() - offsets
+    twice = (np.minimum(reached, ordered["end"]) - ordered["start"]).clip(lower=0)
+    shares = (
+        twice.groupby(samples).sum() / (ordered["end"] - ordered["start"]).groupby(samples).sum()
+    )
+    if shares.max() > _MOST_OVERLAP:
+        files = ordered["file"][samples == shares.idxmax()].unique()
         raise InputError(
-            f"{path}, line {wrong.idxmax()}: a segment needs a sample, a start, and an end after "
-            "it. Correct the line; if the file was cut off, copy it again."
+            f"{path}: the sample {shares.idxmax()!r} has overlapping segments, in "
+            f"{examples(files)}. Keep one set of segments for each sample."
         )
-    are_copies = by_alleles or bool(columns.matching([found["value"]], [_COPIES]))
-    table["are_copies"] = are_copies and not (table["value"] < -0.5).any()
-    return table[table["chromosome"] >= 0]
+    return table[tally.kept | table["value"].isna() & (table["chromosome"] >= 0)].copy()
 
 
 def _builds(table: pd.DataFrame, options: SegmentOptions, hint: str, path: Path) -> list[Build]:
@@ -166,39 +134,42 @@ def _builds(table: pd.DataFrame, options: SegmentOptions, hint: str, path: Path)
     return [build for build in named(hint) if build in possible] or possible
 
 
-def _by_gene(table: pd.DataFrame, build: Build, path: Path) -> pd.DataFrame:
+def _by_gene(table: pd.DataFrame, build: Build, deep: float, path: Path) -> pd.DataFrame:
+    """A gene is lost if any part of it is: there, only the segments below ``deep`` count."""
     spans = [f"{edge}_{build.lower()}" for edge in ("start", "end")]
     genes = gene_positions().dropna(subset=spans)
-    genes = genes[genes["chromosome"].isin(_CHROMOSOMES)]
-    offsets = pd.Index(_CHROMOSOMES).get_indexer(genes["chromosome"]) * _STRIDE
+    genes = genes[genes["chromosome"].isin(CHROMOSOMES)]
+    offsets = pd.Index(CHROMOSOMES).get_indexer(genes["chromosome"]) * _STRIDE
     edges = genes[spans].to_numpy(float).T + offsets + [[0], [1]]
     samples = table.groupby("sample")
     check_shape(path, len(samples), len(genes))
     values = np.empty((len(samples), len(genes)), np.float32)
     for row, (_, segments) in zip(values, samples, strict=True):
-        covered, total = _sums(segments, edges)
-        row[:] = (total / np.where(covered > 0.5, covered, np.nan)).round(4)
-        neutral = 2 if segments["are_copies"].iloc[0] else 0
-        lists_changes = (abs(segments["value"] - neutral) >= _NEUTRAL_RATIO).all()
-        if lists_changes and np.mean(covered > 0.5) < 0.8:
-            row[np.isnan(row)] = neutral
+        starts = segments["start"].to_numpy() + segments["chromosome"].to_numpy() * _STRIDE
+        spanned = np.array([starts, starts + lengths_of(segments)])
+        heights = segments["value"].to_numpy()
+        row[:] = _means(spanned, heights, edges)
+        if (is_deep := heights < deep).any():
+            row[:] = np.fmin(row, _means(spanned[:, is_deep], heights[is_deep], edges))
+        if segments["is_change"].all() and np.mean(np.isnan(row)) > 0.2:
+            row[np.isnan(row)] = 2 * segments["are_copies"].iloc[0]
     kept = ~np.isnan(values).all(axis=0)
     return pd.DataFrame(values[:, kept], list(samples.groups), genes.index[kept])
 
 
-def _sums(segments: pd.DataFrame, edges: np.ndarray) -> Iterator[np.ndarray]:
-    """Between each pair of edges, the bases that segments cover and the sum of their values."""
-    offsets = segments["chromosome"].to_numpy() * _STRIDE
-    points = np.concatenate([segments["start"] + offsets, segments["end"] + offsets + 1])
-    order = np.argsort(points, kind="stable")
-    for heights in (
-        segments["value"].notna().to_numpy(float),
-        segments["value"].fillna(0).to_numpy(),
-    ):
+def _means(spans: np.ndarray, heights: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Between each pair of edges, the mean height of the spans, or NaN where there is none."""
+    order = np.argsort(spans.ravel(), kind="stable")
+    points = spans.ravel()[order]
+
+    def area(heights: np.ndarray) -> np.ndarray:
         levels = np.concatenate([heights, -heights])[order].cumsum()
-        areas = np.concatenate([[0], (levels[:-1] * np.diff(points[order])).cumsum()])
-        before, after = np.interp(edges, points[order], areas)
-        yield after - before
+        areas = np.concatenate([[0], (levels[:-1] * np.diff(points)).cumsum()])
+        before, after = np.interp(edges, points, areas)
+        return np.asarray(after - before)
+
+    covered = area(np.isfinite(heights).astype(float))
+    return (area(np.nan_to_num(heights)) / np.where(covered > 0.5, covered, np.nan)).round(4)
 
 
 def _agree(first: pd.DataFrame, second: pd.DataFrame, context: Context) -> bool:
@@ -213,7 +184,8 @@ def _agree(first: pd.DataFrame, second: pd.DataFrame, context: Context) -> bool:
 @hookimpl
 def register_loaders(register: Register) -> None:
     def recognises(path: Path) -> bool:
-        return columns.holds(path, is_segments)
+        has_results = path.is_dir() and bool(producers.results(path, "segments"))
+        return has_results or columns.holds(path, is_segments)
 
-    summary = "Copy-number segments (SEG, CNVkit, ASCAT, FACETS) in GRCh37 or GRCh38, as genes"
+    summary = "Copy-number segments (SEG, GATK, CNVkit, ASCAT, FACETS and others), as genes"
     register(OmicsLoader("segments", summary, recognises, load_segments, SegmentOptions))

@@ -8,17 +8,29 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 from scipy import sparse
 
 from graphpath.errors import InputError, counted, examples
-from graphpath.files import AlterationList
+from graphpath.files import AlterationList, Tally
 from graphpath.plugin import Context, Options
 from graphpath_plugins.loaders.consequences import class_of
 from graphpath_plugins.loaders.gene_panels import read_list
 
 _ABSENT = {"", ".", "-", "na", "nan", "none", "null", "unknown"}
-#: MC3's two wga flags say how the sample's DNA was prepared, not that a call failed.
+#: MC3's two wga flags say how the sample's DNA was prepared, not that a call failed. Of MuSE's
+#: five tiers of confidence, the GDC keeps four.
 _PASSING = {"pass", "passed", "ok", "wga", "native_wga_mix", *_ABSENT}
+_PASSING |= {"tier1", "tier2", "tier3", "tier4"}
+#: Fewer calls than this can all fail in a tumour that was sequenced well.
+_MANY_CALLS = 10
+UNCARRIED, UNANNOTATED = "are carried by no tumour", "have no annotation"
+_MENDS = {
+    UNCARRIED: "Check the genotypes, and which column is the tumour",
+    UNANNOTATED: "Annotate them first, with `vep --cache --vcf --symbol -i IN.vcf -o OUT.vcf` or "
+    "`snpEff GENOME IN.vcf > OUT.vcf`",
+}
+_TOLERATE = "; or, to go on without them, add --set maf.tolerate=1."
 _NOT_SOMATIC = ("none", "loh", "wildtype", "uncalled")
 _VARIANT = ["sample", "gene", "chromosome", "position", "ref", "alt"]
 
@@ -30,6 +42,8 @@ class MafOptions(Options):
     """Count germline variants too."""
     filters: str = ""
     """FILTER values that count besides PASS, with commas between them, or `all`."""
+    tolerate: float = Field(0.5, ge=0, le=1)
+    """The share of rows that may be unusable. With 1, a sample may also be left with none."""
     sample: str | None = None
     """The column of sample ids, if it is not the one found."""
     sequenced: str | None = None
@@ -43,12 +57,17 @@ class NoSamples(InputError):
 
 
 def count_variants(
-    rows: pd.DataFrame, sequenced: Iterable[str], path: Path, options: MafOptions, context: Context
+    rows: pd.DataFrame,
+    sequenced: Iterable[str],
+    path: Path,
+    options: MafOptions,
+    context: Context,
 ) -> AlterationList:
-    """A sample was sequenced if it has any row, even one that does not count, or is listed.
+    """A sample was sequenced if it has a row, even one that does not count, or is listed.
 
     ``rows`` has ``sample`` and ``gene``, and any of ``id``, ``consequence``, ``chromosome``,
-    ``position``, ``ref``, ``alt``, ``change``, ``filter``, ``status`` and ``validation``.
+    ``position``, ``ref``, ``alt``, ``change``, ``filter``, ``status``, ``validation``, the
+    ``fault`` that makes a row unusable, and the ``file`` that it is from.
     """
     listed = list(sequenced)
     if options.sequenced:
@@ -61,6 +80,8 @@ def count_variants(
         )
     rows = _with_one_gene_each(rows)
     counts = _which_count(rows, path, options, context)
+    named = (rows["gene"] != "").to_numpy()
+    rows, counts = rows[named], counts[named]
     columns, genes = pd.factorize(_gene_names(rows), sort=True)
     where = samples.get_indexer(rows["sample"])[counts], columns[counts]
     values = sparse.csr_array(
@@ -97,7 +118,7 @@ def _with_one_gene_each(rows: pd.DataFrame) -> pd.DataFrame:
         rows = pd.concat([rows[~are_several], several])
     unnamed = _each(rows["gene"], lambda gene: gene.lower() in _ABSENT)
     rows = rows.assign(gene=rows["gene"].mask(unnamed, rows.get("id", "")))
-    return rows[rows["gene"] != ""].reset_index(drop=True)
+    return rows.reset_index(drop=True)
 
 
 def _gene_names(rows: pd.DataFrame) -> np.ndarray:
@@ -111,21 +132,22 @@ def _gene_names(rows: pd.DataFrame) -> np.ndarray:
 def _which_count(
     rows: pd.DataFrame, path: Path, options: MafOptions, context: Context
 ) -> np.ndarray:
-    counts = np.ones(len(rows), bool)
+    tally = Tally(
+        path.name, "rows", rows["sample"], context.tell, options.tolerate, rows.get("file")
+    )
 
     def leave_out(column: str, fails: np.ndarray, why: str, setting: str = "") -> None:
-        if not (fails := counts & fails).any():
+        if not (fails := tally.kept & fails).any():
             return
-        counts[fails] = False
-        text = (
-            f"{path.name}: {fails.sum():,} of {len(rows):,} rows do not count, {why} "
-            f"{examples(rows[column][fails].value_counts().index, 10)}"
-            + (f" (--set maf.{setting})." if setting else ".")
-        )
+        words = examples(rows[column][fails].value_counts().index, 10)
+        reason = f"do not count, {why} {words}" + (f" (--set maf.{setting})" if setting else "")
         # One new patient may well have none, but a cohort to train on would be misread.
-        if not counts.any() and not context.assay:
-            raise InputError(f"{text} That leaves no mutation. Check that column.")
-        context.tell(text)
+        if (fails == tally.kept).all() and not context.assay:
+            raise InputError(
+                f"{path.name}: {fails.sum():,} of {len(rows):,} rows {reason}. That leaves no "
+                "mutation. Check that column."
+            )
+        tally.leave_out(fails, reason)
 
     if "filter" in rows and options.filters.lower() != "all":
         passing = _PASSING | _words(options.filters)
@@ -139,10 +161,14 @@ def _which_count(
         if column in rows:
             fails = rows[column].isin([c for c in rows[column].unique() if _starts(c, refused)])
             leave_out(column, fails.to_numpy(), "their status being", setting)
+    _require_calls(tally, path, options, context)
+    for fault, mend in _MENDS.items() if "fault" in rows else ():
+        tally.lose(rows["fault"] == fault, fault, mend + _TOLERATE)
     if "consequence" in rows:
         rows = rows.assign(effect=_each(rows["consequence"], lambda c: class_of(c) or c, object))
         leave_out("effect", _ignored(rows, options), "being", "ignore")
-        if (unknown := counts & _each(rows["consequence"], lambda c: not class_of(c))).any():
+        unknown = tally.kept & _each(rows["consequence"], lambda c: not class_of(c))
+        if unknown.any():
             context.tell(
                 f"{path.name}: {unknown.sum():,} rows count although their class is not known: "
                 f"{counted(rows['effect'][unknown].unique())}. To leave such a class out, add it "
@@ -155,10 +181,24 @@ def _which_count(
             "mutation counts.",
             warning=True,
         )
-    if (repeats := _repeats(rows[counts])).any():
-        context.tell(f"{path.name}: {repeats.sum():,} rows repeat a variant, which counts once.")
-        counts[np.flatnonzero(counts)[repeats]] = False
-    return counts
+    mend = f"Annotate them with gene symbols{_TOLERATE}"
+    tally.lose(rows["gene"] == "", "would count, but have no usable gene", mend)
+    repeats = np.zeros(len(rows), bool)
+    repeats[tally.kept] = _repeats(rows[tally.kept])
+    tally.leave_out(repeats, "repeat a variant, which counts once")
+    return tally.kept
+
+
+def _require_calls(tally: Tally, path: Path, options: MafOptions, context: Context) -> None:
+    """A sample whose calls all failed, or are all germline, is not known to be unmutated."""
+    text = f"{path.name}: samples with no somatic call that passed"
+    if options.tolerate < 1 and (failed := tally.only(~tally.kept, _MANY_CALLS)):
+        raise InputError(
+            f"{text}, of {_MANY_CALLS} or more: {counted(failed)}. Remove them, choose what counts "
+            "with --set maf.filters, or keep them as unmutated with --set maf.tolerate=1."
+        )
+    if failed := tally.only(~tally.kept):
+        context.tell(f"{text}, kept as unmutated: {counted(failed)}.", warning=True)
 
 
 def _starts(cell: str, words: tuple[str, ...]) -> bool:

@@ -1,36 +1,28 @@
-"""VCFs annotated by VEP or SnpEff, read with the library of the `vcf` extra."""
+"""VCFs annotated by VEP, SnpEff or Funcotator, as rows of variants."""
 
-import re
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import csv
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import pandas as pd
 
 from graphpath.data import Layer
-from graphpath.errors import InputError, examples
+from graphpath.errors import InputError, counted
 from graphpath.files import iter_lines
 from graphpath.plugin import Context, OmicsLoader, Options, Register, hookimpl
 from graphpath_plugins.loaders import columns
 from graphpath_plugins.loaders.gene_panels import on_declared_panel
-from graphpath_plugins.loaders.maf import CONSEQUENCES, ROLES
-from graphpath_plugins.loaders.variants import MafOptions, count_variants
+from graphpath_plugins.loaders.variants import UNANNOTATED, UNCARRIED, MafOptions, count_variants
+from graphpath_plugins.loaders.vcf_annotations import Annotation, Effect
+from graphpath_plugins.loaders.vcf_samples import STATUSES, Samples, call_of
 
-_COLUMNS = ["sample", "gene", "id", "consequence", "chromosome", "position", "ref", "alt"]
-_FIELDS: dict[str, columns.Patterns] = {
-    "gene": ROLES["gene"],
-    "id": ROLES["id"],
-    "consequence": CONSEQUENCES,
-    "allele": ("allele",),
-    "number": ("allelenum",),
-}
-_NORMAL = re.compile(r"(.*[-_.])?(normal|germline|blood|control)", re.IGNORECASE)
-_NAMELESS = re.compile(r"tumou?r|primary|sample_?1?|unknown|default|none", re.IGNORECASE)
-_NORMAL_IN_HEADER = re.compile(r"^##(?:normal_sample=|PEDIGREE=.*Original=)([^,>\r\n]+)", re.M)
-#: VarScan's and TCGA's codes in INFO/SS.
-_STATUSES = {"0": "Wildtype", "1": "Germline", "3": "LOH"}
+_VARIANT = ["sample", "chromosome", "position", "ref", "alt"]
+_COLUMNS = [*_VARIANT, "gene", "id", "consequence", "filter", "status", "fault"]
+#: A gVCF's stretches of reference, and the mark of a deletion that another record describes.
+_NO_VARIANT = {".", "*", "<*>", "<NON_REF>"}
+_FIRST_SAMPLE = 9
 
 
 def is_vcf(path: Path) -> bool:
@@ -38,129 +30,131 @@ def is_vcf(path: Path) -> bool:
 
 
 def load_vcf(path: Path, options: Options, context: Context) -> Layer:
+    files = columns.fitting_files(path, is_vcf, context)
+    rows: list[tuple[str, ...]] = []
+    has_normal: dict[str, bool] = {}
+    for file in context.progress(files, "Reading VCFs"):
+        reader = _Reader(file, context)
+        rows += ((*row, file.name) for row in reader.rows())
+        for at, sample in reader.samples.tumours.items():
+            has_normal[sample] = has_normal.get(sample, False) or bool(reader.samples.normals[at])
+    if alone := [sample for sample, is_paired in has_normal.items() if not is_paired]:
+        context.tell(
+            f"{path.name}: tumours with no matched normal, whose germline variants count unless "
+            f"the caller left them out: {counted(alone)}."
+        )
+    table = pd.DataFrame(rows, columns=[*_COLUMNS, "file"], dtype=str)
+    if files[1:]:
+        table = _without_earlier_steps(table, path, context)
+    settings = context.options("maf", MafOptions)
+    return on_declared_panel(count_variants(table, has_normal, path, settings, context), context)
+
+
+def _without_earlier_steps(table: pd.DataFrame, path: Path, context: Context) -> pd.DataFrame:
+    """A folder may also hold a sample's records as they were before annotation or filtering."""
+    for is_earlier in (table["fault"] == UNANNOTATED, table["filter"].isin([".", "unfiltered"])):
+        if (is_earlier := is_earlier[table.index]).any() and not is_earlier.all():
+            has_later = (~is_earlier).groupby([table[name] for name in _VARIANT]).transform("any")
+            if (dropped := is_earlier & has_later).any():
+                context.tell(
+                    f"{path.name}: {dropped.sum():,} records are read from another file of their "
+                    "sample, which has them annotated or filtered."
+                )
+                table = table[~dropped]
+    return table
+
+
+class _Reader:
+    def __init__(self, file: Path, context: Context) -> None:
+        self._file = file
+        with closing(self._lines()) as lines:
+            head = list(takewhile(lambda cells: cells[0][0] == "#", (c for _, c in lines)))
+        if not head or head[-1][0] != "#CHROM" or len(head[-1]) < _FIRST_SAMPLE - 1:
+            raise InputError(f"{file} is not a whole, valid VCF: it has no #CHROM line with tabs.")
+        header = "\n".join(",".join(cells) for cells in head)
+        self._width, self._annotation = len(head[-1]), Annotation(header)
+        self._is_unfiltered = "##filtering_status=Warning: unfiltered" in header
+        self.samples = Samples(head[-1][_FIRST_SAMPLE:], header, file, context)
+
+    def rows(self) -> Iterator[tuple[str, ...]]:
+        """A row for each carrier of each allele, or one with its fault if there is none."""
+        samples, is_genotyped = self.samples, self._is_genotyped()
+        for cells in self._records():
+            chromosome, position, _, ref, written, _, flags, given, keys, *own = cells
+            info = dict(entry.partition("=")[::2] for entry in given.split(";"))
+            stated = STATUSES.get(info.get("SS", "")) or info.get("STATUS", "")
+            is_somatic = "SOMATIC" in info or "Somatic" in stated
+            flags = "unfiltered" if self._is_unfiltered and flags == "." else flags
+            alts = written.split(",")
+            effects = self._annotation.effects(info.get(self._annotation.key, ""), ref, alts)
+            alleles = []
+            for number, alt in enumerate(alts, 1):
+                if alt not in _NO_VARIANT:
+                    calls = [call_of(cell, keys, number, alt[:2]) for cell in own]
+                    carriers = samples.carriers(calls, is_genotyped, is_somatic)
+                    alleles.append((alt, effects[number - 1], calls, carriers))
+            # An allele that nobody has is no loss, unless the record has no other.
+            for alt, reported, calls, carriers in [a for a in alleles if a[-1]] or alleles[:1]:
+                fault = UNCARRIED if not carriers else "" if reported else UNANNOTATED
+                for at in carriers or [min(samples.tumours)]:
+                    status = calls[at].status or stated
+                    if carriers:
+                        is_germline = not is_somatic and samples.is_inherited(at, calls)
+                    else:
+                        is_germline = any(call.is_carrier for call in calls)
+                    status = "Germline" if is_germline and status != "LOH" else status
+                    filters = ";".join(filter(None, [flags, calls[at].flags]))
+                    place = samples.tumours[at], chromosome, position, ref, alt
+                    for effect in reported or [Effect()]:
+                        yield *place, *effect[:3], filters, status, fault
+
+    def _is_genotyped(self) -> bool:
+        with closing(self._records()) as records:
+            return any(
+                call_of(cells[_FIRST_SAMPLE + at], cells[_FIRST_SAMPLE - 1], 1, "").in_genotype
+                is not None
+                for cells in records
+                for at in self.samples.tumours
+            )
+
+    def _records(self) -> Generator[list[str], None, None]:
+        """A file with no samples is given one that says nothing."""
+        blanks = ["."] * (_FIRST_SAMPLE + 1 - self._width)
+        for number, cells in self._lines():
+            if cells[0][0] == "#":
+                continue
+            if len(cells) != self._width or not cells[1].isdecimal():
+                raise InputError(
+                    f"{self._file} is not a whole, valid VCF: line {number} does not fit the "
+                    "header. If the file was cut off, copy it again."
+                )
+            yield cells + blanks
+
+    def _lines(self) -> Generator[tuple[int, list[str]], None, None]:
+        """The cells of each line that has any, less the quotes and padding of a spreadsheet."""
+        is_binary = self._file.suffix.lower() == ".bcf"
+        for number, line in enumerate((_bcf_lines if is_binary else iter_lines)(self._file), 1):
+            if line := line.strip():
+                is_quoted = line[0] == '"' or '\t"' in line
+                yield (
+                    number,
+                    next(csv.reader([line], "excel-tab")) if is_quoted else line.split("\t"),
+                )
+
+
+def _bcf_lines(file: Path) -> Iterator[str]:
     try:
         import cyvcf2
     except ImportError as error:
         raise InputError(
-            f"Reading {path} needs an extra. In the checkout: pip install '.[vcf]'"
+            f"Reading {file} needs an extra. In the checkout: pip install '.[vcf]'"
         ) from error
-    cyvcf2.cyvcf2.set_htslib_log_level(1)  # it warns of every contig that a header leaves out
-    rows: list[tuple[str, ...]] = []
-    sequenced: list[str] = []
-    for file in context.progress(columns.fitting_files(path, is_vcf, context), "Reading VCFs"):
-        try:
-            with _tidied(file) as tidy, closing(cyvcf2.VCF(str(tidy))) as reader:
-                tumours, normals = _samples(reader, file, context)
-                sequenced += tumours.values()
-                rows += _rows(reader, file, tumours, normals)
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:  # the library raises Exception itself
-            raise InputError(
-                f"{file} is not a whole, valid VCF ({str(error).strip()}). Copy it again, or "
-                "find the fault with `bcftools view`."
-            ) from error
-    table = pd.DataFrame(rows, columns=[*_COLUMNS, "filter", "status"], dtype=str)
-    layer = count_variants(table, sequenced, path, context.options("maf", MafOptions), context)
-    return on_declared_panel(layer, context)
-
-
-@contextmanager
-def _tidied(file: Path) -> Iterator[Path]:
-    """A copy for the library, which refuses blank lines but accepts a record that is cut short."""
-    if file.suffix.lower() == ".bcf":
-        yield file.resolve()
-        return
-    with TemporaryDirectory(prefix="graphpath-") as folder:
-        copy, width = Path(folder, file.stem), 0
-        with copy.open("w", encoding="utf-8") as text:
-            for number, line in enumerate(map(str.rstrip, iter_lines(file)), 1):
-                if line.startswith("#CHROM"):
-                    width = line.count("\t")
-                elif line and line.count("\t") < width:
-                    raise InputError(
-                        f"{file} is not a whole, valid VCF: line {number} has fewer cells than the "
-                        "header. If the file was cut off, copy it again."
-                    )
-                text.write(line and f"{line}\n")
-        yield copy
-
-
-def _samples(reader: Any, file: Path, context: Context) -> tuple[dict[int, str], list[int]]:
-    """Each tumour's id by its column, and the columns of a lone tumour's matched normals."""
-    names, declared = reader.samples, _NORMAL_IN_HEADER.findall(reader.raw_header)
-    normals = [at for at, name in enumerate(names) if name in declared or _NORMAL.fullmatch(name)]
-    tumours = {at: name for at, name in enumerate(names) if at not in normals}
-    if names and not tumours:
-        return dict(enumerate(names)), []
-    if len(tumours) > 1:
-        return tumours, normals if len(normals) == 1 else []
-    at, name = next(iter(tumours.items()), (0, "unknown"))
-    by_file = columns.sample_of(file, context)
-    is_known = by_file in context.samples and name not in context.samples
-    return {at: by_file if is_known or _NAMELESS.fullmatch(name) else name}, normals
-
-
-def _annotation(reader: Any, file: Path) -> tuple[str, dict[str, int]]:
-    """The INFO key that holds annotations, and where each of their fields is."""
-    for key in ("CSQ", "ANN", "vep"):
-        if described := re.search(
-            rf"^##INFO=<ID={key},.*: *'?([^:]*\|.*?)'? *\"", reader.raw_header, re.M
-        ):
-            names = [name.strip() for name in described[1].split("|")]
-            found = columns.find_columns(names, _FIELDS)
-            if {"gene", "consequence"} <= found.keys():
-                return key, {role: names.index(name) for role, name in found.items()}
-    raise InputError(
-        f"{file} does not say which gene each variant is in and what it does. Annotate it first, "
-        "with `vep --cache --vcf --symbol -i IN.vcf -o OUT.vcf` or "
-        "`snpEff GENOME IN.vcf > OUT.vcf`."
-    )
-
-
-def _rows(
-    reader: Any, file: Path, tumours: dict[int, str], normals: list[int]
-) -> Iterator[tuple[str, ...]]:
-    key, fields = _annotation(reader, file)
-    for record in reader:
-        genotypes = record.genotypes if reader.samples and "GT" in record.FORMAT else None
-        if genotypes is None and len(tumours) > 1:
-            raise InputError(
-                f"{file} has the samples {examples(tumours.values())} but no genotypes (GT) to "
-                "tell whose each variant is. Name the normal in a ##normal_sample= line, or give "
-                "one file for each tumour."
-            )
-        flags = ";".join(record.FILTERS)
-        stated = _STATUSES.get(str(record.INFO.get("SS"))) or str(record.INFO.get("STATUS", ""))
-        for number, effects in _effects(record, key, fields).items():
-            place = record.CHROM, str(record.POS), record.REF, record.ALT[number - 1]
-            is_inherited = genotypes and any(number in genotypes[at][:-1] for at in normals)
-            status = "Germline" if is_inherited and not _is_called_somatic(record) else stated
-            for at, sample in tumours.items():
-                if genotypes is None or number in genotypes[at][:-1]:
-                    yield from ((sample, *effect, *place, flags, status) for effect in effects)
-
-
-def _is_called_somatic(record: Any) -> bool:
-    return bool(record.INFO.get("SOMATIC")) or "Somatic" in str(record.INFO.get("STATUS"))
-
-
-def _effects(record: Any, key: str, fields: dict[str, int]) -> dict[int, set[tuple[str, ...]]]:
-    """Each alternative allele's genes and consequences, by the allele's number."""
-    numbers = {allele: number for number, allele in enumerate(record.ALT, 1)}
-    alleles = [record.REF, *(allele for allele in record.ALT if allele != "*")]
-    # VEP leaves out the base that pads an insertion or a deletion.
-    if key != "ANN" and len({a[0] for a in alleles}) == 1 < len(set(map(len, alleles))):
-        numbers |= {allele[1:] or "-": number for allele, number in numbers.items()}
-    effects: dict[int, set[tuple[str, ...]]] = {}
-    for entry in filter(None, record.INFO.get(key, "").split(",")):
-        cells = entry.split("|")
-        given = {role: cells[at] for role, at in fields.items() if at < len(cells)}
-        effect = tuple(given.get(role, "") for role in ("gene", "id", "consequence"))
-        number = int(given.get("number") or numbers.get(given.get("allele"), 0))
-        for each in [number] if number else range(1, len(record.ALT) + 1):
-            effects.setdefault(each, set()).add(effect)
-    return effects
+    try:
+        with closing(cyvcf2.VCF(str(file.resolve()))) as reader:
+            yield from reader.raw_header.splitlines()
+            yield from map(str, reader)
+    except Exception as error:  # the library raises Exception itself
+        raise InputError(f"{file} is not a whole, valid BCF ({error}). Copy it again.") from error
 
 
 @hookimpl
@@ -168,5 +162,5 @@ def register_loaders(register: Register) -> None:
     def recognises(path: Path) -> bool:
         return columns.holds(path, is_vcf, first=None)
 
-    summary = "VCFs annotated by VEP or SnpEff, a file or a folder; the maf settings apply"
+    summary = "Annotated VCFs (VEP, SnpEff, Funcotator), a file or a folder; the maf settings apply"
     register(OmicsLoader("vcf", summary, recognises, load_vcf))

@@ -65,7 +65,7 @@ def test_names_that_are_not_genes_are_counted_and_others_kept(load, frame, matri
     junk = dict.fromkeys(["NA", "Unknown", "1-Mar", "Sep-02", "2021-03-01"], 1.5)
     found = frame(load(matrix.assign(**junk, march1=0.5)))
     assert set(found) == {*matrix, "MARCH1"}
-    assert "not genes (missing values, spreadsheet dates, _PAR_Y copies): 5" in load.told
+    assert "not genes (missing values, dates, totals, controls, _PAR_Y): 5" in load.told
 
 
 def test_hgnc_is_fetched_only_for_different_kinds_of_id_and_never_skipped(

@@ -63,3 +63,18 @@ def test_copies_do_not_pass_for_calls():
     assay = Assay(layers={"x": LayerAssay.of(layer_of(CALLS).settled())})
     with pytest.raises(InputError, match=r"kind\.x=copies"):
         settle_kinds({"x": layer_of(CALLS[:1] + 2)}, {}, assay)
+
+
+@pytest.mark.parametrize(
+    ("values", "odd", "kind"),
+    [
+        (CALLS, 0.37, "calls"),
+        (CALLS + 2, -1.7, "copies"),
+        (np.log2(1 + TPM)[:6, :12], 9999, "continuous"),
+        (random.beta(0.4, 0.5, SHAPE), 1.02, "beta"),
+    ],
+)
+def test_one_odd_value_does_not_change_the_kind(values, odd, kind):
+    values = values.astype(float)
+    values[1, 1] = odd
+    assert layer_of(values).settled().kind == kind

@@ -132,3 +132,38 @@ def test_an_external_cohort_keeps_its_labelled_samples(network, write, matrix, t
     dataset = load_new_samples(network, Context(), expected, needs_outcome=True, **fields).labelled
     assert dataset.outcome.values.tolist() == [1] + [0] * 8
     np.testing.assert_allclose(frame(dataset), matrix[1:], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("negative", "positive"), [("NDB", "DCB"), ("NCB", "CB"), ("RD", "pCR"), ("CRPC", "NEPC")]
+)
+def test_an_abbreviation_that_negates_is_not_the_positive_class(load, labels, negative, positive):
+    assert load(y=labels.replace({0: negative, 1: positive})).outcome.classes[1] == positive
+
+
+@pytest.mark.parametrize("written", ["2019-02-0{}", "{}/2/19", "4350{}", "2019020{}", "201{}"])
+def test_a_date_is_no_duration(load, labels, written):
+    table = labels.assign(seen=[written.format(1 + day % 9) for day in range(10)])
+    with pytest.raises(InputError, match="needs a duration"):
+        load(y=table, time="seen", event="response")
+
+
+def test_a_redacted_number_is_at_its_bound_but_is_no_calendar_year(load, labels):
+    table = labels.assign(
+        days=[">32485", *range(20_000, 20_009)],
+        age=[">89", "<18", *range(50, 58)],
+        YEAR_DEATH=[">89", *range(2001, 2010)],
+        band=["<50", ">=50"] * 5,
+    )
+    named = ["age", "YEAR_DEATH", "band"]
+    dataset = load(y=table, time="days", event="response", covariates=named)
+    age, year, band = dataset.cohort.covariates.iloc[0]
+    assert (dataset.outcome.values[0], age, np.isnan(year), band) == (32485, 89, True, "<50")
+    assert "bounds read as the bound itself: 2 ('>89', '<18')" in load.told
+
+
+def test_ids_join_in_any_letter_case_unless_that_is_ambiguous(load, matrix, labels):
+    ids = [*"abcdefgh", "k", "K"]
+    dataset = load(matrix.set_axis([*"ABCDEFGH", "k", "K"]), labels.set_axis(ids))
+    found = dataset.cohort.to_frame()["x:AR"][ids]
+    np.testing.assert_allclose(found, matrix["AR"], rtol=1e-6)

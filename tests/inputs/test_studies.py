@@ -144,6 +144,22 @@ def test_panel_lists_come_from_the_datahub_only_when_asked(load, frame, study, s
         np.testing.assert_array_equal(mutation["AR"][:2], [np.nan, 0])
 
 
+@pytest.mark.parametrize("name", ["meta-m.txt", "Meta_m.txt", "my-study_meta_m.txt", "meta2"])
+def test_meta_files_are_named_as_the_importer_allows(load, study, write, name):
+    (study / "meta_m.txt").rename(study / name)
+    write("study/meta_c.txt~", (study / "meta_c.txt").read_text().replace("c.data", "gone"))
+    assert list(load(cohort=study, target="TYPE").cohort.layers) == ["cna", "mutation"]
+
+
+def test_a_panel_whose_file_has_another_name_is_downloaded(load, frame, study, server, write):
+    write("study/g.data", (study / "g.data").read_text().replace("BIG", "IMPACT-HEME-400"))
+    write("panels/data_gene_panel_heme400.txt", "stable_id: IMPACT-HEME-400\ngene_list: TP53\tFAS")
+    dataset = load(
+        cohort=study, target="TYPE", settings={"cbioportal.panels": f"{server.url}/panels"}
+    )
+    np.testing.assert_array_equal(frame(dataset, "mutation")["FAS"][:2], [np.nan, 0])
+
+
 def test_patient_ids_that_join_no_sample_are_named(load, study):
     (study / "p.data").write_text(rows("PATIENT_ID OS_MONTHS OS_STATUS", "X1 3 1:DECEASED"))
     with pytest.raises(InputError, match=r"no PATIENT_ID of the samples \('P0'.*'X1'"):

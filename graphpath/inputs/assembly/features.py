@@ -1,5 +1,7 @@
 """Layers of features that are not genes, such as probes, and the table that gives their genes."""
 
+import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,15 +12,17 @@ import pandas as pd
 from graphpath.data import Layer
 from graphpath.errors import InputError, counted, examples
 from graphpath.files import headers, read_lines, read_table
-from graphpath.genes.names import GeneNames, listed_genes, spellings
+from graphpath.genes.names import GeneNames, is_modified, is_transcript, listed_genes, spellings
 from graphpath.inputs.assembly.layers import merging_rule
-from graphpath.inputs.assembly.merging import gather
+from graphpath.inputs.assembly.merging import Rule, gather
 from graphpath.inputs.layouts.identifiers import count_genes, inspected
 from graphpath.inputs.samples import loosely
 from graphpath.plugin import Context
 
 Targets = Mapping[str, Sequence[str]]
 _MOST_COLUMNS = 3
+#: As `_key` spells a miRNA: its name, the number of its locus, and the arm of a mature one.
+_MIRNA = re.compile(r"(.*\b(?:mir|let)\.\d+[a-z]*)(\.\d+)?(\.[35]p)?")
 
 
 class FeatureMap:
@@ -50,24 +54,33 @@ class FeatureMap:
 
     def applied(self, layer: Layer, source: str) -> Layer:
         """The layer with ``targets`` as the table spells them."""
-        features = {_key(name): name for name in layer.genes.tolist() if name}
+        features = {_family(name) for name in layer.genes.tolist() if name}
         hits = {
-            n: sum(_key(c) in features for c in inspected(cells.tolist()))
+            n: sum(_family(c) in features for c in inspected(cells.tolist()))
             for n, cells in self._table.items()
         }
         if not any(hits.values()):
-            hits = {n: len(features.keys() & set(map(_key, c))) for n, c in self._table.items()}
+            hits = {n: len(features & set(map(_family, c))) for n, c in self._table.items()}
         column = self._table[max(hits, key=hits.__getitem__)]
         if not any(hits.values()):
             raise InputError(
                 f"No feature in {source} ({examples(layer.genes)}) is in {self._path} "
                 f"({examples(column.iloc[1:])}). Give the table of this platform."
             )
-        found: dict[str, list[str]] = {key: [] for key in features}
-        for feature, genes in zip(map(_key, column.tolist()), self._genes.tolist(), strict=True):
-            if feature in found:
-                found[feature] += listed_genes([genes.replace("|", ";")])
-        targets = {name: found.get(_key(name), []) for name in layer.genes.tolist()}
+        found, of_arms = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+        for feature, genes in zip(column.tolist(), self._genes.tolist(), strict=True):
+            if _family(feature) in features:
+                listed = listed_genes([genes.replace("|", ";")])
+                found[_key(feature)] += listed
+                of_arms[_armless(feature)] += listed
+
+        def genes_of(name: str) -> list[str]:
+            """A precursor has the targets of both arms. A mature miRNA never has the other's."""
+            if not _MIRNA.fullmatch(_key(name)) or _key(name) != _armless(name):
+                return found[_key(name)] or found[_armless(name)]
+            return of_arms[_key(name)] + of_arms[_family(name)]
+
+        targets = {name: genes_of(name) for name in layer.genes.tolist()}
         return replace(layer, targets=targets)
 
 
@@ -108,22 +121,37 @@ def as_trained(layer: Layer, targets: Targets) -> Layer:
 
 
 def as_genes(name: str, layer: Layer, context: Context) -> Layer:
-    """For a model that was trained on genes: each gene from all of its features."""
-    context.tell(f"{name}: each gene is the {merging_rule(layer)} of its features.")
-    return replace(_gathered(layer, layer.targets), targets={})
+    """For a model that was trained on genes: each gene from its features, but no modified form."""
+    rule: Rule = "sum" if all(map(is_transcript, layer.genes)) else merging_rule(layer)
+    context.tell(f"{name}: each gene is the {rule} of its features.")
+    genes = {feature: own for feature, own in layer.targets.items() if not is_modified(feature)}
+    return replace(_gathered(layer, genes, rule), targets={})
 
 
-def _gathered(layer: Layer, new_names: Targets) -> Layer:
+def _gathered(layer: Layer, new_names: Targets, rule: Rule | None = None) -> Layer:
     names = pd.Series([new_names.get(old, []) for old in layer.genes.tolist()]).explode().dropna()
     codes, genes = pd.factorize(names)
     pairs = np.array([codes, names.index])
-    values = gather(layer.values, pairs, len(genes), merging_rule(layer), axis=1)
+    values = gather(layer.values, pairs, len(genes), rule or merging_rule(layer), axis=1)
     return replace(layer, values=values, genes=pd.Index(genes, dtype=str))
 
 
 def _key(feature: str) -> str:
-    """miRBase writes hsa-miR-21 and TCGA hsa-mir-21."""
-    return loosely(feature).casefold()
+    """A name in any letter case, or a transcript's id without its version and other names."""
+    return loosely(
+        re.split("[.|]", feature)[0] if is_transcript(feature.partition("|")[0]) else feature
+    )
+
+
+def _armless(feature: str) -> str:
+    key = _key(feature)
+    return key[:-3] if key.endswith((".3p", ".5p")) else key
+
+
+def _family(feature: str) -> str:
+    """What a miRNA's precursors and their mature forms share. Any other feature's `_key`."""
+    key = _key(feature)
+    return found[1] if "." in key and (found := _MIRNA.fullmatch(key)) else key
 
 
 def _read_pairs(path: Path) -> pd.DataFrame:

@@ -14,19 +14,19 @@ from graphpath.inputs.assembly.merging import Rule, gather
 from graphpath.inputs.samples import loosely
 from graphpath.plugin import Context
 
-_CLINICAL_WORDS = {
-    "RESPONSE",
-    "RESPONDER",
-    "LABEL",
-    "TARGET",
-    "CLASS",
-    "OUTCOME",
-    "STATUS",
-    "EVENT",
-}
+_CLINICAL_WORDS = (
+    "response",
+    "responder",
+    "label",
+    "target",
+    "class",
+    "outcome",
+    "status",
+    "event",
+)
 
 
-def without_repeats(layer: Layer, source: str) -> Layer:
+def without_repeats(layer: Layer, source: str, context: Context) -> Layer:
     """The samples that have any measurement, each once. Repeats must agree."""
     if (layer.samples == "").any():
         raise InputError(f"{source}: a sample has values but no id. Name it or remove it.")
@@ -39,10 +39,30 @@ def without_repeats(layer: Layer, source: str) -> Layer:
                 "Keep one, or give each its own id."
             )
     is_list = isinstance(layer, AlterationList)  # which may have no gene at all
-    kept = ~twice & layer.assayed & (is_list | (_unmeasured(layer) < len(layer.genes)))
-    if not kept.any():
-        raise InputError(f"{source} has no measured value. Check that the file is complete.")
-    return layer if kept.all() else layer.take(np.flatnonzero(kept))
+    if not (kept := ~twice & layer.assayed).all():
+        layer = layer.take(np.flatnonzero(kept))
+    is_empty = (_unmeasured(layer) == len(layer.genes)) & (not is_list)
+    return _without_empty(layer, is_empty, "no measured value", source, context)
+
+
+def without_empty_libraries(layer: Layer, source: str, context: Context) -> Layer:
+    """No reads at all, as in a pseudobulk of no cells, do not show that every gene is off."""
+    if layer.kind not in ("counts", "intensities"):
+        return layer
+    is_empty = (layer.values > 0).sum(axis=1) == 0
+    return _without_empty(layer, is_empty, "no value above 0", source, context)
+
+
+def _without_empty(
+    layer: Layer, is_empty: np.ndarray, what: str, source: str, context: Context
+) -> Layer:
+    if is_empty.all():
+        raise InputError(f"{source} has {what}. Check that the file is complete.")
+    if not is_empty.any():
+        return layer
+    text = f"{source}: samples with {what} are unmeasured: {counted(layer.samples[is_empty])}."
+    context.tell(text, warning=True)
+    return layer.take(np.flatnonzero(~is_empty))
 
 
 def without_labels(name: str, layer: Layer, columns: pd.Index, context: Context) -> Layer:
@@ -50,9 +70,9 @@ def without_labels(name: str, layer: Layer, columns: pd.Index, context: Context)
 
     This comes before genes are renamed, or a label called HER2 would pass for ERBB2.
     """
-    clinical = {loosely(column.upper()) for column in columns} | _CLINICAL_WORDS
+    clinical = set(map(loosely, [*columns, *_CLINICAL_WORDS]))
     members = context.network.genes if context.network else ()
-    leaked = np.array([loosely(gene.upper()) in clinical for gene in layer.genes.tolist()], bool)
+    leaked = np.array([loosely(gene) in clinical for gene in layer.genes.tolist()], bool)
     for position in np.flatnonzero(leaked):
         parts = spellings(layer.genes[position])
         leaked[position] = not any(part in members or is_symbol(part) for part in parts)

@@ -137,7 +137,7 @@ def _tell_of_names(
         old: (spelled[old], new) for old, new in names.items() if old != new or not old.isalnum()
     }
     accounts = {
-        "left out names that are not genes (missing values, spreadsheet dates, _PAR_Y copies)": [
+        "left out names that are not genes (missing values, dates, totals, controls, _PAR_Y)": [
             old for old in spelled if old not in names
         ],
         "genes matched through another of their names": [

@@ -1,7 +1,9 @@
 """Choosing a loader for each of the files in a request."""
 
 import os
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,11 +14,17 @@ from pydantic import ValidationError, field_validator
 
 from graphpath.data import Assay, Layer, Study
 from graphpath.errors import InputError, examples
-from graphpath.files import InMemory, TableSource
+from graphpath.files import AlterationList, InMemory, TableSource
 from graphpath.files.frames import as_text
 from graphpath.files.headers import WIDEST_LIST
+from graphpath.files.text import refuse_r
 from graphpath.inputs.assembly.features import FeatureMap
-from graphpath.inputs.assembly.layers import without_labels, without_repeats
+from graphpath.inputs.assembly.gene_parts import by_gene_or_form
+from graphpath.inputs.assembly.layers import (
+    without_empty_libraries,
+    without_labels,
+    without_repeats,
+)
 from graphpath.inputs.assembly.settling import require_layers, settle_kinds
 from graphpath.inputs.clinical.labels import Labels
 from graphpath.inputs.clinical.table import Clinical
@@ -99,7 +107,7 @@ def read_files(request: Request, context: Context, assay: Assay | None) -> Files
     labels = Labels(_located(request.labels, context), request.id) if request.labels else None
     study = _read_study(request.cohort, context) if request.cohort else Study({})
     listed = labels.possible_ids() if labels else frozenset(map(str, study.clinical.index))
-    context = context.given(samples=listed)
+    context = context.given(samples=listed, sexes=labels.sexes() if labels else {})
     sources = {name: f"{request.cohort} (layer {name})" for name in study.layers}
     sources = dict(sorted((sources | {n: str(at) for n, at in request.omics.items()}).items()))
     require_layers("features", context.section("features"), sources, assay)
@@ -118,8 +126,9 @@ def read_files(request: Request, context: Context, assay: Assay | None) -> Files
         study = Study({}, group=study.group, title=study.title)
     for name, source in sources.items():
         layer = without_labels(name, layers[name], clinical.table.columns, context)
-        layers[name] = without_repeats(layer, source)
+        layers[name] = without_repeats(layer, source, context)
     layers = settle_kinds(layers, context.section("kind"), assay)
+    layers = {n: without_empty_libraries(each, sources[n], context) for n, each in layers.items()}
     return Files(layers, sources, clinical, replace(study, layers={}))
 
 
@@ -132,7 +141,18 @@ def _layer(name: str, given: str | InMemory | Layer, source: str, context: Conte
     if not isinstance(given, Layer):
         known = table.possible_features() if table else features
         given = _read_layer(given, context.given(layer=name, features=known))
-    return table.applied(given, source) if table else given
+    if table:
+        return table.applied(given, source)
+    if given.targets or isinstance(given, AlterationList):
+        return given
+    if not features:
+        return by_gene_or_form(given, source, context.given(layer=name))
+    # A model of features may have had a map of these very names.
+    with suppress(InputError):
+        named = by_gene_or_form(given, source, context.given(notes=[], show=lambda note: None))
+        if named.genes.isin(features).sum() > given.genes.isin(features).sum():
+            return named
+    return given
 
 
 def _read_layer(location: str | InMemory, context: Context) -> Layer:
@@ -150,7 +170,9 @@ def _located(location: str | InMemory, context: Context) -> TableSource:
 
 def _loader_of(path: Path, context: Context) -> OmicsLoader:
     loaders = context.registry.omics_loaders
-    for loader in sorted(loaders.values(), key=lambda loader: loader.fallback):
+    # PURPLE and ASCAT write VCFs beside their segments, so the layer's name says which are meant.
+    first = "segments" if path.is_dir() and re.search("(?i)cn[av]?|copy|seg", context.layer) else ""
+    for loader in sorted(loaders.values(), key=lambda each: (each.fallback, each.name != first)):
         if loader.recognises(path):
             return loader
     raise InputError(f"No loader reads {path}. Installed loaders: {examples(loaders, 20)}.")
@@ -184,6 +206,8 @@ def _read_study(location: str | InMemory, context: Context) -> Study:
             for path in study.files:
                 context.record(path)
             return study
+    if Path(location).is_file():
+        refuse_r(Path(location))
     known = "; ".join(f"{loader.name}: {loader.summary.rstrip('.')}" for loader in loaders.values())
     raise InputError(
         f"The cohort {location!r} does not exist, or no loader recognises it. Check the path, or "

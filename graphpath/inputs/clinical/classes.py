@@ -15,10 +15,10 @@ _MOST_CLASSES = 100
 _REST = "not {}"
 _AFFIRMATIVE = re.compile(
     r"^(1|yes|y|true|case|high)\b|pos|\+$|metast|tumou?r|dead|deceased|died|mut|recur|relaps"
-    r"|cancer|carcinoma|malignan|progress|respon|amplif|altered"
+    r"|cancer|carcinoma|malignan|progress|respon|amplif|altered|benefit|^(pcr|msi)\b"
 )
 _NEGATED = re.compile(
-    r"^no[nt]?(\b|_)|^non|^un|free\b|neg|without|absent|wild|^(wt|nr|low)\b"
+    r"^no[nt]?(\b|_)|^non|^un|free\b|neg|without|absent|wild|^(wt|nr|low|rd|mss)\b"
     r"|\b(normal|control|healthy|benign|primary|stable|remission)"
 )
 
@@ -93,4 +93,15 @@ def require_enough(outcome: Outcome, groups: np.ndarray, place: str) -> None:
 
 def _likely_positive(keys: list[str]) -> str:
     """The label that most says that something is there; of equals, the last."""
-    return max(keys[::-1], key=lambda k: bool(_AFFIRMATIVE.search(k)) - bool(_NEGATED.search(k)))
+
+    def affirms(key: str) -> int:
+        is_negated = bool(_NEGATED.search(key)) or any(_negates(key, other) for other in keys)
+        return bool(_AFFIRMATIVE.search(key)) - is_negated
+
+    return max(keys[::-1], key=affirms)
+
+
+def _negates(key: str, other: str) -> bool:
+    """Whether an abbreviation is N and some of another's letters, as NDB is of DCB, or NR of R."""
+    is_short = re.fullmatch(r"n[a-z]{1,4}", key) and other[:1] != "n"
+    return bool(is_short and re.search(".*".join(key[1:]), other))

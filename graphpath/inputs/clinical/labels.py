@@ -6,10 +6,13 @@ import pandas as pd
 
 from graphpath.errors import InputError
 from graphpath.files import TableSource, find_column, is_missing, read_table
-from graphpath.files.headers import numbers_rows
+from graphpath.files.headers import SEX, numbers_rows, says
 from graphpath.inputs.clinical.table import Clinical
 from graphpath.inputs.layouts.identifiers import likely_sample_ids, sample_column
 from graphpath.plugin import Context
+
+_SEXES = dict.fromkeys(["m", "male", "man", "xy"], "male")
+_SEXES |= dict.fromkeys(["f", "female", "woman", "xx"], "female")
 
 
 class Labels:
@@ -28,8 +31,23 @@ class Labels:
         self._named = id_column and find_column(table, id_column, source)
 
     def possible_ids(self) -> frozenset[str]:
-        columns = [self._named] if self._named else likely_sample_ids(self._table)
-        return frozenset(self._table[columns].to_numpy().ravel()) - {""}
+        return frozenset(self._table[self._id_columns()].to_numpy().ravel()) - {""}
+
+    def sexes(self) -> dict[str, str]:
+        """Each possible id's sex, where a column gives it in words."""
+        return {
+            sample: _SEXES[cell.lower()]
+            for name in self._table
+            if says(name, SEX)
+            for ids in self._id_columns()
+            for sample, cell in zip(
+                self._table[ids].tolist(), self._table[name].tolist(), strict=True
+            )
+            if cell.lower() in _SEXES
+        }
+
+    def _id_columns(self) -> list[str]:
+        return [self._named] if self._named else likely_sample_ids(self._table)
 
     def of(self, samples: Iterable[str], context: Context) -> Clinical:
         """The table by the column that names these samples."""

@@ -8,10 +8,9 @@ import pandas as pd
 from graphpath.data import Outcome, Study, Task
 from graphpath.data.outcome import label_key
 from graphpath.errors import InputError, counted, examples
-from graphpath.files import to_numbers
 from graphpath.files.headers import names_ids
 from graphpath.inputs.clinical.classes import classify, in_classes
-from graphpath.inputs.clinical.survival import read_events, with_both_times
+from graphpath.inputs.clinical.survival import durations, read_events, with_both_times
 from graphpath.inputs.clinical.table import Clinical
 from graphpath.inputs.request import CohortRequest
 from graphpath.plugin import Context
@@ -69,12 +68,12 @@ class Target:
             spelled = f", written {examples(sorted(said - {''}), 12)}" if said - {""} else ""
             context.tell(f"{place}: missing values: {counted(samples[~known])}{spelled}.")
         if self.task == "survival":
-            # R writes -Inf for the latest of no follow-up dates.
-            times = columns[0].replace("-Inf", "-1")
-            early = known & (to_numbers(times, clinical.source, row="sample") <= 0)
+            early = known & (durations(clinical, self.columns[0]) <= 0)
             if early.any():
                 context.tell(f"{place}: times that are not positive: {counted(samples[early])}.")
             known &= ~early
+        if self.task in ("survival", "regression"):
+            clinical.tell_of_bounds(self.columns[0], context)
         return known
 
     def stray_normals(self, clinical: Clinical, context: Context) -> np.ndarray:

@@ -25,6 +25,42 @@ _EVENTS = {
 _NO_EVENT = re.compile(r"\b(cens|cnsr|alive|living|survived|survivor)|free$")
 _FOLLOW_UP = re.compile(r"follow|\bfu\b|last (contact|(known )?alive|seen)")
 _UNIT = re.compile(r"\b(day|week|month|year)s?\b")
+_DATE = (
+    r"\d{1,4}([-/. ])(\d\d?|[A-Za-z]{3,9})[-/. ]\d{1,4}([ T].*)?|\d{4}-\d\d|[A-Za-z]{3,9}[- ]\d.*"
+)
+#: Where dates lie when they are numbers. As days, the first range would start at 90 years.
+_DATES_AS_NUMBERS = {
+    "a spreadsheet's number for a date": (32_874, 60_000),
+    "a date written as YYYYMMDD": (19_000_101, 21_000_101),
+    "a calendar year": (1950, 2050),
+}
+_FEWEST_DATES = 3
+#: Fifty years, which as a spreadsheet's date is 1950.
+_LONGEST_DAYS = 18_263
+
+
+def durations(clinical: Clinical, name: str) -> np.ndarray:
+    """A column of times as numbers. Dates are refused, however they are written."""
+    cells = clinical.column(name, only=True)
+
+    def refuse(dates: pd.Series, what: str) -> None:
+        raise InputError(
+            f"{clinical.source}, sample {dates.index[0]}, column {cells.name!r}: {dates.iloc[0]!r} "
+            f"is {what}, and --time needs a duration. Subtract the date of diagnosis or entry."
+        )
+
+    if (is_date := cells.str.fullmatch(_DATE)).any():
+        refuse(cells[is_date], "a date")
+    # R writes -Inf for the latest of no follow-up dates.
+    times = replace(clinical, table=cells.replace("-Inf", "-1").to_frame()).numbers(name)
+    if "date" in words(name).split() and (is_late := times > _LONGEST_DAYS).any():
+        refuse(cells[is_late], "a spreadsheet's number for a date")
+    for what, (low, high) in _DATES_AS_NUMBERS.items():
+        fits = (times >= low) & (times <= high)
+        # A few patients' times could lie together by chance.
+        if fits.sum() >= max(_FEWEST_DATES, 0.8 * np.sum(times > 0)):
+            refuse(cells[fits], what)
+    return times
 
 
 def read_events(cells: pd.Series, positive: str | None, source: str) -> np.ndarray:
@@ -67,7 +103,7 @@ def with_both_times(
         needy = given & ~died & (times == "")
         partners = [n for n in alike if _FOLLOW_UP.search(words(n)) and clinical.is_numeric(n)]
     if partners:
-        latest = np.fmax.reduce([clinical.numbers(name) for name in partners])
+        latest = np.fmax.reduce([durations(clinical, name) for name in partners])
         filled = needy & ~np.isnan(latest)
         times = times.mask(filled, latest.astype(str))
         context.tell(

@@ -10,16 +10,21 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from graphpath.data import Assay
-from graphpath.errors import InputError
+from graphpath.errors import InputError, counted
 from graphpath.files import find_column, is_missing, to_numbers
-from graphpath.files.headers import PATIENT, says
+from graphpath.files.headers import PATIENT, SAMPLE, says, words
 from graphpath.inputs.samples import is_normal, patient_of
 from graphpath.plugin import Context
 
 _DOUBTFUL = r"[-\u2013\u2014]|n[./]?d\.?|indeterminate|equivocal|inconclusive"
 _TISSUE = re.compile(r"(.* )?(sample|tissue|specimen) (type|class)|tissue|definition")
+_SEURAT_SAMPLE = re.compile("orig ident")
 _NORMAL = r"((solid|blood|adjacent|matched|tissue|derived)[ _-])*normal([ _-](tissue|adjacent))*"
 _NUMBER = "[-+\N{MINUS SIGN}]?[0-9.,]*[0-9]([eE][-+]?[0-9]+)?"
+#: Registries hide the ages of the old and the young as >89 and <18.
+_BOUND = "^[<>\u2264\u2265]=? ?([0-9][0-9.,]*)$"
+#: GENIE writes those bounds in the place of a calendar year too.
+_CALENDAR_YEAR = re.compile(r"birth year|year (of )?(birth|death|contact)")
 _MOST_LEVELS = 50
 
 
@@ -58,7 +63,17 @@ class Clinical:
         return cells.mask(is_doubtful, "") if only or len(others) > 1 else cells
 
     def numbers(self, name: str) -> np.ndarray:
-        return to_numbers(self.column(name, only=True), self.source, row="sample")
+        """A number that is given only by a bound is taken to be at it."""
+        at_bound = "" if says(name, _CALENDAR_YEAR) else r"\1"
+        cells = self.column(name, only=True).str.replace(_BOUND, at_bound, regex=True)
+        return to_numbers(cells, self.source, row="sample")
+
+    def tell_of_bounds(self, name: str, context: Context) -> None:
+        if len(bounds := self.column(name)[lambda cells: cells.str.fullmatch(_BOUND)]):
+            how = "missing" if says(name, _CALENDAR_YEAR) else "the bound itself"
+            context.tell(
+                f"{self.source}, column {name!r}: bounds read as {how}: {counted(bounds)}."
+            )
 
     def normals(self) -> np.ndarray:
         """Which samples are normal tissue, by TCGA barcode or by a column such as sample_type."""
@@ -70,8 +85,11 @@ class Clinical:
 
     def is_numeric(self, name: str) -> bool:
         """Whether most values are numbers, so that a word among them is a mistake."""
-        cells = self.column(name)
-        return bool(cells[cells != ""].str.fullmatch(_NUMBER).mean() > 0.5)
+        cells = self.column(name)[lambda cells: cells != ""]
+        is_number = cells.str.fullmatch(_NUMBER)
+        if cells[is_number].nunique() > 1:  # bounds alone, such as <50 and >=50, are categories
+            is_number |= cells.str.fullmatch(_BOUND)
+        return bool(is_number.mean() > 0.5)
 
     def covariates(
         self, names: tuple[str, ...], context: Context, assay: Assay | None = None
@@ -83,6 +101,8 @@ class Clinical:
             cells = self.column(name, levels or (), only=bool(assay)).str.lower()
             is_numeric = assay.covariates[name] is None if assay else self.is_numeric(name)
             frame[name] = self.numbers(name) if is_numeric else cells.mask(cells == "")
+            if is_numeric:
+                self.tell_of_bounds(name, context)
             if not is_numeric and cells.nunique() > _MOST_LEVELS:
                 raise InputError(
                     f"{self.source}, column {name!r}: {cells.nunique()} different words are too "
@@ -91,16 +111,23 @@ class Clinical:
             gaps = frame[name].isna().sum()
             context.tell(
                 f"Covariate {name!r}: {'numbers' if is_numeric else 'categories'}"
-                + (f"; {gaps:,} missing values enter as the training mean." if gaps else ".")
+                + (f"; {gaps:,} values are missing." if gaps else ".")
             )
         return frame
 
     def _names_patients(self, name: str) -> bool:
-        """A column called ``patient`` may instead tell patients from controls."""
-        if not says(name, PATIENT):
+        """Rows that share a sample, as a pseudobulk's cell types do, share a patient too.
+
+        A column called ``patient`` or ``sample`` may instead tell patients from controls.
+        """
+        is_sample = says(name, SAMPLE, _SEURAT_SAMPLE) and words(name) != "barcode"
+        if not (is_sample or says(name, PATIENT)) or (is_sample and name in self.conflicts):
             return False
         cells = self.column(name)[lambda cells: cells != ""]
-        return cells.nunique() > 2 or len(cells) < 6
+        if not is_sample:
+            return cells.nunique() > 2 or len(cells) < 6
+        are_ids = [cell in str(row) or any(map(str.isdecimal, cell)) for row, cell in cells.items()]
+        return cells.nunique() > 2 and (all(are_ids) or words(name).endswith(" id"))
 
     def groups(self, named: list[str | None], context: Context) -> np.ndarray:
         """Samples linked by a ``named`` or patient column, or by TCGA barcode, are one group."""

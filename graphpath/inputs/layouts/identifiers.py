@@ -8,7 +8,7 @@ import pandas as pd
 
 from graphpath.files import headers
 from graphpath.files.headers import names_ids, numbers_rows, says
-from graphpath.genes.names import id_kind, is_symbol, listed_genes, spellings
+from graphpath.genes.names import id_kind, is_symbol, is_transcript, listed_genes, spellings
 from graphpath.inputs.samples import Joiner
 
 _CELLS_INSPECTED = 500
@@ -54,7 +54,7 @@ def _shared_words(names: list[str]) -> int:
     """The length of the start that all the names share, up to its last separator."""
     letters = zip(min(names, default=""), max(names, default=""), strict=False)
     shared = "".join(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], letters))
-    return len(re.sub(r"[^_:./ -]*$", "", shared))
+    return len(re.sub(r"[^_:./\\ -]*$", "", shared))
 
 
 def with_unique_headers(table: pd.DataFrame) -> pd.DataFrame:
@@ -136,6 +136,45 @@ def gene_columns(table: pd.DataFrame, known: Collection[str]) -> list[str]:
         and not table[name].str.contains(" ").any()
     ]
     return probes[:1] if probes and numbers_rows(table[first]) else [first]
+
+
+def part_columns(table: pd.DataFrame) -> list[str]:
+    """The column that says which transcript of its gene a row is, or which form of a protein."""
+    if any(says(name, headers.PROBE) for name in table):  # a probe's transcript only describes it
+        return []
+    first = next((name for name in table if not numbers_rows(table[name].head(40))), None)
+
+    def is_part(name: str) -> bool:
+        if says(name, headers.TRANSCRIPT, headers.SITE):
+            return True
+        cell = table[name].iloc[0]
+        return is_transcript(cell) and (name == first or cell.startswith("ENS"))
+
+    return [name for name in table if len(table) and is_part(name)][:1]
+
+
+def row_names(table: pd.DataFrame, known: Collection[str]) -> list[str]:
+    """Each row's `gene_labels`, and after a bar its transcript or site, if the table has those."""
+    parts = part_columns(table) if table.shape[1] > 1 else []
+    rest = table.drop(columns=parts)
+    genes = gene_labels(rest, gene_columns(rest, known))
+    if not parts or not (
+        count_genes(inspected(genes), known) or says(rest.columns[0], headers.GENE_ID)
+    ):
+        return gene_labels(table, gene_columns(table, known)) if parts else genes
+    pairs = zip(genes, table[parts[0]].tolist(), strict=True)
+    if says(parts[0], headers.SITE):
+        return [f"{g}|{g}_{site}" if site.strip("-.") else f"{g}|{g}" for g, site in pairs]
+    return [f"{gene}|transcript:{transcript}" for gene, transcript in pairs]
+
+
+def feature_names(table: pd.DataFrame, features: Collection[str]) -> list[str]:
+    """The column that names these features, unless they are named by a gene and a site."""
+    if any(says(name, headers.SITE) for name in table):
+        names = row_names(table, ())
+        if any("|" in name and name in features for name in names):
+            return names
+    return table[table.isin(features).sum().idxmax()].tolist()
 
 
 def gene_labels(table: pd.DataFrame, columns: list[str]) -> list[str]:

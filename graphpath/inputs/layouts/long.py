@@ -9,12 +9,23 @@ import pandas as pd
 from scipy import sparse
 
 from graphpath.data import Layer
-from graphpath.errors import InputError, examples, suggestion
-from graphpath.files import TableSource, check_shape, headers, is_missing, read_table, to_numbers
+from graphpath.errors import InputError
+from graphpath.files import (
+    TableSource,
+    check_shape,
+    headers,
+    is_missing,
+    producers,
+    read_header,
+    read_table,
+    require_columns,
+    to_numbers,
+)
 from graphpath.files.headers import says
 from graphpath.files.mutations import AlterationList
 from graphpath.files.numbers import is_word
-from graphpath.inputs.layouts.identifiers import count_genes, gene_columns, gene_labels
+from graphpath.inputs.layouts.identifiers import count_genes, feature_names, part_columns, row_names
+from graphpath.inputs.layouts.produced import value_column, without_controls
 from graphpath.plugin import Context
 
 _WIDEST = 60
@@ -32,13 +43,31 @@ class LongColumns(NamedTuple):
     sample: str
     genes: list[str]
     values: list[str]
+    producer: producers.Producer | None = None
 
 
-def long_columns(head: pd.DataFrame, known: set[str], context: Context) -> LongColumns | None:
+def long_columns(
+    path: TableSource,
+    head: pd.DataFrame,
+    producer: producers.Producer | None,
+    known: set[str],
+    context: Context,
+) -> LongColumns | None:
     """The roles of the columns, if one names samples and another genes.
 
     Headers and single cells decide, and not repeats, so that one patient's rows are enough.
     """
+    if producer and producer.layout == "long":
+        about = producers.listed(producer.about)
+        require_columns(pd.DataFrame(columns=(header := read_header(path))), about, path)
+        sample, *genes = producers.present(about, header)
+        return LongColumns(sample, genes, header, producer)
+    if (
+        producer
+        and producer.about
+        and not any(says(n, headers.SAMPLE, headers.PATIENT) for n in head)
+    ):
+        return None
     if head.shape[1] > _WIDEST or head.columns.has_duplicates or head.empty:
         return None
     names = [name for name in head if name and not headers.numbers_rows(head[name])]
@@ -68,30 +97,10 @@ def long_columns(head: pd.DataFrame, known: set[str], context: Context) -> LongC
         name in known for name in rest if name not in measures
     ):
         return None
-    return LongColumns(named[0], about_genes, values if measures else calls or values)
-
-
-def value_column(path: TableSource, names: list[str], asked: str | None, context: Context) -> str:
-    """The one that was asked for, or the only one, or the most fitting measure."""
-    if len(set(names)) == 1:
-        return names[0]
-    if asked:
-        if chosen := [name for name in names if name.casefold() == asked.casefold()]:
-            return chosen[0]
-        raise InputError(f"{path} has no column {asked!r}. {suggestion(asked, names)}")
-    for pattern in headers.MEASURES:
-        if len(chosen := [name for name in names if says(name, pattern)]) == 1 or (
-            chosen and headers.words(chosen[0]) == "copy number"
-        ):
-            context.tell(
-                f"{path}: of {examples(names, 6)}, the values are {chosen[0]!r} "
-                "(--set matrix.values)."
-            )
-            return chosen[0]
-    raise InputError(
-        f"{path} has several columns of values ({examples(names, 6)}). "
-        "Name one with --set matrix.values=COLUMN."
+    about_genes = list(
+        dict.fromkeys(about_genes + part_columns(head[[n for n in texts if n not in named]]))
     )
+    return LongColumns(named[0], about_genes, values if measures else calls or values)
 
 
 def read_long(
@@ -102,27 +111,35 @@ def read_long(
     context: Context,
 ) -> Layer:
     """An unlisted pair is unaltered in a list of alterations only, and otherwise unmeasured."""
-    value = value_column(path, columns.values, asked, context)
-    table = read_table(path, columns=[columns.sample, *columns.genes, value])
+    producer = columns.producer
+    value = value_column(path, columns.values, asked, context, producer)
+    flags = producers.present(producer.controls, columns.values) if producer else []
+    table = read_table(path, columns=[columns.sample, *columns.genes, *flags, value])
     table = table[table[columns.sample] != columns.sample]  # where files were concatenated
+    if producer:
+        table = table[without_controls(path, table, producer, context)]
     values, are_words = _values(table[value], path)
     rows, samples = pd.factorize(table[columns.sample])
     positions = table.groupby(columns.genes, sort=False).ngroup().to_numpy()
     labels = table[columns.genes].drop_duplicates()
-    chosen = (
-        [labels.isin(known).sum().idxmax()] if context.features else gene_columns(labels, known)
-    )
-    codes, genes = pd.factorize(pd.Index(gene_labels(labels, chosen)))
+    if context.features:
+        codes, genes = pd.factorize(pd.Index(feature_names(labels, known)))
+    elif producer:  # a gene's assays have a column each, and are merged as any repeated gene is
+        codes, genes = np.arange(len(labels)), pd.Index(labels.iloc[:, 0])
+    else:
+        codes, genes = pd.factorize(pd.Index(row_names(labels, known)))
     cells = pd.DataFrame({"row": rows, "column": codes[positions], "value": values}, table.index)
     cells = cells.drop_duplicates()
     if (clashes := cells.duplicated(["row", "column"])).any():
+        row, column = cells.loc[clashes, ["row", "column"]].iloc[0]
         raise InputError(
-            f"{path}, line {clashes.idxmax()}: a second, different value for the same sample and "
-            "gene. Keep one."
+            f"{path}, line {clashes.idxmax()}: a second, different value for the sample "
+            f"{samples[row]!r} and the gene {genes[column]!r}. Keep one."
         )
     where, shape = (cells["row"], cells["column"]), (len(samples), len(genes))
+    has_gaps = len(cells) < shape[0] * shape[1]
     unlisted = (
-        0 if are_words else _unlisted_value(values, len(cells) < shape[0] * shape[1], context)
+        0 if are_words else np.nan if producer else _unlisted_value(values, has_gaps, context)
     )
     if unlisted == 0:
         calls = sparse.csr_array((cells["value"], where), shape)

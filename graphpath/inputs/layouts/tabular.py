@@ -1,10 +1,9 @@
 """A layer from a table of numbers: a matrix either way round, a long table, or a file a sample."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Literal
 
 import numpy as np
@@ -18,6 +17,7 @@ from graphpath.files import (
     check_shape,
     files_in,
     headers,
+    producers,
     read_head,
     read_matrix,
     to_numbers,
@@ -27,26 +27,29 @@ from graphpath.files.numbers import is_word
 from graphpath.inputs.layouts.identifiers import (
     bare_genes,
     count_genes,
-    gene_columns,
-    gene_labels,
+    feature_names,
     inspected,
     placed,
+    row_names,
     sample_column,
     with_unique_headers,
     without_shared_words,
 )
-from graphpath.inputs.layouts.long import long_columns, read_long, value_column
+from graphpath.inputs.layouts.long import long_columns, read_long
+from graphpath.inputs.layouts.produced import of_kind, read_produced, value_column
 from graphpath.inputs.samples import loosely
 from graphpath.plugin import Context, Options
 
 Side = Literal["rows", "columns"]
+#: Alignments, and the files of mass spectrometers.
+_RUN_ENDINGS = re.compile(r"(\.(bam|cram|raw|d|wiff|mzml|dia))+$", re.IGNORECASE)
 
 
 class MatrixOptions(Options):
     genes_in: Literal["auto", "rows", "columns"] = "auto"
     """Where the genes are, for a matrix whose names do not show it."""
     values: str | None = None
-    """The column to read, where a long table or one sample's file has several."""
+    """The column to read, where a table has several measures, such as `NumReads` or `iBAQ`."""
 
 
 def load_matrix(path: TableSource, options: MatrixOptions, context: Context) -> Layer:
@@ -54,9 +57,10 @@ def load_matrix(path: TableSource, options: MatrixOptions, context: Context) -> 
     if isinstance(path, Path) and path.is_dir():
         return _read_folder(path, options, context)
     known, head = _known_names(context), read_head(path)
-    if columns := long_columns(head, known, context):
-        return read_long(path, columns, options.values, known, context)
-    table = _read(path, head, known)
+    producer = _producer(path, head)
+    if columns := long_columns(path, head, producer, known, context):
+        return of_kind(read_long(path, columns, options.values, known, context), producer)
+    table = _read(path, head, producer, known, options, context)
     genes, bands = _row_names(table.labels, known, context)
     side = options.genes_in
     if side == "auto":
@@ -76,6 +80,7 @@ def load_matrix(path: TableSource, options: MatrixOptions, context: Context) -> 
     layer = replace(
         Layer.of(table.values.T, _as_listed(path, table.columns, context), genes), bands=bands
     )
+    layer = of_kind(layer, producer)
     if _are_measures(layer.samples, context):
         name = _file_names([Path(str(path))], [], context.samples)
         return replace(_one_measure(path, layer, options, context), samples=pd.Index(name))
@@ -91,12 +96,26 @@ def _known_names(context: Context) -> set[str]:
     return {*members, *(trained.genes if trained else ())}
 
 
-def _read(path: TableSource, head: pd.DataFrame, known: set[str]) -> NumberTable:
+def _producer(path: TableSource, head: pd.DataFrame) -> producers.Producer | None:
+    return producers.recognise(path, list(head), "sample", "matrix", "long")
+
+
+def _read(
+    path: TableSource,
+    head: pd.DataFrame,
+    producer: producers.Producer | None,
+    known: set[str],
+    options: MatrixOptions,
+    context: Context,
+) -> NumberTable:
     """HTSeq and STAR write a sample's counts with no header."""
     first, *others = head.columns
     is_row = len(others) == 1 and not is_word(others[0]) and count_genes([first], known)
     has_header = not (is_row or first == "N_unmapped")
-    table = read_matrix(path, header=has_header)
+    if producer:
+        table = read_produced(path, producer, options.values, context)
+    else:
+        table = read_matrix(path, header=has_header)
     return replace(table, labels=with_unique_headers(table.labels))
 
 
@@ -105,8 +124,8 @@ def _row_names(
 ) -> tuple[list[str], dict[str, str]]:
     """The rows' names and cytobands, should the rows be genes."""
     if context.features:
-        return labels[labels.isin(known).sum().idxmax()].tolist(), {}
-    return placed(gene_labels(labels, gene_columns(labels, known)), labels)
+        return feature_names(labels, known), {}
+    return placed(row_names(labels, known), labels)
 
 
 def _find_genes(
@@ -150,12 +169,22 @@ def _find_genes(
 def _as_listed(path: TableSource, samples: Iterable[str], context: Context) -> list[str]:
     """Programs name a sample by its file, as ``bam/S1.bam``, where the labels say ``S1``."""
     given, listed = list(samples), set(map(loosely, context.samples))
-    bare = without_shared_words(given)
-    before, after = (len(listed.intersection(map(loosely, names))) for names in (given, bare))
-    # What is left of a number could match by chance, and barcodes have their own rules.
-    if before or not after or bare[0].isdecimal() or given[0].upper().startswith("TCGA"):
+    stems = [_RUN_ENDINGS.sub("", PureWindowsPath(name).name) for name in given]
+
+    def matches(names: list[str]) -> int:
+        return len(listed.intersection(map(loosely, names)))
+
+    if matches(given):
         return given
-    context.tell(f"{path}: sample ids are read without what all share ({given[0]} as {bare[0]}).")
+    bare = max(stems, without_shared_words(given), without_shared_words(stems), key=matches)
+    is_run = all(map(_RUN_ENDINGS.search, given))
+    after = matches(bare) or is_run
+    # What is left of a number could match by chance, and barcodes have their own rules.
+    if not after or (not is_run and (bare[0].isdecimal() or given[0].upper().startswith("TCGA"))):
+        return given
+    context.tell(
+        f"{path}: sample ids are read without paths and endings ({given[0]} as {bare[0]})."
+    )
     return bare
 
 
@@ -197,10 +226,15 @@ def _one_measure(
 
 def _read_folder(folder: Path, options: MatrixOptions, context: Context) -> Layer:
     """Each file is a sample. A gene that only some files have is unmeasured in the others."""
-    paths, known, rows, titles = files_in(folder), _known_names(context), [], []
+    if len(whole := producers.results(folder, "matrix")) == 1:
+        context.tell(f"{folder}: read its result, {whole[0].relative_to(folder)}.")
+        return load_matrix(context.record(whole[0]), options, context)
+    paths, known, rows, titles = _results(folder, context), _known_names(context), [], []
     labels, quiet = pd.DataFrame(), context.given(notes=[], show=lambda note: None)
     for path in context.progress(paths, f"Reading {folder.name}"):
-        table = _read(context.record(path), read_head(path), known)
+        head = read_head(context.record(path))
+        told = context if path == paths[0] else quiet  # the first speaks for all
+        table = _read(path, head, _producer(path, head), known, options, told)
         if not table.labels.equals(labels):
             labels = table.labels
             genes, bands = _row_names(labels, known, context)
@@ -208,18 +242,26 @@ def _read_folder(folder: Path, options: MatrixOptions, context: Context) -> Laye
                 _require_names(path, labels, genes)
             repeats = pd.Series(genes).groupby(genes).cumcount()
             index = pd.MultiIndex.from_arrays([genes, repeats])
-        layer = _one_measure(path, Layer.of(table.values.T, table.columns, genes), options, quiet)
+        layer = _one_measure(path, Layer.of(table.values.T, table.columns, genes), options, told)
         rows.append(pd.Series(layer.dense()[0], index))
         titles.append(layer.samples[0])
         check_shape(folder, len(rows), len(genes))
     _require_one_measure(paths, titles, context)
-    if quiet.notes:  # the same for every file
-        context.tell(quiet.notes[0].text)
     values = pd.concat(rows, axis=1)
     samples = _file_names(paths, titles, context.samples)
     context.tell(f"{folder}: each file is a sample: {counted(samples)}.")
     layer = Layer.of(values.to_numpy().T, samples, values.index.get_level_values(0).tolist())
     return replace(layer, bands=bands)
+
+
+def _results(folder: Path, context: Context) -> list[Path]:
+    """The results that a known program wrote there, or else every data file."""
+    if not (paths := producers.results(folder, "sample", "matrix")):
+        return files_in(folder)
+    if others := [path.relative_to(folder) for path in producers.others(folder, paths)]:
+        text = f"{folder}: left out files that are not like {paths[0].name}: {counted(others)}."
+        context.tell(text, warning=True)
+    return paths
 
 
 def _require_one_measure(paths: list[Path], titles: list[str], context: Context) -> None:
@@ -237,18 +279,20 @@ def _require_one_measure(paths: list[Path], titles: list[str], context: Context)
 
 def _file_names(paths: list[Path], titles: list[str], listed: Collection[str]) -> list[str]:
     """Each file's sample: what the labels list, or else the first name that tells all apart."""
-    stems = [re.sub(r"(\.[A-Za-z]\w*)+$", "", path.name) for path in paths]
+    stems = [re.sub(r"(\.[A-Za-z]\w*)+$", "", producers.without_ending(p.name)) for p in paths]
     folders = [path.absolute().parent.name for path in paths]
     titled = [titles] if titles and not any(says(t, *headers.MEASURES) for t in titles) else []
     if titled and any(re.search(r"[/\\]|\.[bs]am$", title) for title in titles):
         titled = []  # featureCounts heads its column with the path of the alignment
     ways = [*titled, stems, folders]
-    usual = next((names for names in ways if max(Counter(names).values()) == 1), stems)
+    usual = next((names for names in ways if all(names) and len(set(names)) == len(names)), None)
+    usual = usual or [stem or folder for stem, folder in zip(stems, folders, strict=True)]
 
     def listed_name(row: int) -> str | None:
         name = paths[row].name
         starts = [name[: found.start()] for found in re.finditer(r"[._ -]", name)][::-1]
         offered = [*(names[row] for names in ways), *starts, *re.split(r"[._ ]", name)]
+        offered += [] if stems[row] else paths[row].parts[::-1]
         return next((each for each in offered if each in listed), None)
 
     return [listed_name(row) or name for row, name in enumerate(usual)]

@@ -76,7 +76,15 @@ class _Grower:
             self.settings |= {"objective": objective.task, "num_class": objective.outputs}
         else:
             derivatives = partial(_cox_derivatives, Loss(objective, dataset.outcome), events)
-            self.settings |= {"objective": derivatives, "metric": "None"}
+            self.settings |= {"metric": "None", "boost_from_average": False}
+            # With nothing to split on, LightGBM fits a constant, but only to its own objectives.
+            if self._can_split():
+                self.settings["objective"] = derivatives
+
+    def _can_split(self) -> bool:
+        self.binned.params = dict(self.settings)
+        self.binned.construct()
+        return any(self.binned.feature_num_bin(at) > 1 for at in range(self.binned.num_feature()))
 
     def stopped_early(self, validation: Dataset) -> list[lightgbm.Booster]:
         """A fit of each shape."""
