@@ -58,9 +58,7 @@ TRANSCRIPTS = {
         for k, sample in enumerate("ab", 1)
         for level, odd in (("genes", 0), ("isoforms", 5))
     },
-    "matrix": {
-        "m.tsv": "tx | gene_id | a | b\nt1 | TP53 | 100 | 200\nt2 | TP53 | 2 | 4\nt3 | AR | 70 | 140"
-    },
+    "matrix": {"m.csv": "tx,gene_id,a,b\nt1,TP53,100,200\nt2,TP53,2,4\nt3,AR,70,140"},
     "names": {"m.csv": "sample,TP53-201,TP53-202,AR-201\na,100,2,70\nb,200,4,140"},
     "long": {
         "m.csv": "sample,transcript_id,gene,tpm\na,t1,TP53,51\na,t2,TP53,51\na,t3,AR,70\n"
@@ -106,12 +104,14 @@ MEASURES = {
     "maxquant through R": {"p.txt": MAXQUANT.replace("LFQ intensity ", "LFQ.intensity.")},
     "dia-nn": {
         "report.pg_matrix.tsv": "Protein.Group | Protein.Ids | Genes | N.Sequences | "
-        "D:\\one\\a.raw | /two/b.d\nP1 | P1 | TP53 | 4 | 1000 | 2000\nP2 | P2 | AR | 4 | 3000 | 4000",
+        "D:\\one\\a.raw | /two/b.d\n"
+        "P1 | P1 | TP53 | 4 | 1000 | 2000\nP2 | P2 | AR | 4 | 3000 | 4000",
         "report.pr_matrix.tsv": "Precursor.Id | Genes\nAK2 | AR",
     },
     "dia-nn's report": {
-        "report.tsv": "Run | Protein.Group | Genes | PG.MaxLFQ | Precursor.Id | Precursor.Quantity\n"
-        "a | P1 | TP53 | 1000 | AK2 | 1\na | P1 | TP53 | 1000 | CK2 | 2\nb | P1 | TP53 | 2000 | AK2 | 3\n"
+        "report.tsv": "Run | Protein.Group | Genes | PG.MaxLFQ | Precursor.Id | RT\n"
+        "a | P1 | TP53 | 1000 | AK2 | 1\na | P1 | TP53 | 1000 | CK2 | 2\n"
+        "b | P1 | TP53 | 2000 | AK2 | 3\n"
         "a | P2 | AR | 3000 | DK2 | 4\nb | P2 | AR | 4000 | DK2 | 5"
     },
     "fragpipe": {

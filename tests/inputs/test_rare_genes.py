@@ -3,10 +3,13 @@ import pytest
 
 
 @pytest.mark.slow
-def test_boosting_is_constant_when_no_gene_has_enough_carriers(invoke, write, tmp_path, no_report):
+@pytest.mark.parametrize("carriers", [1, 6])
+def test_boosting_is_constant_when_no_gene_has_enough_carriers(
+    invoke, write, tmp_path, no_report, carriers
+):
     samples = pd.Index([f"s{number}" for number in range(150)], name="sample")
     calls = pd.DataFrame(0, samples, ["AR", "MYC"])
-    calls.iloc[0, 0] = calls.iloc[1, 1] = 1
+    calls.iloc[:carriers, 0] = calls.iloc[-carriers:, 1] = 1
     labels = pd.DataFrame({"time": range(1, 151), "event": [0, 1, 1] * 50}, samples)
     invoke(
         *("run", "--plugin", "gmt", "--pathways", write("p.gmt", "a\t\tAR\tMYC\nb\t\tMYC\n")),

@@ -128,4 +128,6 @@ def _safe_threads() -> AbstractContextManager:
 
 
 def _for_lightgbm(matrix: Matrix) -> np.ndarray | sparse.csr_matrix:
+    if not matrix.shape[1]:  # no training sample has a call, and LightGBM needs a column
+        return np.zeros((matrix.shape[0], 1), np.float32)
     return matrix if isinstance(matrix, np.ndarray) else sparse.csr_matrix(matrix)
