@@ -63,7 +63,7 @@ def noise(rng):
 def test_a_genes_z_is_its_partial_correlation_with_the_outcome(rng, labels, noise):
     age = rng.standard_normal(SAMPLES)
     # Genes whose variances have nothing in common are hardly moderated.
-    values = ((noise + age[:, None]).clip(-3, 3) + 10) * np.geomspace(0.1, 10, len(GENES))
+    values = (noise + age[:, None]).clip(-3, 3) * np.geomspace(0.03, 3, len(GENES)) + 10
     dataset = dataset_of(labels, covariates={"age": age}, expression=values)
     found = Evidence.of(Catalogue(dataset, network_of(runs()))).z[0, :, 0]
 
