@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from graphpath.cli.ablate import ablate
+from graphpath.cli.activity import activity
 from graphpath.cli.address_space import fit_within_limit, limit_in_mb, too_little
 from graphpath.cli.bench import bench
 from graphpath.cli.display import complain, warn
@@ -24,6 +25,7 @@ from graphpath.version import __version__
 COMMANDS: list[Callable[..., None]] = [
     run,
     predict,
+    activity,
     ablate,
     validate,
     reproduce,

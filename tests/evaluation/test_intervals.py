@@ -34,6 +34,11 @@ def row(tables, name, metric="auc"):
 
 
 @pytest.fixture(scope="module")
+def simulate():
+    return runpy.run_path(Path(__file__).parents[2] / "benchmarks/intervals.py")["simulate"]
+
+
+@pytest.fixture(scope="module")
 def binary():
     rng = np.random.default_rng(0)
     labels = (rng.random(120) < 0.4).astype(int)
@@ -175,8 +180,7 @@ def test_verdicts_lead_with_the_covariates_and_follow_the_interval(dataset_of, b
         ("Each of 4 sites held out", "multiclass"),
     ],
 )
-def test_few_null_cohorts_pass_and_intervals_cover(design, task):
-    simulate = runpy.run_path(Path(__file__).parents[2] / "benchmarks/intervals.py")["simulate"]
+def test_few_null_cohorts_pass_and_intervals_cover(simulate, design, task):
     shares = simulate(design, task, cohorts=120, features=12)
     assert shares["noise beats chance"] <= 0.06
     assert 0 < shares["two noises differ"] <= 0.1
@@ -193,8 +197,7 @@ def test_few_null_cohorts_pass_and_intervals_cover(design, task):
         ("Two studies, shifted, outcomes differ", "binary"),
     ],
 )
-def test_noise_does_not_beat_chance_with_few_cases_or_pooled_studies(design, task):
-    simulate = runpy.run_path(Path(__file__).parents[2] / "benchmarks/intervals.py")["simulate"]
+def test_noise_does_not_beat_chance_with_few_cases_or_pooled_studies(simulate, design, task):
     shares = simulate(design, task, cohorts=100, features=12)
     assert shares["noise beats chance"] <= 0.04
     assert shares["interval covers"] >= 0.92
