@@ -85,17 +85,19 @@ def platforms():
 
 
 def shifts():
-    """Wrong / withheld calls in held-out breast tumours, shifted by so many deviations a gene"""
+    """Changed / withheld calls in held-out breast tumours, shifted by so many deviations a gene"""
     whole, saved = data("breast", "train"), model("breast", step=2)
     spread = layer_of(whole.cohort).dense().std(axis=0)
     directions = {"random": np.random.default_rng(0).normal(size=len(spread)), "constant": 1}
     for kind, direction in directions.items():
         for name, batch in batches(whole.take(np.arange(1, len(whole), 2))):
             row = {"batch": f"{kind}, {name}"}
-            for size in (0, 0.3, 0.4, 0.5, 0.6, 0.8, 1.5):
+            unshifted = calls(saved, batch.cohort)
+            row["wrong unshifted"] = f"{np.mean(unshifted != batch.outcome.values):.0%}"
+            for size in (0.3, 0.4, 0.5, 0.6, 0.8, 1.5):
                 values = layer_of(batch.cohort).dense() + np.float32(size * direction * spread)
                 made = calls(saved, with_layer(batch.cohort, values=values))
-                row[size] = tally(made, batch.outcome.values)
+                row[size] = tally(made, unshifted)
             yield row
 
 

@@ -18,14 +18,15 @@ OF_REAL_SAMPLES, _OF_ONE_TISSUE = 0.1, 0.35
 _HALVING_SAMPLES = 10
 #: Fewer axes may be the classes themselves, which a batch of one class would not show.
 _FEWEST_AXES = 3
-_STANDS_OUT = 1.25
+#: Genes picked from a short list, or from z-scores, told no tissue from another.
+_TRANSCRIPTOME, _STANDS_OUT = 3000, 1.25
 _STEPS = 127
 
 
 class Correlations(BaseModel):
     """Rank correlations among some ``genes`` in ``samples`` training samples, a byte for each.
 
-    With ``tells_tissue``, those genes vary much more than the rest, as they do not in z-scores.
+    With ``tells_tissue``, those genes vary much more than the rest of a transcriptome.
     """
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
@@ -50,7 +51,8 @@ class Correlations(BaseModel):
             genes=varied.index.tolist(),
             matrix=(matrix * _STEPS).round().astype(np.int8).tobytes(),
             samples=len(values),
-            tells_tissue=varied.median() > _STANDS_OUT * scale.median(),
+            tells_tissue=len(scale) >= _TRANSCRIPTOME
+            and varied.median() > _STANDS_OUT * scale.median(),
         )
 
     def agreement(self, values: pd.DataFrame) -> float:

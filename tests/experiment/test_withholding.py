@@ -212,6 +212,20 @@ def test_covariates_in_another_unit_are_refused(runs):
     }
 
 
+def test_a_blank_covariate_is_not_measured(runs):
+    values, labels = patients(30, 1)
+    assert (scored(runs("survival"), values, labels=labels)["measured"] == 1).all()
+    with pytest.warns(graphpath.GraphPathWarning, match="No sample has a value of 'age'"):
+        blank = scored(
+            runs("survival"),
+            values,
+            labels=labels.assign(age=""),
+            settings={"predict.min_measured": 0},
+        )
+    # Age and the first programme move the hazard equally.
+    assert blank["measured"].between(0.3, 0.8).all()
+
+
 def test_times_in_another_unit_are_refused(tmp_path):
     training, (values, labels) = dataset(*patients(60, 0), **SURVIVAL), patients(40, 1)
     for column, factor in (("months", 30.4), ("weeks", 4.35)):

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from graphpath.estimators import GraphPathClassifier
@@ -49,6 +50,24 @@ def test_new_patients_get_a_page(task, runs, inputs, opened, tmp_path):
         page.fill("#patients-table input", patient["sample"])
         assert wanted in page.locator("#patient-facts dd").all_text_contents()
         assert re.search(r"TP53 (not )?mutated", page.text_content("#patient-genes"))
+        assert not re.search(r"\b(NaN|null|undefined)\b", page.inner_text("main"))
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+def test_the_page_of_a_withheld_call_has_the_rank_and_the_reason(task, inputs, opened, tmp_path):
+    network, dataset = inputs
+    training = dataset(task)
+    values = training.cohort.to_frame().filter(like="cna:")
+    values += np.random.default_rng(0).normal(size=values.shape)
+    GraphPathClassifier(network).fit(values, training.outcome.values).save(tmp_path / "fit")
+    values.iloc[:30] += 9
+    omics = {"cna": values.rename(columns=lambda name: name.removeprefix("cna:"))}
+    predict(tmp_path / "fit", tmp_path / "new.csv", omics=omics, explain=True)
+    with opened(tmp_path / "new.html") as page:
+        facts = page.inner_text("#patient-facts")
+        assert "unknown mix" in facts
+        assert "Rank" in facts
+        assert "Probability" not in facts
         assert not re.search(r"\b(NaN|null|undefined)\b", page.inner_text("main"))
 
 
