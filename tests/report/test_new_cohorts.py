@@ -58,6 +58,7 @@ def test_the_page_of_a_withheld_call_has_the_rank_and_the_reason(task, inputs, o
     network, dataset = inputs
     training = dataset(task)
     values = training.cohort.to_frame().filter(like="cna:")
+    values.attrs.clear()  # they are calls no longer
     values += np.random.default_rng(0).normal(size=values.shape)
     GraphPathClassifier(network).fit(values, training.outcome.values).save(tmp_path / "fit")
     values.iloc[:30] += 9
