@@ -89,8 +89,10 @@ class Scored:
     def withheld(self) -> np.ndarray:
         """Why each sample should get no call, or else an empty string."""
         reasons = np.full(len(self.cohort), "", object)
-        # An unknown mix comes last, and prevails, since it withholds the score too.
-        for reason, source in sorted(self.doubts, key=lambda key: key[0] == UNKNOWN_MIX):
+        # The first reason prevails, but for an unknown mix, which withholds the score too.
+        for reason, source in sorted(
+            reversed([*self.doubts]), key=lambda key: key[0] == UNKNOWN_MIX
+        ):
             reasons[self.doubts[reason, source]] = reason
         return reasons
 

@@ -14,7 +14,7 @@ from graphpath.data import Cohort, Dataset, PathwayNetwork
 from graphpath.errors import InputError, examples
 from graphpath.evaluation.batches import with_declared_batch
 from graphpath.evaluation.external import assess_external
-from graphpath.evaluation.verdicts import headline
+from graphpath.evaluation.verdicts import COVARIATES, headline
 from graphpath.experiment import Run, RunConfig, load_inputs
 from graphpath.experiment.fitting import final_models
 from graphpath.experiment.identity import Identity, digest_data, hash_files
@@ -248,7 +248,14 @@ def _scored(
     settings: dict[str, Any] = {"predict.min_agreement": OF_REAL_SAMPLES, **context.settings}
     settings["predict.usual_mix"] = True
     quiet = context.given(settings=settings, notes=[], show=lambda note: None)
-    scored = {model.name: score(model, everyone, quiet, rows=rows) for model in models}
+    # The covariates' own model is only a yardstick, so what it lacks does not stop the others.
+    lenient = quiet.given(settings=settings | {"predict.min_measured": 0})
+    scored = {
+        model.name: score(
+            model, everyone, lenient if model.name == COVARIATES else quiet, rows=rows
+        )
+        for model in models
+    }
     for each in scored.values():
         if each.coverage.share < 1:
             quiet.tell(each.coverage.account())

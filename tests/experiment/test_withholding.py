@@ -226,6 +226,16 @@ def test_a_blank_covariate_is_not_measured(runs):
     assert blank["measured"].between(0.3, 0.8).all()
 
 
+def test_a_validation_outlasts_a_covariate_that_most_patients_lack(tmp_path):
+    values, labels = patients(40, 1)
+    labels["age"] = labels["age"].where(np.arange(40) < 15)
+    sides = (
+        dataset(*each, **SICK, covariates=["age"]) for each in (patients(60, 0), (values, labels))
+    )
+    done = graphpath.validate(*sides, NETWORK, tmp_path / "out", models="ridge", jobs=1)
+    assert done.estimates["model"].tolist() == ["ridge", "covariates"]
+
+
 def test_times_in_another_unit_are_refused(tmp_path):
     training, (values, labels) = dataset(*patients(60, 0), **SURVIVAL), patients(40, 1)
     for column, factor in (("months", 30.4), ("weeks", 4.35)):
