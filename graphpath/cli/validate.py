@@ -38,6 +38,7 @@ def validate(
     """Train on the whole of one cohort, and test on another."""
     from graphpath import studies
     from graphpath.experiment import Run
+    from graphpath.findings.wording import replication_text
     from graphpath.inputs import CohortRequest
 
     request = CohortRequest(
@@ -62,4 +63,5 @@ def validate(
     finished = Run(out)
     show_estimates(finished.table("estimates.csv"), finished.manifest["headline"])
     show_table(summary.filter(regex="^(model|t[pn]r|concordance|calibration_.*)$"), "Also")
+    say(f"\n{replication_text(finished.tables['replication'])}")
     say(f"\nResults: {out / 'validation.csv'}. Report: {out / 'report.html'}")

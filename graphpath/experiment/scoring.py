@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Cohort, Layer
-from graphpath.errors import InputError, counted, examples
+from graphpath.errors import InputError, examples
 from graphpath.experiment.withholding import affected, at_prevalence
 from graphpath.features.plausibility import without_impossible_values
 from graphpath.harmonising.doubts import Change, Doubt, UnsuitableReference
@@ -20,6 +20,7 @@ from graphpath.store.models import SavedModel
 
 UNKNOWN_MIX, _UNMEASURED = "unknown mix", "too little measured"
 #: For each reason to withhold a call, what is wrong with the samples and how to mend it.
+#: Of several reasons, a sample is given the first.
 _ADVICE = {
     UNKNOWN_MIX: (
         "are from another platform, which cannot be told apart from an unusual mix of patients, so "
@@ -27,6 +28,10 @@ _ADVICE = {
         "from that platform (their own file, if they are one), or, for classes, --prevalence with "
         "the share that you expect"
     ),
+    "implausible covariate": (
+        "have a value of {0!r} far outside training's, which was taken as missing. Correct it"
+    ),
+    _UNMEASURED: "have too little of what the model relies on. See the column 'measured'",
     "unusual burden": (
         "are far from training in {0} burden. Filter the calls as training's were, or, for "
         "classes, add --prevalence with the share that you expect"
@@ -39,10 +44,6 @@ _ADVICE = {
         "may be from another laboratory or batch, and that could change their calls. Add "
         "--reference {0}=FILE with a usual mix of patients who were measured as they were"
     ),
-    "implausible covariate": (
-        "have a value of {0!r} far outside training's, which was taken as missing. Correct it"
-    ),
-    _UNMEASURED: "have too little of what the model relies on. See the column 'measured'",
 }
 #: These move a whole batch's scores, which a known prevalence puts right.
 _OF_THE_BATCH = (UNKNOWN_MIX, "unusual burden")
@@ -88,17 +89,14 @@ class Scored:
     @property
     def withheld(self) -> np.ndarray:
         """Why each sample should get no call, or else an empty string."""
-        reasons = np.full(len(self.cohort), "", object)
-        # The first reason prevails, but for an unknown mix, which withholds the score too.
-        for reason, source in sorted(
-            reversed([*self.doubts]), key=lambda key: key[0] == UNKNOWN_MIX
-        ):
+        reasons, order = np.full(len(self.cohort), "", object), [*_ADVICE]
+        for reason, source in sorted(self.doubts, key=lambda key: -order.index(key[0])):
             reasons[self.doubts[reason, source]] = reason
         return reasons
 
     def warnings(self, consequence: str) -> list[str]:
         return [
-            f"{counted(self.cohort.samples[among])} samples "
+            f"{among.sum():,} samples ({examples(self.cohort.samples[among])}) "
             f"{_ADVICE[reason].format(source)}. {consequence}"
             for (reason, source), among in self.doubts.items()
         ]

@@ -23,6 +23,7 @@ from graphpath.experiment.preparing import Loaded, configured
 from graphpath.experiment.scoring import Scored, score
 from graphpath.experiment.workspace import Workspace
 from graphpath.files.spreadsheet import write_csv
+from graphpath.findings.replication import replication_table
 from graphpath.harmonising.correlations import OF_REAL_SAMPLES
 from graphpath.harmonising.sharing import shared_layers, tell_shared
 from graphpath.inputs import CohortRequest, Expected, NewSamples, load_new_samples
@@ -183,7 +184,9 @@ def _results(
 ) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
     """The tables and the manifest. The models are fitted in ``folder``."""
     assert new.labelled is not None
-    training, everyone = inputs.dataset, new.everyone
+    batched = with_declared_batch(inputs.dataset, context.settings.get("batch"))
+    whole = training = plausible(batched, context)[0]
+    everyone = new.everyone
     measured = {"training": training.cohort.layers, "the external cohort": everyone.layers}
     shared = shared_layers(measured)
     external, dropped = without_overlap(training, new.labelled, context)
@@ -210,6 +213,8 @@ def _results(
         for name, layer in inputs.dataset.cohort.layers.items()
     ]
     tables |= {"harmonising": pd.DataFrame(harmonising), "dropped": dropped}
+    second = _to_replicate_in(external, scored[models[0].name], context)
+    tables["replication"] = replication_table(whole, second, inputs.network)
     manifest = {key: run.manifest[key] for key in _FROM_THE_RUN if run and key in run.manifest}
     manifest |= {
         "task": training.outcome.task,
@@ -235,6 +240,14 @@ def _as_tested(external: Dataset, context: Context) -> Dataset:
     batch = str(context.settings.get("batch", "")).casefold()
     has_batch = batch in {str(column).casefold() for column in external.clinical}
     return with_declared_batch(external, batch) if has_batch else external
+
+
+def _to_replicate_in(external: Dataset, scored: Scored, context: Context) -> Dataset:
+    """The cohort's own values of all its genes, unless they are on two scales."""
+    try:
+        return plausible(external, context.given(notes=[], show=lambda note: None))[0]
+    except InputError:
+        return replace(external, cohort=scored.cohort)
 
 
 def _scored(

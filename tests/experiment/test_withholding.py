@@ -236,6 +236,17 @@ def test_a_validation_outlasts_a_covariate_that_most_patients_lack(tmp_path):
     assert done.estimates["model"].tolist() == ["ridge", "covariates"]
 
 
+def test_a_validation_names_impossible_training_rows_and_takes_two_platforms(tmp_path):
+    (ours, our_labels), (theirs, labels) = patients(80, 0), patients(80, 1)
+    ours.iloc[3] = -999
+    theirs.iloc[:20] -= 20
+    sides = dataset(ours, our_labels, **SICK), dataset(theirs, labels, **SICK)
+    done = graphpath.validate(*sides, NETWORK, tmp_path / "out", models="ridge", jobs=1)
+    assert done.manifest["training_samples"] == 79
+    assert any("S0-003" in note["text"] for note in done.manifest["notes"])
+    assert done.estimates["balanced_accuracy"].item() > 0.85
+
+
 def test_times_in_another_unit_are_refused(tmp_path):
     training, (values, labels) = dataset(*patients(60, 0), **SURVIVAL), patients(40, 1)
     for column, factor in (("months", 30.4), ("weeks", 4.35)):
