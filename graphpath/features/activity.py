@@ -9,6 +9,8 @@ from graphpath.features.encoding import LayerEncoding
 
 #: A gene counts up to this many standard deviations, or mutations, so that none is a pathway.
 FURTHEST = 4
+#: The share of samples in which a gene's call may be missing.
+_RARELY = 0.01
 #: Dense values are taken a few samples at a time, so that they stay in the processor's cache.
 _CELLS_AT_ONCE = 2**19
 #: The share of filled cells from which a sparse block is multiplied sooner as a dense one.
@@ -23,7 +25,8 @@ def activity_table(
     It is NaN where none of a pathway's genes both varies and was measured in the sample.
     """
     tables = []
-    for name, layer in cohort.on_model_scale().layers.items():
+    for name, given in cohort.layers.items():
+        layer = comparable_genes(given)
         if standardise or layer.kind == "calls":
             encoding = LayerEncoding.fit(layer)
             values = activity_values(layer, encoding)
@@ -34,7 +37,8 @@ def activity_table(
         weights = activity_weights(encoding, network)
         activity, sizes = ulm(values, weights), (weights != 0).sum(axis=0)
         activity[~layer.assayed] = activity[:, sizes == 0] = np.nan
-        gaps = unmeasured_members(layer, encoding, weights).tocoo()
+        gaps = layer.gaps() @ picker(layer.genes.get_indexer(encoding.index), len(layer.genes))
+        gaps = (gaps @ (weights != 0)).tocoo()
         is_whole = gaps.data == sizes[gaps.col]
         activity[gaps.row[is_whole], gaps.col[is_whole]] = np.nan
         prefix = f"{name}:" if len(cohort.layers) > 1 else ""
@@ -42,12 +46,15 @@ def activity_table(
     return pd.concat(tables, axis=1).rename_axis(index="sample", columns=None)
 
 
-def unmeasured_members(
-    layer: Layer, encoding: LayerEncoding, weights: sparse.sparray
-) -> sparse.csr_array:
-    """(samples, pathways): how many of a pathway's genes are NaN in a sample."""
-    gaps = layer.gaps() @ picker(layer.genes.get_indexer(encoding.index), len(layer.genes))
-    return sparse.csr_array(gaps @ (weights != 0))
+def comparable_genes(layer: Layer) -> Layer:
+    """The layer on the models' scale, less any calls that only some samples' panels have.
+
+    A call that was not measured would count as unaltered, and activity would tell the panel.
+    """
+    layer = layer.on_model_scale()
+    if layer.kind != "calls" or not (gaps := layer.gaps()).nnz:
+        return layer
+    return layer.with_genes(layer.genes[gaps.sum(axis=0) <= _RARELY * layer.assayed.sum()])
 
 
 def activity_weights(encoding: LayerEncoding, network: PathwayNetwork) -> sparse.csr_array:

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from graphpath.data import Layer, Matrix, PathwayNetwork, as_dense
-from graphpath.features.activity import activity_values, activity_weights, ulm, unmeasured_members
+from graphpath.features.activity import activity_values, activity_weights, comparable_genes, ulm
 from graphpath.features.encoding import LayerEncoding
 from graphpath.findings.changes import CHANGES, extent
 from graphpath.findings.score_test import ScoreTest, Tested, spread_out
@@ -48,23 +47,14 @@ def associations(name: str, sort: str, layer: Layer, test: ScoreTest) -> Iterato
 
 def activity_z(layer: Layer, network: PathwayNetwork, test: ScoreTest) -> np.ndarray:
     """(pathways, outputs): whether each pathway's activity follows the outcome, or NaN."""
+    layer = comparable_genes(layer)
     encoding = LayerEncoding.fit(layer)
     values, weights = activity_values(layer, encoding), activity_weights(encoding, network).tocsc()
     step, parts = max(_CELLS_AT_ONCE // len(layer.samples), 1), []
     for start in range(0, weights.shape[1], step):
-        own = weights[:, start : start + step]
-        tested = test.apply(testable(ulm(values, own), layer, encoding, own))
+        tested = test.apply(ulm(values, weights[:, start : start + step]))
         parts.append(spread_out(test.student(tested), tested.varies))
     return np.concatenate(parts)
-
-
-def testable(
-    activity: np.ndarray, layer: Layer, encoding: LayerEncoding, weights: sparse.sparray
-) -> np.ndarray:
-    """NaN where a sample's panel lacks some of a pathway's genes, which would seem unaltered."""
-    if layer.kind == "calls":
-        activity[unmeasured_members(layer, encoding, weights).nonzero()] = np.nan
-    return activity
 
 
 def _column_blocks(values: Matrix, order: np.ndarray) -> Iterator[Matrix]:

@@ -86,8 +86,7 @@ class Evidence:
             if np.isnan(test.deviation).all():
                 confounded.append(name)
                 continue
-            given = dataset.cohort.layers[name].on_model_scale()
-            activity[position] = activity_z(given, catalogue.network, test)
+            activity[position] = activity_z(dataset.cohort.layers[name], catalogue.network, test)
             for each in associations(name, sort, layer, test):
                 change, tested = changes.get_loc((name, each.change)), each.tested
                 rows = catalogue.genes.get_indexer(each.genes)

@@ -60,7 +60,20 @@ def pathway_table(evidence: Evidence, gene_weights: np.ndarray | None = None) ->
     leads = lead_genes(catalogue.members, weights, catalogue.names)
     passes = (seen["fdr"] <= FDR).to_numpy()
     groups = group_pathways(catalogue.members, order, passes, leads, weights, own_weights)
+    leads.update(_genes_behind(evidence, seen[seen["p_value"] <= _NOTABLE]))
     return table.join([leads, groups]).iloc[order]
+
+
+def _genes_behind(evidence: Evidence, seen: pd.DataFrame) -> pd.Series:
+    """The ``leading_genes`` of what the test saw: that change, class and direction."""
+    catalogue, genes = evidence.catalogue, pd.Series("", seen.index, object, "leading_genes")
+    is_signed = catalogue.weights.data.min(initial=0) < 0
+    for (*change, output, sign), rows in seen.groupby(["layer", "change", "output", "sign"]):
+        z = np.nan_to_num(evidence.z[catalogue.changes.get_loc(tuple(change)), :, output])
+        weights = np.abs(z) if is_signed or not sign else np.maximum(sign * z, 0)
+        leads = lead_genes(catalogue.members[:, rows.index], weights, catalogue.names)
+        genes[rows.index] = leads["leading_genes"].to_numpy()
+    return genes
 
 
 def named_pathways(network: PathwayNetwork) -> pd.DataFrame:

@@ -8,9 +8,8 @@ import pandas as pd
 from scipy import sparse, stats
 
 from graphpath.data import Dataset, Layer, as_dense, picker
-from graphpath.features.activity import activity_values, activity_weights, ulm
+from graphpath.features.activity import activity_values, activity_weights, comparable_genes, ulm
 from graphpath.features.encoding import LayerEncoding
-from graphpath.findings.association import testable
 from graphpath.findings.changes import CHANGES, Layers, extent
 from graphpath.findings.evidence import Evidence
 from graphpath.findings.score_test import ScoreTest, spread_out, two_sided
@@ -41,7 +40,7 @@ class Measures:
             sort, layer = layers[name]
             sign = 0 if change in ("high", "activity") else CHANGES[sort][change]
             if change == "activity":
-                layer = dataset.cohort.layers[name].on_model_scale()
+                layer = dataset.cohort.layers[name]
             values = self._sets(rows, layer, sign) if of_sets else self._genes(rows, layer, sign)
             self.parts.append((rows, values, bool(sign) and not of_sets))
 
@@ -72,6 +71,7 @@ class Measures:
         return as_dense(extent(values, sign)) if sign else values
 
     def _sets(self, rows: pd.DataFrame, layer: Layer, sign: int) -> np.ndarray:
+        layer = comparable_genes(layer)
         catalogue, encoding = self.evidence.catalogue, LayerEncoding.fit(layer)
         weights = activity_weights(encoding, catalogue.network)[:, rows["members"].tolist()]
         weights = abs(weights) if sign else weights
@@ -84,8 +84,7 @@ class Measures:
             cells.data = np.where(is_mixed[cells.col], turned, cells.data)
             weights = sparse.csr_array(cells)
         values = activity_values(layer, encoding)
-        activity = ulm(extent(values, sign) if sign else values, weights)
-        return testable(activity, layer, encoding, weights)
+        return ulm(extent(values, sign) if sign else values, weights)
 
 
 def explained_by(evidence: Evidence, findings: pd.DataFrame) -> pd.Series:

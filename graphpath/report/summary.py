@@ -69,7 +69,7 @@ def findings(results: RunView) -> dict[str, Any] | None:
         return {"text": text, "rows": _top_ranks(results), "passing": False}
     rows = each_arm_once(rows)
     # Each kind gets a turn, and within a kind each class, before any gets another.
-    classes = rows["class"].fillna("")
+    classes = rows["class"].where(rows["kind"].isin(["locus", "gene"])).astype(str)
     by_class = rows.iloc[rows.groupby([rows["kind"], classes]).cumcount().argsort(kind="stable")]
     turns = by_class.groupby("kind").cumcount().sort_values(kind="stable")
     return {"text": text, "rows": rows.loc[turns.index[:_ROWS].sort_values()], "passing": True}

@@ -9,6 +9,8 @@ import pytest
 from graphpath.data import Cohort, Dataset, Layer, Outcome, PathwayNetwork
 from graphpath.explain import explain_patients, model_tables
 from graphpath.features.encoding import LayerEncoding
+from graphpath.findings.leading import cohort_tables
+from graphpath.findings.wording import brief
 from graphpath.genes.positions import gene_positions
 from graphpath.plugin.settings import ExplainOptions
 
@@ -98,6 +100,35 @@ def test_log_ratios_give_the_same_loci_as_calls(tables_of, dataset):
     ratios = 0.6 * calls + np.random.default_rng(1).uniform(-0.1, 0.1, calls.shape)
     found = tables_of(values=ratios.astype(np.float32), kind="continuous")["loci"]
     pd.testing.assert_frame_equal(found, tables_of()["loci"])
+
+
+@pytest.mark.parametrize("pointer", ["second hits", "deep events"])
+def test_a_locus_keeps_all_its_genes_and_leads_with_the_one_that_is_pointed_to(pointer):
+    rng, samples = np.random.default_rng(0), 300
+    genes = gene_positions().query("arm in ['10q', '1p', '19q']").index[::4].union(["PTEN"])
+    arms, ids = gene_positions().loc[genes, "arm"], pd.Index(np.arange(samples).astype(str))
+    classes = rng.integers(3, size=samples)
+    lost = {"10q": classes == 0, "1p": classes == 1, "19q": classes == 1}
+    cna = pd.DataFrame({gene: -1.0 * lost[arm] for gene, arm in arms.items()})
+    mutation = pd.DataFrame(rng.random(cna.shape) < 0.01, columns=genes)
+    long_gene, hit = arms.index[arms == "10q"][0], lost["10q"] & (rng.random(samples) < 0.25)
+    mutation[long_gene] = rng.random(samples) < 0.4
+    if pointer == "second hits":
+        mutation["PTEN"] = hit
+    else:
+        cna["PTEN"] -= hit
+    layers = {"cna": Layer.of(cna, ids, genes), "mutation": Layer.of(mutation, ids, genes)}
+    cohort, outcome = (
+        Cohort(layers, pd.DataFrame(index=ids)),
+        Outcome("multiclass", classes, tuple("abc")),
+    )
+    with pytest.MonkeyPatch.context() as patch:  # three arms are this cohort's whole burden
+        patch.setattr("graphpath.findings.nuisance._FEWEST_GENES_IN_BURDEN", np.inf)
+        tables = cohort_tables(Dataset(cohort, outcome, ids.to_numpy()), NETWORK)
+    listed = tables["loci"].query("locus == '10q'")["genes"].iloc[0].split(", ")
+    assert listed[0] == "PTEN" and len(listed) == (arms == "10q").sum() > 100
+    printed = [line.split()[1] for line in brief(tables) if line.startswith("Locus")]
+    assert sorted(printed) == ["10q", "19q", "1p"]
 
 
 def test_a_new_patients_values_are_put_in_words(dataset, linear_model):

@@ -8,8 +8,12 @@ import pytest
 from scipy import sparse, stats
 
 from graphpath.data import Cohort, Dataset, Layer, Outcome, PathwayNetwork
+from graphpath.errors import GraphPathWarning
 from graphpath.explain import pathway_test
 from graphpath.findings.evidence import Catalogue, Evidence
+from graphpath.findings.leading import cohort_tables
+from graphpath.findings.score_test import ScoreTest
+from graphpath.findings.wording import brief, headline
 from graphpath.genes.positions import gene_positions
 
 GENES = np.array([f"g{number:03}" for number in range(600)])
@@ -60,18 +64,49 @@ def noise(rng):
     return rng.standard_normal((SAMPLES, len(GENES)))
 
 
-def test_a_genes_z_is_its_partial_correlation_with_the_outcome(rng, labels, noise):
+def gene_z(dataset):
+    return Evidence.of(Catalogue(dataset, network_of(runs()))).z[0, :, 0]
+
+
+def test_a_columns_test_is_that_of_its_partial_correlation_with_the_outcome(rng, labels, noise):
     age = rng.standard_normal(SAMPLES)
-    # Genes whose variances have nothing in common are hardly moderated.
-    values = (noise + age[:, None]).clip(-3, 3) * np.geomspace(0.03, 3, len(GENES)) + 10
+    values = (noise + age[:, None]).clip(-3, 3) + 10
     dataset = dataset_of(labels, covariates={"age": age}, expression=values)
-    found = Evidence.of(Catalogue(dataset, network_of(runs()))).z[0, :, 0]
+    test = ScoreTest(dataset, dataset.cohort.layers["expression"])
+    tested = test.apply(values)
 
     def residuals(y):
         return y - np.polyval(np.polyfit(age, y, 1), age)
 
-    expected = [stats.pearsonr(residuals(x), residuals(labels))[0] for x in values.T]
-    np.testing.assert_allclose(found, np.sqrt(SAMPLES - 2) * np.array(expected), 0.03, 1e-3)
+    r = np.array([stats.pearsonr(residuals(x), residuals(labels))[0] for x in values.T])
+    np.testing.assert_allclose(tested.correlation[:, 0], r, atol=1e-4)
+    t = r * np.sqrt((SAMPLES - 3) / (1 - r**2))
+    expected = stats.norm.ppf(stats.t.cdf(t, SAMPLES - 3))
+    np.testing.assert_allclose(test.student(tested)[:, 0], expected, 0.01, 1e-3)
+
+
+def test_a_small_cohorts_variances_are_drawn_to_the_prior_that_made_them(rng):
+    labels, weight = np.arange(6) % 2, 8
+    values = rng.standard_normal((6, 600)) * np.sqrt(weight / rng.chisquare(weight, 600))
+    values[:, :20] += 4 * labels[:, None]
+    groups = values[labels == 1], values[labels == 0]
+    within = sum(each.var(axis=0, ddof=1) for each in groups) / 2
+    posterior = (weight + 4 * within) / (weight + 4)
+    t = (groups[0].mean(axis=0) - groups[1].mean(axis=0)) / np.sqrt(posterior * 2 / 3)
+    expected = stats.norm.isf(stats.t.sf(t, weight + 4))
+    np.testing.assert_allclose(gene_z(dataset_of(labels, expression=values)), expected, 0.08, 0.02)
+
+
+def test_a_patient_with_a_sample_in_each_class_is_compared_with_herself(rng):
+    labels, patients = np.arange(24) % 2, np.arange(24) // 2
+    values = rng.standard_normal((24, 600)) + 5 * rng.standard_normal((12, 600))[patients]
+    values[:, :20] += 1.2 * labels[:, None]
+    unpaired = dataset_of(labels, expression=values)
+    paired = replace(unpaired, groups=patients)
+    assert np.corrcoef(gene_z(paired), stats.ttest_rel(values[1::2], values[::2])[0])[0, 1] > 0.95
+    assert gene_z(paired)[20:].std() == pytest.approx(1, abs=0.1)
+    assert result(paired, runs()).loc["0", "fdr"] < 1e-3
+    assert not result(unpaired, runs())["activity_fdr"].le(0.05).any()
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression", "survival"])
@@ -158,6 +193,84 @@ def test_a_covariate_takes_what_it_explains(as_text, rng, labels, noise):
     assert not passing(dataset_of(labels, covariates=covariates, expression=noise), runs())
 
 
+def test_patients_who_lack_a_covariate_are_left_out_and_counted(rng, labels, noise):
+    status = np.where(rng.random(SAMPLES) < 0.9, labels, 1 - labels).astype(float)
+    noise[:, :20] += 2 * status[:, None]
+    status[(labels == 1) & (rng.random(SAMPLES) < 0.6)] = np.nan
+    dataset = dataset_of(labels, covariates={"status": status}, expression=noise)
+    tables = cohort_tables(dataset, network_of(runs()))
+    assert tables["findings"].empty
+    assert f"lack a covariate ({np.isnan(status).sum()})" in headline(tables)
+
+
+@pytest.fixture
+def two_studies(rng, noise):
+    """Labels are random within each, but one has more cases and a shift in some genes."""
+    study = np.arange(SAMPLES) % 2
+    labels = rng.random(SAMPLES) < 0.15 + 0.65 * study
+    noise[:, :20] += 1.5 * study[:, None]
+    dataset = dataset_of(labels, expression=noise)
+    columns = {"study": study, "copy": labels, "coin": rng.integers(2, size=SAMPLES)}
+    return replace(dataset, clinical=pd.DataFrame(columns, dataset.cohort.samples).astype(str))
+
+
+def test_a_batch_is_allowed_for(two_studies):
+    tables = cohort_tables(replace(two_studies, batch_columns=("study",)), network_of(runs()))
+    assert tables["findings"].empty
+    assert "compared within each study" in headline(tables)
+    tables = cohort_tables(replace(two_studies, batch_columns=("copy",)), network_of(runs()))
+    assert "Nothing can be tested in expression" in headline(tables)
+
+
+def test_a_column_that_explains_findings_is_named_beside_them_alone(two_studies):
+    values = two_studies.cohort.layers["expression"].values
+    values[:, 599] += 3 * two_studies.outcome.values
+    tables = cohort_tables(two_studies, network_of(runs()))
+    explained = tables["findings"].set_index("id")["explained_by"]
+    assert explained.pop("g599") == ""
+    assert set(explained) <= {"study", ""} and (explained == "study").sum() >= 9  # of 10
+    first, pathway, *_ = brief(tables)
+    assert f"The column study explains {(explained == 'study').sum()} of the 11" in first
+    assert pathway.endswith("but explained by study")
+
+
+def test_one_bad_sample_does_not_erase_the_findings(labels, noise):
+    noise[:, :100] += 0.8 * labels[:, None]
+    clean = (np.abs(gene_z(dataset_of(labels, expression=noise))) > 4).sum()
+    noise[0] = -999
+    dataset = dataset_of(labels, expression=noise)
+    assert (np.abs(gene_z(dataset)) > 4).sum() > 0.9 * clean > 80
+    with pytest.warns(GraphPathWarning, match="s0"):
+        assert len(passing(dataset, runs())) == 5
+
+
+def test_activity_can_differ_where_no_pathway_stands_out(labels, noise):
+    noise[:, 0] += 6 * labels
+    tables = cohort_tables(dataset_of(labels, expression=noise), network_of(runs()))
+    assert tables["pathways"]["fdr"].min() > 0.05
+    (row,) = tables["pathways"].query("activity_fdr <= 0.05").itertuples()
+    assert (row.pathway, row.activity_direction) == ("0", "towards yes")
+    assert tables["findings"]["kind"].tolist() == ["activity", "gene"]
+    assert "The activity of 1 pathway differs" in headline(tables)
+
+
+def test_signed_weights_give_a_pathway_its_direction(labels, noise):
+    signs = np.resize([1, -1], 20)
+    noise[:, :20] -= 0.5 * labels[:, None] * signs
+    sets = pd.DataFrame({"source": "set", "target": GENES[:20], "weight": signs})
+    network = PathwayNetwork.from_gene_sets(sets)
+    (row,) = pathway_test(dataset_of(labels, expression=noise), network).itertuples()
+    assert row.test_direction == row.activity_direction == "towards no"
+
+
+def test_with_random_labels_a_pathways_place_does_not_follow_its_size(rng, labels, noise):
+    sizes = np.geomspace(2, 200, 600).astype(int)
+    sets = {n: rng.choice(GENES, size, replace=False) for n, size in enumerate(sizes)}
+    table = result(dataset_of(labels, expression=noise), sets)
+    assert table["p_value"].is_monotonic_increasing
+    assert abs(stats.spearmanr(np.arange(600), table["size"])[0]) < 0.12
+
+
 def test_a_patients_further_samples_add_no_evidence(labels, noise):
     noise[:, :20] += 0.2 * labels[:, None]
     once = dataset_of(labels, expression=noise)
@@ -176,7 +289,7 @@ def test_what_a_panel_or_a_missing_layer_leaves_out_is_not_taken_as_unaltered(ra
     assert passing(dataset_of(labels, mutation=mutated), runs()) == {"0"}
     mutated[small_panel, :20] = np.nan
     dataset = dataset_of(labels, mutation=mutated)
-    assert not passing(dataset, runs())
+    assert result(dataset, runs())[["fdr", "activity_fdr"]].min(axis=None) > 0.05
 
     mutated[small_panel] = 0
     dataset = dataset_of(labels, mutation=mutated)

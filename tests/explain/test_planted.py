@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -60,3 +62,15 @@ def test_the_oestrogen_response_is_the_first_group_for_er_status(real_data):
     first = pathway_test(dataset, network).query("group == 1 and fdr < 1e-4")
     assert set(first["pathway"]) == {f"HALLMARK_ESTROGEN_RESPONSE_{w}" for w in ("EARLY", "LATE")}
     assert set(first["evidence"]) == {"expression: high towards ER_pos"}
+
+
+@pytest.mark.slow
+def test_oestrogen_signalling_leads_reactome_and_a_shuffle_finds_nothing(real_data):
+    network = load_network("reactome", str(real_data / "pathways/reactome_2021"))
+    folder = real_data / "benchmark/breast_gse3143"
+    omics, labels = {"expression": str(folder / "expression.csv.gz")}, str(folder / "labels.csv")
+    dataset = load_dataset(network, omics=omics, labels=labels, positive="positive")
+    passed = pathway_test(dataset, network).query("fdr <= 0.05")
+    assert "ESR-mediated signaling" in set(passed["name"][:5]) and len(passed) >= 40
+    shuffled = dataset.outcome.take(np.random.default_rng(0).permutation(len(dataset)))
+    assert pathway_test(replace(dataset, outcome=shuffled), network)["fdr"].min() > 0.05

@@ -129,7 +129,7 @@ def _tracks(notes: pd.DataFrame) -> Iterator[tuple[np.ndarray, list[tuple[Patch,
     """Each column's colours and their key: hues for categories, and greys for numbers."""
     used = 0
     for name, column in notes.items():
-        codes, levels = pd.factorize(column, sort=True)
+        codes, levels = pd.factorize(column.convert_dtypes(), sort=True)
         if pd.api.types.is_numeric_dtype(column) and len(levels) > _MOST_CATEGORIES // 2:
             palette = colormaps["Greys"](np.linspace(0.12, 0.95, len(levels)))
             key = [(palette[at], number(levels[at], ".3g")) for at in (0, -1)]
