@@ -14,10 +14,11 @@ from .errors import InputError as InputError
 from .estimators import GraphPathClassifier as GraphPathClassifier
 from .estimators import GraphPathRegressor as GraphPathRegressor
 from .estimators import GraphPathSurvival as GraphPathSurvival
-from .explain import pathway_test as pathway_test
+from .findings.pathways import pathway_test as pathway_test
 from .inputs import load_dataset as load_dataset
 from .inputs import load_network as load_network
 from .plugin import Context as Context
 from .plugin import hookimpl as hookimpl
 from .report import plots as plots
+from .studies.activity import activity as activity
 from .version import __version__ as __version__

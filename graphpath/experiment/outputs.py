@@ -37,18 +37,24 @@ def write_outputs(
     _write_models(folder, plan, results, explained)
     manifest = _manifest(plan, results, explained, identity, context)
     if plan.splits:
+        from graphpath.findings.crosstalk import crosstalk_table
         from graphpath.report import write_report
+        from graphpath.report.methods import what_was_fitted
 
         tables = _test_tables(plan, results)
         design = manifest["design"] = plan.design.describe(plan.dataset, plan.splits)
         manifest["methods"] = f"{design['text']} {design['intervals']}"
         manifest["headline"] = headline(tables, plan.dataset.outcome.task)
+        crosstalk = None
+        if fitted := what_was_fitted(manifest):
+            manifest["headline"].append(fitted)
+            crosstalk = crosstalk_table(plan.dataset, plan.network)
         if "controls" in tables:
             verdicts = tables["controls"].itertuples()
             manifest["verdicts"] = [f"{v.question} {v.answer}. {v.evidence}" for v in verdicts]
         repeats = range(len(plan.splits) if explained else 0)
         summaries = [results[TaskKey(str(explained), r)].section("summary") for r in repeats]
-        tables |= explanation_tables(plan.dataset, plan.network, summaries)
+        tables |= explanation_tables(plan.dataset, plan.network, summaries, crosstalk=crosstalk)
         names = manifest["cohort"]["class_names"]
         manifest["findings"] = brief(tables, names) if "findings" in tables else []
         for name, table in tables.items():
@@ -97,10 +103,6 @@ def _metrics_table(results: TaskResults, keys: list[TaskKey], first: str) -> pd.
 
 
 def _write_models(folder: Path, plan: Plan, results: TaskResults, explained: str | None) -> None:
-    for key, fit in results.items():
-        is_tested_fit = key.model == explained and key.repeat is not None and not key.control
-        if is_tested_fit and fit.record["saves"]:
-            fit.extract_model(folder / MODEL / f"repeat-{key.repeat}")
     entries = {}
     for name in sorted(plan.models, key=lambda name: name != explained):
         if result := results.get(TaskKey(name, None)):
@@ -149,7 +151,6 @@ def _manifest(
         "cohort": describe(dataset),
         "explained_model": explained,
         "repeats": len(plan.splits),
-        "test_over_train": plan.test_over_train if plan.splits else None,
         "settings": identity.settings,
         "seeds": [seeds._asdict() for seeds in spawn_seeds(plan.config.seed, len(plan.splits))],
         "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},

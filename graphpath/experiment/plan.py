@@ -68,10 +68,6 @@ class Plan:
     missing: Policy
 
     @property
-    def test_over_train(self) -> float:
-        return float(np.mean([len(split.test) / len(split.train) for split in self.splits]))
-
-    @property
     def tests_too_few_events(self) -> bool:
         """Whether survival probabilities need more held-out risks than the splits give."""
         if (events := self.dataset.outcome.events) is None:

@@ -1,6 +1,11 @@
-from .blend import Blend as Blend
+from .additive import AdditiveModel as AdditiveModel
+from .additive import gene_shares as gene_shares
+from .additive import reliance_table as reliance_table
+from .blend import AdditiveFit as AdditiveFit
 from .blend import blend_priors as blend_priors
 from .blend import blend_ridges as blend_ridges
+from .blend import fit_additive as fit_additive
 from .candidates import Candidates as Candidates
 from .lasso import l1_path as l1_path
+from .solver import ConvergenceWarning as ConvergenceWarning
 from .solver import one_thread as one_thread

@@ -1,23 +1,25 @@
 """Linear fits under several priors, weighed by how well they predict patients left out of them.
 
 A cohort's signal may sit in a few genes or be spread over thousands. A hundred patients cannot
-say which, so the fits are averaged, and only evidence moves the weight off dense shrinkage.
+say which, so the fits are averaged, and only evidence moves the weight off the ridge.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import optimize
 
-from graphpath.data import Dataset
+from graphpath.data import Dataset, PathwayNetwork
+from graphpath.evaluation.splits import deal_folds
+from graphpath.features import Features
+from graphpath.linear.additive import AdditiveModel
 from graphpath.linear.candidates import Candidates
 from graphpath.linear.ridge import fit_ridge
-from graphpath.linear.solver import Fits, descend
-from graphpath.training.array_loss import Loss
+from graphpath.linear.solver import Fits, fista, one_thread
+from graphpath.training import Loss, Objective
 from graphpath.training.contract import unreported
-from graphpath.training.objective import Objective
 
 _FOLDS = 5
 #: A large cohort needs only this many patients left out, in as few as two folds.
@@ -30,20 +32,60 @@ _SCREENED_VARIANCE, _L1, _L2 = 3.0, 2.5, 0.5
 _RIDGE_STRENGTHS = {1: 0.4, 0.25: 0.25, 4: 0.25, 16: 0.3}
 
 
-class _Share(NamedTuple):
-    """The prior of a fit's share in the blend: normal, less ``toll`` nats if it were the whole.
+class _SharePrior(NamedTuple):
+    """A normal prior on a fit's share of the blend, and a ``penalty`` in nats on its proportion.
 
-    The toll follows the proportions, so that a weak blend is not left to chance to divide.
+    A penalty on the proportion, unlike one on the share, still tells when all shares are small.
     """
 
     mean: float
-    deviation: float = 0.2
-    toll: float = 0.0
+    deviation: float
+    penalty: float = 0.0
 
 
-#: A fit of few genes transfers badly to other cohorts, so it has to earn its place.
-_EARNED = _Share(0, 0.5, toll=9)
-_SHARES = [_Share(1.15, 0.45), _EARNED, _EARNED, _Share(0, 1, toll=7)]
+#: The ridge, then the three fits of few genes, which transfer badly and so must earn their share.
+_PRIORS = [_SharePrior(1.15, 0.5), *[_SharePrior(0, 0.5, penalty=8)] * 3]
+
+
+class AdditiveFit(NamedTuple):
+    """A model with the (samples, outputs) ``logits`` of its training samples.
+
+    Those of the rows that a fold ``left_out`` come from the fit that did not see them.
+    """
+
+    model: AdditiveModel
+    logits: np.ndarray
+    left_out: list[np.ndarray]
+
+
+def fit_additive(
+    features: Features,
+    dataset: Dataset,
+    network: PathwayNetwork | None,
+    seed: int = 0,
+    *,
+    loads: bool = True,
+    **options: Any,
+) -> AdditiveFit:
+    """The default model's additive part, or with no ``network`` the ``ridge`` baseline.
+
+    ``options`` are those of `blend_priors`.
+    """
+    objective, readings = Objective.balanced(dataset.outcome), features.read(dataset.cohort)
+    inputs = features.inputs(readings, training=True)
+    with one_thread():
+        candidates = Candidates.of(
+            features, inputs, network and features.incidence(network), loads=loads
+        )
+        blended = blend_priors if network else blend_ridges
+        blend = blended(candidates, dataset, objective, seed, **options)
+    weights, left_out = blend.weights.mean(axis=0), np.concatenate(blend.left_out)
+    intercept = blend.intercept - weights @ candidates.regressors.mean
+    weights = candidates.basis @ weights.T
+    model = AdditiveModel.of(features, objective, weights, intercept, features.inputs(readings))
+    logits = model.logits(inputs).astype(np.float32)
+    logits[left_out] = blend.logits
+    return AdditiveFit(model, logits, blend.left_out)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +118,7 @@ def blend_priors(
     with_sparse: bool = True,
     progress: Callable[[float], None] = unreported,
 ) -> Blend:
-    """Dense shrinkage, shrinkage of screened candidates, and a lenient and a strict lasso.
+    """A ridge of all candidates, a ridge of screened ones, and a lenient and a strict lasso.
 
     ``penalty`` multiplies all their penalties.
     """
@@ -84,21 +126,21 @@ def blend_priors(
     members = folds.ridge(np.array([penalty]), lambda share: progress(0.6 * share))
     if with_sparse:
         members += folds.screened(penalty, lambda share: progress(0.6 + 0.4 * share))
-    return folds.blend(members, _SHARES[: len(members)])
+    return folds.blend(members, _PRIORS[: len(members)])
 
 
 def blend_ridges(
     candidates: Candidates, dataset: Dataset, objective: Objective, seed: int
 ) -> Blend:
-    """Dense shrinkage alone: at the likeliest penalty, and at a weaker and two stronger ones."""
+    """Ridges alone: at the likeliest penalty, and at a weaker and two stronger ones."""
     # With no sparse fit beside them, calls and burden do best held less tightly.
-    sources = [
-        source._replace(trust=1, penalty=source.penalty / 10) if source.trust < 1 else source
-        for source in candidates.sources
+    groups = [
+        group._replace(discount=1, base_l2=group.base_l2 / 10) if group.discount < 1 else group
+        for group in candidates.groups
     ]
-    folds = _Folds(replace(candidates, sources=sources), dataset, objective, seed)
+    folds = _Folds(replace(candidates, groups=groups), dataset, objective, seed)
     members = folds.ridge(np.array([*_RIDGE_STRENGTHS]), unreported)
-    return folds.blend(members, [_Share(share) for share in _RIDGE_STRENGTHS.values()])
+    return folds.blend(members, [_SharePrior(share, 0.2) for share in _RIDGE_STRENGTHS.values()])
 
 
 class _Folds:
@@ -113,10 +155,8 @@ class _Folds:
         self.rows = np.ones((len(self.left_out), len(dataset)), np.float32)
         for rows, left_out in zip(self.rows, self.left_out, strict=True):
             rows[left_out] = len(left_out) == len(dataset)
-        # The penalties suit a logit, which spans about twice what a standardised target does.
-        self.unit = 2 if objective.task == "regression" else 1
-        kept = np.flatnonzero(candidates.penalties)
-        (self.base,) = self._fit(kept, candidates.penalties[kept] * self.unit**2, 0.0, self.rows)
+        kept = np.flatnonzero(candidates.base_l2)
+        (self.base,) = self._fit(kept, candidates.base_l2[kept], 0.0, self.rows)
 
     def ridge(self, strengths: np.ndarray, progress: Callable[[float], None]) -> list[Fits]:
         rows, each = np.tile(self.rows, (len(strengths), 1)), strengths.repeat(len(self.rows))
@@ -126,54 +166,54 @@ class _Folds:
 
     def screened(self, penalty: float, progress: Callable[[float], None]) -> list[Fits]:
         """Three fits of the candidates that each fold's base leaves most to gain from."""
-        regressors, kept = self.candidates.regressors, self.candidates.penalties
-        pull = regressors.pull(self.loss.summed(self.base.logits, self.rows)[1])
-        # Halfway to a score test, which alone would favour calls made in two or three patients.
-        scores = np.abs(pull) * ((kept == 0) / np.sqrt(np.sqrt(regressors.variance) + 0.02))
-        count = max(_FEWEST_SCREENED, _SCREENED // self.loss.outputs) + len(self.outcome) // 100
-        if count < len(kept):
+        regressors, base_l2 = self.candidates.regressors, self.candidates.base_l2
+        grad = regressors.rmatvec(self.loss.summed(self.base.logits, self.rows)[1])
+        # A score test divides by the deviation. Its root keeps rare calls from leading.
+        scores = np.abs(grad) * ((base_l2 == 0) / (regressors.variance + 1e-9) ** 0.25)
+        count = max(_FEWEST_SCREENED, _SCREENED // self.loss.outputs)
+        if count < len(base_l2):
             scores -= np.partition(scores, -count - 1, axis=2)[..., -count - 1, None]
-        chosen = np.flatnonzero((scores > 0).any(axis=(0, 1)) | (kept > 0))
-        excess, kept = np.maximum(scores[..., chosen], 0), kept[chosen]
+        chosen = np.flatnonzero((scores > 0).any(axis=(0, 1)) | (base_l2 > 0))
+        excess, base_l2 = np.maximum(scores[..., chosen], 0), base_l2[chosen]
+        # The screened ridge's prior variances follow the scores; the unscreened get next to none.
         spread = np.maximum(excess @ regressors.variance[chosen], 1e-12)[..., None]
-        precision = 1 / (excess / spread * _SCREENED_VARIANCE + 1e-9)
-        of_sparse = np.where(excess > 0, _L2, precision)
-        l2 = np.where(
-            kept > 0, kept / 2, np.concatenate([precision, of_sparse, of_sparse]) * penalty
-        )
-        # A fair indicator's pull is half of this by chance alone.
-        strict = max(np.sqrt(len(self.outcome) * self.loss.curvature) / self.unit, 2 * _L1)
-        l1 = np.repeat([0, _L1, strict], len(self.rows))[:, None, None] * penalty * (kept == 0)
+        of_ridge = 1 / (excess / spread * _SCREENED_VARIANCE + 1e-9)
+        of_lasso = np.where(excess > 0, _L2, of_ridge)
+        l2 = np.concatenate([of_ridge, of_lasso, of_lasso]) * penalty
+        # The strict penalty is twice the deviation of a fair indicator's gradient under the null.
+        strict = max(np.sqrt(len(self.outcome) * self.loss.curvature), 2 * _L1)
+        l1 = np.repeat([0, _L1, strict], len(self.rows))[:, None, None] * penalty * (base_l2 == 0)
         rows = np.tile(self.rows, (3, 1))
-        return self._fit(chosen, l2 * self.unit**2, l1 * self.unit, rows, progress)
+        return self._fit(chosen, np.where(base_l2 > 0, base_l2 / 2, l2), l1, rows, progress)
 
-    def blend(self, members: list[Fits], priors: list[_Share]) -> Blend:
+    def blend(self, members: list[Fits], priors: list[_SharePrior]) -> Blend:
         """The base, plus a share of what each member adds to it. This also calibrates."""
         base, rows = self._held(self.base), np.concatenate(self.left_out)
         terms = np.stack([base, *(self._held(member) - base for member in members)]).astype(float)
         loss, everyone = Loss(self.objective, self.outcome.take(rows)), np.ones((1, len(rows)))
-        count, level = len(terms), self.base.intercept.mean(axis=0)
-        start, deviations, tolls = np.transpose([_Share(1), *priors, *[_Share(0, 1)] * len(level)])
+        count, intercept = len(terms), self.base.intercept.mean(axis=0)
+        of_intercepts = [_SharePrior(0, 1)] * len(intercept)
+        start, deviations, penalties = np.transpose([_SharePrior(1, 0.2), *priors, *of_intercepts])
 
         def logits(values: np.ndarray) -> np.ndarray:
-            return np.tensordot(values[:count], terms, 1) + values[count:, None] + level
+            return np.tensordot(values[:count], terms, 1) + values[count:, None] + intercept
 
-        def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
-            (value,), (slope,) = loss.summed(logits(values)[None], everyone)
-            pull, change = np.r_[np.tensordot(terms, slope), slope.sum(axis=1)], values - start
-            prior, whole = change / deviations**2, values[1:count].sum()
-            toll = tolls @ values / whole
-            pull[1:count] += (tolls[1:count] - toll) / whole
-            return value + change @ prior / 2 + toll, pull + prior
+        def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
+            (value,), (grad_logits,) = loss.summed(logits(values)[None], everyone)
+            grad = np.r_[np.tensordot(terms, grad_logits), grad_logits.sum(axis=1)]
+            grad_prior, total = (values - start) / deviations**2, values[1:count].sum()
+            penalty = penalties @ values / total
+            grad[1:count] += (penalties[1:count] - penalty) / total
+            return value + (values - start) @ grad_prior / 2 + penalty, grad + grad_prior
 
         # The first member always counts a little, so that even a null cohort has a ranking.
-        least = np.r_[0, 0.05, np.zeros(count - 2), np.full(len(level), -np.inf)]
+        least = np.r_[0, 0.05, np.zeros(count - 2), np.full(len(intercept), -np.inf)]
         bounds = optimize.Bounds(least, np.inf)
-        best = optimize.minimize(cost, start, jac=True, bounds=bounds, tol=1e-6).x
+        best = optimize.minimize(objective, start, jac=True, bounds=bounds, tol=1e-6).x
         shares = [float(best[0] - best[1:count].sum()), *best[1:count].tolist()]
         parts = [a * fit.weights for a, fit in zip(shares, [self.base, *members], strict=True)]
         weights = np.sum(parts, axis=0)
-        return Blend(weights, level[:, 0] + best[count:], self.left_out, logits(best).T)
+        return Blend(weights, intercept[:, 0] + best[count:], self.left_out, logits(best).T)
 
     def _held(self, fits: Fits) -> np.ndarray:
         """(outputs, rows left out), less the intercept, which is biased against their labels."""
@@ -189,7 +229,7 @@ class _Folds:
         progress: Callable[[float], None] = unreported,
     ) -> list[Fits]:
         regressors = self.candidates.only(chosen)
-        fits = descend(regressors, self.loss, rows, l2, l1, tolerance=3e-4, progress=progress)
+        fits = fista(regressors, self.loss, rows, l2, l1, tolerance=3e-4, progress=progress)
         return self._apart(self.candidates.in_full(fits, chosen))
 
     def _apart(self, fits: Fits) -> list[Fits]:
@@ -198,10 +238,9 @@ class _Folds:
 
 
 def _left_out(dataset: Dataset, rng: np.random.Generator) -> list[np.ndarray]:
-    """Folds that keep each patient's samples together, dealt out stratum by stratum."""
-    _, first, group = np.unique(dataset.groups, return_index=True, return_inverse=True)
-    parts = min(max(_FOLDS, 2 * len(dataset) // _ENOUGH_LEFT_OUT), len(first))
-    order = np.lexsort((rng.random(len(first)), dataset.outcome.strata[first]))
-    part_of = (np.argsort(order) % parts)[group]
-    count = np.clip(round(_ENOUGH_LEFT_OUT * parts / len(dataset)), min(2, parts), parts)
-    return [np.flatnonzero(part_of == part) for part in range(count)]
+    """The rows of each fold that is fitted."""
+    wanted = max(_FOLDS, 2 * len(dataset) // _ENOUGH_LEFT_OUT)
+    fold_of = deal_folds(dataset.outcome, dataset.groups, wanted, rng)
+    folds = fold_of.max() + 1
+    count = np.clip(round(_ENOUGH_LEFT_OUT * folds / len(dataset)), min(2, folds), folds)
+    return [np.flatnonzero(fold_of == fold) for fold in range(count)]

@@ -1,11 +1,11 @@
-"""What a linear start may weigh: the inputs, and sums of them, each with its prior."""
+"""What an additive fit may weigh: the inputs, and sums of them, each with its prior."""
 
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from graphpath.data import as_dense
 from graphpath.data.matrices import combined, picker
@@ -16,15 +16,13 @@ from graphpath.linear.solver import Fits, Regressors, moments
 _SPREAD = 0.5
 #: Less, so that a pathway's sum stands in for a gene only when it adds something.
 _LOAD_SPREAD = 0.2
-#: A pathway's sum says little where most patients have hundreds of its genes altered.
+#: Where most patients have hundreds of a pathway's genes altered, its sum only costs time.
 _DENSEST_SUMMED = 0.08
 _SAMPLED_ROWS = 320
 #: A call's prior variance grows as the root of its count, up to this count.
 _COMMON = 30
-#: A continuous gene's prior deviation follows its own, within this factor of the layer's median.
-_WIDEST_RATIO = 3
-#: A few drivers make calls look richer than the rest of them are, and the sparse fits take those.
-_TRUST_IN_CALLS = 0.3
+#: A few drivers inflate the variance that calls seem to explain, and the sparse fits take those.
+_CALLS_DISCOUNT = 0.3
 #: An assay of far fewer genes has already been narrowed to those that matter.
 _PANEL_GENES = 2000
 _ALWAYS_WRITTEN_CELLS = 2**17
@@ -32,19 +30,25 @@ _ALWAYS_WRITTEN_CELLS = 2**17
 _DENSE_SPEED = 6
 
 
-class Source(NamedTuple):
-    """Candidates whose weights share one prior scale in the dense fit.
+class PriorGroup(NamedTuple):
+    """Candidates whose weights share one prior variance in the ridge fit.
 
-    ``share`` is the part of the outcome's variance expected of them before any data are seen, and
-    ``trust`` multiplies the share that the data then show.
-    ``penalty`` is given for those few that every fit keeps, and is their squared penalty.
-    ``calls`` is given if each is the same in training as a column of the calls, and has those.
+    Attributes
+    ----------
+    share
+        The part of the outcome's variance expected of them before any data are seen.
+    discount
+        Multiplies the share that the data then show.
+    base_l2
+        Their ridge base_l2, if they are among the few that every fit keeps; otherwise 0.
+    calls
+        For a layer of calls, the columns of the calls that they equal in training.
     """
 
     columns: slice
     share: float
-    trust: float
-    penalty: float
+    discount: float
+    base_l2: float
     calls: np.ndarray | None
 
 
@@ -52,21 +56,19 @@ class Source(NamedTuple):
 class Candidates:
     """``regressors.basis`` makes them from ``dense``, ``calls`` and ``covariates``, side by side.
 
-    The ``sources`` come first, and then the loads, which only the screened fits are offered.
+    The ``groups`` come first, and then the loads (pathways' sums), for the screened fits alone.
 
     Attributes
     ----------
-    prior : (the sources' candidates,)
-        Each weight's prior variance, relative to the others of its source.
-    pathways : (loads,)
+    prior : (the groups' candidates,)
+        Each weight's prior variance, relative to the others of its group.
     sample
         Evenly spaced rows, enough to estimate a few scales from.
     """
 
     regressors: Regressors
-    sources: list[Source]
+    groups: list[PriorGroup]
     prior: np.ndarray
-    pathways: np.ndarray
     sample: np.ndarray
 
     @classmethod
@@ -84,42 +86,44 @@ class Candidates:
         rows = len(inputs.dense)
         sample = np.unique(np.linspace(0, rows - 1, _SAMPLED_ROWS).round().astype(int))
         covariates = np.arange(len(mean) - len(features.covariates), len(mean))
+        ramps = np.arange(len(features.ramps))
         parts = [
-            *_burden(features, inputs),
+            _Part(picker(ramps, len(mean)), variance[ramps], 0.1, _CALLS_DISCOUNT, base_l2=50),
             *_genes(features, inputs, variance, members),
-            _Part(picker(covariates, len(mean)), variance[covariates], 0.25, penalty=1),
+            _Part(picker(covariates, len(mean)), variance[covariates], 0.25, base_l2=1),
         ]
         parts = [part for part in parts if len(part.variance)] or parts[-1:]
         ends = pairwise(np.cumsum([0, *(len(part.variance) for part in parts)]).tolist())
-        sources = [Source(slice(*own), *part[2:6]) for own, part in zip(ends, parts, strict=True)]
+        groups = [
+            PriorGroup(slice(*own), *part[2:6]) for own, part in zip(ends, parts, strict=True)
+        ]
         prior = np.hstack([np.broadcast_to(part.prior, len(part.variance)) for part in parts])
         sums = (
             [] if members is None or not loads else _loads(features, inputs.take(sample), members)
         )
-        pathways = np.hstack([np.zeros(0, int), *(each.pathways for each in sums)])
 
-        every: list[_Part | _Loads] = [*parts, *sums]
+        every: list[_Part] = [*parts, *sums]
         bases = [each.basis.tocsc() for each in every]
         for each in bases:
             each.resize(len(mean), each.shape[1])
         basis = sparse.hstack(bases, "csc", np.float32)
         variance = np.hstack([each.variance for each in every], dtype=np.float32)
         regressors = Regressors(blocks, basis, mean @ basis, variance)
-        return cls(regressors, sources, prior.astype(np.float32), pathways, sample)
+        return cls(regressors, groups, prior.astype(np.float32), sample)
 
     @property
     def basis(self) -> sparse.csc_array:
         return self.regressors.basis
 
     @property
-    def penalties(self) -> np.ndarray:
-        """Each candidate's `Source.penalty`."""
-        penalties = np.zeros_like(self.regressors.mean)
-        for source in self.sources:
-            penalties[source.columns] = source.penalty
-        return penalties
+    def base_l2(self) -> np.ndarray:
+        """Each candidate's `PriorGroup.base_l2`."""
+        base_l2 = np.zeros_like(self.regressors.mean)
+        for group in self.groups:
+            base_l2[group.columns] = group.base_l2
+        return base_l2
 
-    def sourced(self) -> Regressors:
+    def without_loads(self) -> Regressors:
         """All but the loads."""
         whole, own = self.regressors, slice(len(self.prior))
         return Regressors(whole.blocks, self.basis[:, own], whole.mean[own], whole.variance[own])
@@ -148,43 +152,17 @@ class Candidates:
 class _Part(NamedTuple):
     basis: sparse.sparray
     variance: np.ndarray
-    share: float
-    trust: float = 1.0
-    penalty: float = 0.0
+    share: float = 0.0
+    discount: float = 1.0
+    base_l2: float = 0.0
     calls: np.ndarray | None = None
     prior: np.ndarray | float = 1.0
-
-
-class _Loads(NamedTuple):
-    basis: sparse.sparray
-    variance: np.ndarray
-    pathways: np.ndarray
-
-
-def _ramp_groups(features: Features) -> dict[tuple[str, int], list[int]]:
-    groups: dict[tuple[str, int], list[int]] = {}
-    for position, ramp in enumerate(features.ramps):
-        groups.setdefault((ramp.layer, ramp.level), []).append(position)
-    return groups
-
-
-def _burden(features: Features, inputs: Inputs) -> list[_Part]:
-    """The ramps, and each count's mean ramp, so that a steady trend is the likeliest shape."""
-    ramps, groups = inputs.dense[:, : len(features.ramps)], _ramp_groups(features)
-    trends = np.zeros((ramps.shape[1], len(groups)), np.float32)
-    for column, group in enumerate(groups.values()):
-        trends[group, column] = 1 / len(group)
-    each = sparse.eye_array(len(trends), format="csc")
-    return [
-        _Part(each, ramps.var(axis=0), 0.05, _TRUST_IN_CALLS, penalty=50),
-        _Part(sparse.csc_array(trends), (ramps @ trends).var(axis=0), 0.05, _TRUST_IN_CALLS, 5),
-    ]
 
 
 def _genes(
     features: Features, inputs: Inputs, variance: np.ndarray, members: sparse.csr_array | None
 ) -> list[_Part]:
-    """A source for each layer."""
+    """A group for each layer."""
     first_call = inputs.dense.shape[1]
     merged = merge_duplicates(inputs.calls, fewest=2).tocsc()
     merged = sparse.csc_array(
@@ -202,41 +180,34 @@ def _genes(
             basis, calls = merged[:, own], examples[own] - first_call
             prior = np.sqrt(np.minimum(inputs.counts[calls], _COMMON) + 3)
             if members is not None:
-                homes = np.diff(members.indptr)[features.owners]
+                # Genes that are in many pathways are likelier to matter, as cancer genes are.
+                memberships = np.diff(members.indptr)[features.owners]
                 breadth = len(layer.genes) / (len(layer.genes) + _PANEL_GENES)
-                prior *= 1 + 2 * breadth * (homes @ basis) / max(homes[columns].mean(), 1e-9)
+                prior *= 1 + 2 * breadth * (memberships @ basis) / max(
+                    memberships[columns].mean(), 1e-9
+                )
             spread = variance[examples[own]]
-            parts.append(_Part(basis, spread, 0.15, _TRUST_IN_CALLS, calls=calls, prior=prior))
+            parts.append(_Part(basis, spread, 0.15, _CALLS_DISCOUNT, calls=calls, prior=prior))
         else:
-            ratio = np.clip(
-                np.divide(layer.scale, np.median(layer.scale)), 1 / _WIDEST_RATIO, _WIDEST_RATIO
-            )
+            # A gene that varies more gets a wider prior, as if it had not been standardised.
+            ratio = np.divide(layer.scale, np.median(layer.scale))
             basis = picker(columns, first_call) * _SPREAD
             parts.append(_Part(basis, variance[columns] * _SPREAD**2, 0.25, prior=ratio**2))
     return parts
 
 
-def _loads(features: Features, sample: Inputs, members: sparse.csr_array) -> list[_Loads]:
-    """For each layer, each pathway's sum at each level, less what burden alone predicts of it."""
-    columns, ramps, first_call = len(features.owners), _ramp_groups(features), sample.dense.shape[1]
+def _loads(features: Features, sample: Inputs, members: sparse.csr_array) -> list[_Part]:
+    """For each layer, each pathway's sum at each level."""
+    columns, first_call = len(features.owners), sample.dense.shape[1]
     filled = np.r_[np.zeros(first_call), sample.counts / len(sample.dense)]
     found = []
-    for (layer, level), own in features.blocks.items():
+    for own in features.blocks.values():
         if own[0] >= first_call and not 0 < filled[own].mean() < _DENSEST_SUMMED:
             continue
         sums = picker(own, columns) @ members[features.owners[own]]
-        pathways = np.flatnonzero(np.bincount(sums.indices) > 1)
-        sums = sums[:, pathways]
-        loads = as_dense(sample.combine(sums))
-        loads -= loads.mean(axis=0)
-        if steps := ramps.get((layer, level)):
-            burden = sample.dense[:, steps] - sample.dense[:, steps].mean(axis=0)
-            normal = burden.T @ burden + np.eye(len(steps), dtype=np.float32) / 2
-            slopes = linalg.inv(normal) @ (burden.T @ loads)
-            loads -= burden @ slopes
-            sums = sums - picker(np.array(steps), columns) @ sparse.csr_array(slopes)
-        variance = np.einsum("sp,sp->p", loads, loads) / len(loads)
+        sums = sums[:, np.flatnonzero(np.bincount(sums.indices) > 1)]
+        variance = as_dense(sample.combine(sums)).var(axis=0)
         scales = _LOAD_SPREAD / np.maximum(np.sqrt(variance), _SPREAD) * (variance > 1e-6)
         sums.data *= scales[sums.indices]
-        found.append(_Loads(sums, variance * scales**2, pathways))
+        found.append(_Part(sums, variance * scales**2))
     return found

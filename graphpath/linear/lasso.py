@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from graphpath.data import Matrix, as_dense
-from graphpath.linear.solver import Fits, Regressors, descend
+from graphpath.linear.solver import Fits, Regressors, fista
 from graphpath.training.array_loss import Loss
 
 #: Penalties, as shares of the least one that leaves every gene out.
@@ -33,7 +33,7 @@ def l1_path(matrix: Matrix, loss: Loss, free: int = 0) -> Iterator[tuple[float, 
     fits = Fits(*(np.zeros((1, loss.outputs, size), matrix.dtype) for size in (0, 1, samples)))
 
     def refit(entrants: np.ndarray, penalty: float) -> np.ndarray:
-        """Solve on the working set, and return how hard the loss pulls on each other column."""
+        """Solve on the working set, and return the size of the gradient of each other column."""
         nonlocal fits
         working = np.union1d(np.flatnonzero(weights[0].any(axis=0) | ~penalised), entrants)
         part = matrix[:, working]
@@ -41,7 +41,7 @@ def l1_path(matrix: Matrix, loss: Loss, free: int = 0) -> Iterator[tuple[float, 
         regressors = Regressors((part,), None, whole.mean[working], whole.variance[working])
         l2, l1 = _RIDGE * regressors.variance, penalty * penalised[working]
         start = fits._replace(weights=weights[..., working])
-        fits = descend(
+        fits = fista(
             regressors,
             loss,
             rows,
@@ -49,19 +49,20 @@ def l1_path(matrix: Matrix, loss: Loss, free: int = 0) -> Iterator[tuple[float, 
             l1 * loss.total,
             start,
             tolerance=2e-6,
-            steps=300,
         )
         weights[..., working] = fits.weights
-        pull = np.abs(whole.pull(loss.summed(fits.logits, rows)[1])[0]).max(axis=0) / loss.total
-        pull[working] = 0
-        return pull
+        grad = np.abs(whole.rmatvec(loss.summed(fits.logits, rows)[1])[0]).max(axis=0) / loss.total
+        grad[working] = 0
+        return grad
 
-    pull = refit(np.zeros(0, int), 0.0)
-    for penalty in pull.max(initial=0) * _PATH:
+    grad = refit(np.zeros(0, int), 0.0)
+    for penalty in grad.max(initial=0) * _PATH:
         for _ in range(_MOST_ROUNDS):
-            pressing = np.flatnonzero(pull > penalty)
-            pull = refit(pressing[np.argsort(-pull[pressing], kind="stable")[:_ENTRANTS]], penalty)
-            if pull.max(initial=0) <= penalty * (1 + _TOLERANCE):
+            violating = np.flatnonzero(grad > penalty)
+            grad = refit(
+                violating[np.argsort(-grad[violating], kind="stable")[:_ENTRANTS]], penalty
+            )
+            if grad.max(initial=0) <= penalty * (1 + _TOLERANCE):
                 break
         intercept = fits.intercept[0, :, 0] - weights[0] @ whole.mean
         yield float(penalty), np.vstack([weights[0].T, intercept])

@@ -1,4 +1,4 @@
-"""Dense shrinkage, with a scale for each source of inputs set by the marginal likelihood."""
+"""Ridge regression, with a variance for each group of inputs set by the marginal likelihood."""
 
 from collections.abc import Callable
 
@@ -8,11 +8,11 @@ from scipy import linalg
 from graphpath.data import Matrix, Outcome, as_dense
 from graphpath.data.matrices import combined
 from graphpath.linear.candidates import Candidates
-from graphpath.linear.solver import Fits, Regressors, shrink
+from graphpath.linear.solver import Fits, Regressors, conjugate_gradient
 from graphpath.training.array_loss import Loss
 
 _NOISE_SHARE = 0.7
-#: The sources' expected shares count for as much as this many well-measured weights.
+#: The groups' expected shares count for as much as this many well-measured weights.
 _PRIOR_STRENGTH = 2
 _EVIDENCE_ROUNDS = 4
 #: Up to here, wide data are solved on the patients' inner products.
@@ -31,50 +31,48 @@ def fit_ridge(
     progress: Callable[[float], None],
 ) -> Fits:
     """One fit for each of ``rows``. ``strength`` multiplies the penalty, for each or for all."""
-    sourced = slice(len(candidates.prior))
-    regressors, sample, count = candidates.sourced(), candidates.sample, len(outcome)
+    grouped = slice(len(candidates.prior))
+    regressors, sample, count = candidates.without_loads(), candidates.sample, len(outcome)
     blocks = regressors.blocks
     is_wide = count <= _MOST_GRAM_ROWS and sum(each.size for each in blocks) > count**2 / 2
     blocks = blocks if is_wide else tuple(block[sample] for block in blocks)
     grams, variances = [], candidates.prior.copy()
-    for source in candidates.sources:
-        own = variances[source.columns]
-        own /= max(float(own @ regressors.variance[source.columns]), 1e-12)
-        if source.calls is None:
-            values = combined(blocks, candidates.basis[:, source.columns])
+    for group in candidates.groups:
+        own = variances[group.columns]
+        own /= max(float(own @ regressors.variance[group.columns]), 1e-12)
+        if group.calls is None:
+            values = combined(blocks, candidates.basis[:, group.columns])
         else:
-            values = blocks[1][:, source.calls]
+            values = blocks[1][:, group.calls]
         grams.append(_gram(values, np.sqrt(own)))
     sampled = [_centred(gram[sample][:, sample]) for gram in grams] if is_wide else grams
-    expected = np.array([*(source.share for source in candidates.sources), _NOISE_SHARE])
+    expected = np.array([*(group.share for group in candidates.groups), _NOISE_SHARE])
     *shares, noise = likeliest_shares(sampled, _standardised(outcome)[sample], expected).tolist()
-    shares = [share * each.trust for share, each in zip(shares, candidates.sources, strict=True)]
+    shares = [share * each.discount for share, each in zip(shares, candidates.groups, strict=True)]
 
     # Least squares on a class or an event understates the logit by about the noise's share.
-    # It overstates the logit of a rare class, so that is taken halfway to an even one.
-    curvature = np.sqrt(loss.curvature * max(loss.curvature, 0.25))
-    l2 = curvature * noise ** (1 if outcome.task == "regression" else 1.5) * strength
+    l2 = loss.curvature * noise ** (1 if outcome.task == "regression" else 1.5) * strength
     l2 = np.reshape(l2, (-1, 1, 1))
-    for source, share in zip(candidates.sources, shares, strict=True):
-        variances[source.columns] *= share
+    for group, share in zip(candidates.groups, shares, strict=True):
+        variances[group.columns] *= share
     if not is_wide:
-        fits = shrink(regressors, loss, rows, l2 / variances, progress=progress)
-        return candidates.in_full(fits, sourced)
+        fits = conjugate_gradient(regressors, loss, rows, l2 / variances, progress=progress)
+        return candidates.in_full(fits, grouped)
     progress(0.5)
     total = sum(share * gram for share, gram in zip(shares, grams, strict=True))
     values, vectors = linalg.eigh(total, driver="evd", overwrite_a=True, check_finite=False)
     kept = values > 1e-5 * values[-1]
     roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
-    # On uncorrelated components the descent takes a handful of steps.
-    fits = shrink(Regressors.of(vectors * roots), loss, rows, l2, axes=0)
-    weights = regressors.pull(fits.weights / roots @ vectors.T) * variances
-    return candidates.in_full(fits._replace(weights=weights), sourced)
+    # On uncorrelated components the solver takes a handful of steps.
+    fits = conjugate_gradient(Regressors.of(vectors * roots), loss, rows, l2, axes=0)
+    weights = regressors.rmatvec(fits.weights / roots @ vectors.T) * variances
+    return candidates.in_full(fits._replace(weights=weights), grouped)
 
 
 def likeliest_shares(
     grams: list[np.ndarray], targets: np.ndarray, expected: np.ndarray
 ) -> np.ndarray:
-    """The variance of each source and then of the noise, by MacKay's updates of a normal model."""
+    """The variance of each group and then of the noise, by MacKay's updates of a normal model."""
     targets = targets - targets.mean(axis=0)
     identity = np.eye(len(targets), dtype=np.float32)
     stacked, shares = np.stack([*grams, identity]), expected

@@ -1,5 +1,6 @@
 """Penalised linear fits of any objective, several at once, with folds as row weights."""
 
+import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -13,19 +14,22 @@ from threadpoolctl import ThreadpoolController
 from graphpath.data import Matrix
 from graphpath.linear.products import product
 from graphpath.training.array_loss import Loss
+from graphpath.training.contract import unreported
 
-#: A fit's step grows by the first factor each time. If it overshoots, it retreats by the second,
-#: beyond what would just have done.
-_GROWTH, _RETREAT = 1.15, 2
-_MOST_RETREATS = 30
-#: One measurement changes a step's length at most this many times.
-_FURTHEST = 20
-_LEAST_REACH = 1e-4
+#: A step is tried this much longer each time, and shortened by the second factor if it fails.
+_GROWTH, _BACKTRACK = 1.15, 2
+_MOST_BACKTRACKS = 30
+#: One estimate of the curvature changes a step's length at most this many times.
+_LARGEST_CHANGE = 20
 _TINY = 1e-30
 #: A solver keeps a sparse block by columns too, up to this many non-zeros.
 _MOST_TRANSPOSED = 2**23
 
 _libraries = cache(ThreadpoolController)  # looking for them takes longer than a small fit
+
+
+class ConvergenceWarning(RuntimeWarning):
+    """A solver reached its cap on steps."""
 
 
 def one_thread() -> AbstractContextManager:
@@ -50,7 +54,7 @@ class Regressors:
     def of(cls, matrix: Matrix) -> Self:
         return cls((matrix,), None, *moments(matrix))
 
-    def for_many_pulls(self) -> Self:
+    def with_transposes(self) -> Self:
         """With ``transposes`` of the blocks, in the form that is quickest to multiply."""
         transposes = (
             each.T
@@ -60,7 +64,7 @@ class Regressors:
         )
         return replace(self, transposes=tuple(transposes))
 
-    def times(self, weights: np.ndarray) -> np.ndarray:
+    def matvec(self, weights: np.ndarray) -> np.ndarray:
         """From (fits, outputs, columns) to (fits, outputs, samples)."""
         flat = weights.reshape(np.prod(weights.shape[:-1]), weights.shape[-1])
         spread = flat.T if self.basis is None else self.basis @ flat.T
@@ -70,8 +74,8 @@ class Regressors:
             start += block.shape[1]
         return np.ascontiguousarray(total.T).reshape(*weights.shape[:-1], -1)
 
-    def pull(self, gradient: np.ndarray) -> np.ndarray:
-        """The transpose of `times`."""
+    def rmatvec(self, gradient: np.ndarray) -> np.ndarray:
+        """The transpose of `matvec`."""
         flat = gradient.reshape(-1, gradient.shape[-1])
         transposes = self.transposes or [block.T for block in self.blocks]
         sums = np.vstack([product(block, flat.T) for block in transposes])
@@ -93,14 +97,14 @@ def moments(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Fits(NamedTuple):
-    """``logits = intercept + regressors.times(weights)``. The first two axes are fit and output."""
+    """``logits = intercept + regressors.matvec(weights)``. Axes start with fit and output."""
 
     weights: np.ndarray
     intercept: np.ndarray
     logits: np.ndarray
 
 
-def descend(
+def fista(
     regressors: Regressors,
     loss: Loss,
     rows: np.ndarray,
@@ -109,10 +113,13 @@ def descend(
     start: Fits | None = None,
     *,
     tolerance: float = 1e-4,
-    steps: int = 100,
-    progress: Callable[[float], None] | None = None,
+    max_steps: int = 1000,
+    progress: Callable[[float], None] = unreported,
 ) -> Fits:
-    """Minimise the summed loss plus ``l1 |w| + l2 w² / 2`` by accelerated proximal gradients.
+    """Minimise the summed loss plus ``l1 |w| + l2 w² / 2``.
+
+    This is FISTA with backtracking (Beck and Teboulle 2009), scaled by each column's curvature.
+    Its momentum restarts when the objective rises (O'Donoghue and Candès 2015).
 
     Parameters
     ----------
@@ -121,50 +128,53 @@ def descend(
     l2, l1
         Anything that broadcasts to (fits, outputs, columns).
     tolerance
-        Stop when a step lowers the cost by less than this share of it.
+        Stop when a step lowers the objective by less than this share of it.
     """
-    regressors, kind = regressors.for_many_pulls(), regressors.mean.dtype
-    l1, l2 = np.asarray(l1, kind), np.asarray(l2, kind)
-    zeros, information, metric = _origin(regressors, loss, rows, l2)
-    now = start or zeros
-    stiffness = np.ones((len(rows), 1, 1), kind)
-    ahead, run, last_cost = now, 0, np.inf
-    for step in range(steps):
-        value, slope = loss.summed(ahead.logits, rows)
-        pull, shift = regressors.pull(slope), slope.sum(axis=2, keepdims=True)
-        stiffness /= _GROWTH
-        for _ in range(_MOST_RETREATS):
-            curvature = metric * stiffness
-            aim = curvature * ahead.weights - pull
-            if l1.any():
-                aim -= np.minimum(np.maximum(aim, -l1), l1)
-            weights = aim / (curvature + l2)
-            intercept = ahead.intercept - shift / (information * stiffness)
-            trial = Fits(weights, intercept, intercept + regressors.times(weights))
-            moved = weights - ahead.weights
-            lifted = _dot(intercept - ahead.intercept, shift)
-            allowed = (_dot(moved, curvature * moved) - lifted) / 2
-            reached = loss.summed(trial.logits, rows)[0]
-            bent = reached - value - _dot(moved, pull) - lifted
-            overshot = ~(bent <= allowed + 100 * np.finfo(kind).eps * np.abs(value))
-            if not overshot.any():
+    regressors, dtype = regressors.with_transposes(), regressors.mean.dtype
+    l1, l2 = np.asarray(l1, dtype), np.asarray(l2, dtype)
+    zeros, intercept_curvature, diagonal = _origin(regressors, loss, rows, l2)
+    current = extrapolated = start or zeros
+    lipschitz = np.ones((len(rows), 1, 1), dtype)
+    since_restart, last_objective = 0, np.inf
+    for step in range(max_steps):
+        value, grad_logits = loss.summed(extrapolated.logits, rows)
+        grad = regressors.rmatvec(grad_logits)
+        grad_intercept = grad_logits.sum(axis=2, keepdims=True)
+        lipschitz /= _GROWTH
+        for _ in range(_MOST_BACKTRACKS):
+            curvature = diagonal * lipschitz
+            weights = curvature * extrapolated.weights - grad
+            if l1.any():  # soft thresholding
+                weights -= np.minimum(np.maximum(weights, -l1), l1)
+            weights /= curvature + l2
+            intercept = extrapolated.intercept - grad_intercept / (intercept_curvature * lipschitz)
+            trial = Fits(weights, intercept, intercept + regressors.matvec(weights))
+            # The step stands if the loss curves no more than the quadratic bound allows.
+            change = weights - extrapolated.weights
+            of_intercept = _dot(intercept - extrapolated.intercept, grad_intercept)
+            bound = (_dot(change, curvature * change) - of_intercept) / 2
+            new_value = loss.summed(trial.logits, rows)[0]
+            curved = new_value - value - _dot(change, grad) - of_intercept
+            failed = ~(curved <= bound + _rounding(value, dtype))
+            if not failed.any():
                 break
-            needed = np.fmin(bent / (allowed + _TINY), _FURTHEST)
-            stiffness[overshot] *= _each(_RETREAT * needed, stiffness)[overshot]
+            excess = np.fmin(curved / (bound + _TINY), _LARGEST_CHANGE)
+            lipschitz[failed] *= _each(_BACKTRACK * excess, lipschitz)[failed]
         penalty = l2 / 2 * weights + np.copysign(l1, weights) if l1.any() else l2 / 2 * weights
-        cost = (reached + _dot(weights, penalty)).sum()
-        run = 0 if cost > last_cost else run + 1  # momentum that has gone too far starts again
-        momentum = max(run - 1, 0) / (run + 2)
-        ahead = Fits(*(new + momentum * (new - old) for new, old in zip(trial, now, strict=True)))
-        now, gain, last_cost = trial, last_cost - cost, cost
-        if run > 2 and gain <= tolerance * cost:
-            break
-        if progress:
-            progress(step / steps)
-    return now
+        objective = (new_value + _dot(weights, penalty)).sum()
+        since_restart = 0 if objective > last_objective else since_restart + 1
+        momentum = max(since_restart - 1, 0) / (since_restart + 2)
+        pairs = zip(trial, current, strict=True)
+        extrapolated = Fits(*(new + momentum * (new - old) for new, old in pairs))
+        current, decrease, last_objective = trial, last_objective - objective, objective
+        if since_restart > 2 and decrease <= tolerance * objective:
+            return current
+        progress(_share_done(step))
+    _warn_of_cap(max_steps)
+    return current
 
 
-def shrink(
+def conjugate_gradient(
     regressors: Regressors,
     loss: Loss,
     rows: np.ndarray,
@@ -172,83 +182,102 @@ def shrink(
     *,
     axes: int = 24,
     tolerance: float = 3e-4,
-    steps: int = 100,
-    progress: Callable[[float], None] | None = None,
+    max_steps: int = 1000,
+    progress: Callable[[float], None] = unreported,
 ) -> Fits:
-    """As `descend` with no ``l1``, by conjugate gradients, which correlated genes slow far less.
+    """As `fista` with no ``l1``, by Polak and Ribière's method, which correlated genes slow less.
 
-    Logits are linear in the weights, so finding the length of a step needs no further product.
-    Uncorrelated columns need no leading ``axes``.
+    Logits are linear in the weights, so the line search needs no further product. Uncorrelated
+    columns need no leading ``axes`` in the preconditioner.
     """
-    regressors = regressors.for_many_pulls()
-    now, information, metric = _origin(regressors, loss, rows, l2)
-    l2, reach = np.asarray(l2, metric.dtype), np.ones((len(rows), 1, 1), metric.dtype)
-    scaled = _preconditioner(regressors, rows.shape[1], loss.curvature, metric, axes)
-    cost, slope = loss.summed(now.logits, rows)
-    way, steepest, steepness, idle = now[:2], now[:2], np.inf, 0
-    for step in range(steps):
-        gradient = regressors.pull(slope) + l2 * now.weights, slope.sum(axis=2, keepdims=True)
-        last, steepest = steepest, (-scaled(gradient[0]), -gradient[1] / information)
-        before, steepness = steepness, -sum(map(_dot, gradient, steepest)) + _TINY
-        # Polak and Ribière's share of the last direction.
-        kept = _each(np.maximum(steepness + sum(map(_dot, gradient, last)), 0) / before, metric)
-        way = tuple(new + kept * old for new, old in zip(steepest, way, strict=True))
-        line = Fits(*way, way[1] + regressors.times(way[0]))
-        # The secant of the cost's slope, between here and as far as the last step went.
-        probed = loss.summed(now.logits + reach * line.logits, rows)[1]
-        pulled, stiffness = (_dot(l2 * line.weights, each.weights) for each in (now, line))
-        bend = _dot(probed - slope, line.logits) / reach.ravel() + stiffness
-        length = -sum(map(_dot, gradient, way)) / np.maximum(bend, _TINY)
-        length = np.clip(length, -_FURTHEST * reach.ravel(), _FURTHEST * reach.ravel())
-        for _ in range(_MOST_RETREATS):
-            value, slope = loss.summed(now.logits + _each(length, metric) * line.logits, rows)
-            gain = cost - value - length * (pulled + length * stiffness / 2)
-            overshot = ~(gain >= -100 * np.finfo(metric.dtype).eps * np.abs(cost))
-            if not overshot.any():
+    regressors = regressors.with_transposes()
+    current, intercept_curvature, diagonal = _origin(regressors, loss, rows, l2)
+    l2, probe = np.asarray(l2, diagonal.dtype), np.ones((len(rows), 1, 1), diagonal.dtype)
+    precondition = _preconditioner(regressors, rows.shape[1], loss.curvature, diagonal, axes)
+    value, grad_logits = loss.summed(current.logits, rows)
+    direction, descent, grad_norm, small_steps = current[:2], current[:2], np.inf, 0
+    for step in range(max_steps):
+        grad = (
+            regressors.rmatvec(grad_logits) + l2 * current.weights,
+            grad_logits.sum(axis=2, keepdims=True),
+        )
+        last_descent, descent = descent, (-precondition(grad[0]), -grad[1] / intercept_curvature)
+        last_norm, grad_norm = grad_norm, -sum(map(_dot, grad, descent)) + _TINY
+        beta = np.maximum(grad_norm + sum(map(_dot, grad, last_descent)), 0) / last_norm
+        pairs = zip(descent, direction, strict=True)
+        direction = tuple(new + _each(beta, diagonal) * old for new, old in pairs)
+        line = Fits(*direction, direction[1] + regressors.matvec(direction[0]))
+        # A secant step, from the gradient here and as far along the line as the last step went.
+        probed = loss.summed(current.logits + probe * line.logits, rows)[1]
+        l2_slope, l2_curvature = (_dot(l2 * line.weights, each.weights) for each in (current, line))
+        curvature = _dot(probed - grad_logits, line.logits) / probe.ravel() + l2_curvature
+        length = -sum(map(_dot, grad, direction)) / np.maximum(curvature, _TINY)
+        length = np.clip(length, -_LARGEST_CHANGE * probe.ravel(), _LARGEST_CHANGE * probe.ravel())
+        for _ in range(_MOST_BACKTRACKS):
+            logits = current.logits + _each(length, diagonal) * line.logits
+            new_value, grad_logits = loss.summed(logits, rows)
+            decrease = value - new_value - length * (l2_slope + length * l2_curvature / 2)
+            failed = ~(decrease >= -_rounding(value, diagonal.dtype))
+            if not failed.any():
                 break
-            length[overshot] /= _RETREAT
-        now = Fits(*(at + _each(length, metric) * by for at, by in zip(now, line, strict=True)))
-        cost, reach = value, np.maximum(np.abs(_each(length, metric)), _LEAST_REACH)
-        idle = idle + 1 if gain.sum() <= tolerance * cost.sum() else 0
-        if idle == 2:
-            break
-        if progress:
-            progress(step / steps)
-    return now
+            length[failed] /= _BACKTRACK
+        lengths = _each(length, diagonal)
+        current = Fits(*(at + lengths * by for at, by in zip(current, line, strict=True)))
+        value, probe = new_value, np.maximum(np.abs(lengths), 1e-4)
+        small_steps = small_steps + 1 if decrease.sum() <= tolerance * value.sum() else 0
+        if small_steps == 2:
+            return current
+        progress(_share_done(step))
+    _warn_of_cap(max_steps)
+    return current
+
+
+def _share_done(step: int) -> float:
+    """A guess, since most fits take some tens of steps."""
+    return step / (step + 20)
+
+
+def _warn_of_cap(steps: int) -> None:
+    text = f"A linear fit stopped after {steps} steps without converging. Its weights are rough."
+    warnings.warn(text, ConvergenceWarning, stacklevel=3)
+
+
+def _rounding(value: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    return 100 * np.finfo(dtype).eps * np.abs(value)
 
 
 def _preconditioner(
-    regressors: Regressors, samples: int, curvature: float, metric: np.ndarray, count: int
+    regressors: Regressors, samples: int, curvature: float, diagonal: np.ndarray, count: int
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """Divides by the cost's curvature: along the data's leading axes, and then column by column.
+    """Divides by the curvature: along the data's leading axes, and then column by column.
 
     Without those axes, the steps that a fit needs would grow with the number of samples.
     """
-    if not count or not metric.size:
-        return lambda gradient: gradient / metric
-    usual = metric.reshape(-1, metric.shape[-1]).mean(axis=0)
-    mixes = np.random.default_rng(0).standard_normal((count, 1, samples), metric.dtype)
-    scores = regressors.times(regressors.pull(mixes) / usual)[:, 0]
+    if not count or not diagonal.size:
+        return lambda gradient: gradient / diagonal
+    usual = diagonal.reshape(-1, diagonal.shape[-1]).mean(axis=0)
+    mixes = np.random.default_rng(0).standard_normal((count, 1, samples), diagonal.dtype)
+    scores = regressors.matvec(regressors.rmatvec(mixes) / usual)[:, 0]
     scores = np.linalg.qr(scores.T)[0].T * curvature**0.5
-    axes = regressors.pull(scores[:, None])[:, 0]
-    rest = np.maximum(metric - np.einsum("ac,ac->c", axes, axes), 0.01 * metric)
+    axes = regressors.rmatvec(scores[:, None])[:, 0]
+    rest = np.maximum(diagonal - np.einsum("ac,ac->c", axes, axes), 0.01 * diagonal)
     # Woodbury's identity.
     inner = np.eye(len(axes)) + (axes / rest) @ axes.T
-    inverse = np.linalg.inv(inner).astype(metric.dtype)
+    inverse = np.linalg.inv(inner).astype(diagonal.dtype)
     return lambda gradient: (gradient - (gradient / rest) @ axes.T @ inverse @ axes) / rest
 
 
 def _origin(
     regressors: Regressors, loss: Loss, rows: np.ndarray, l2: np.ndarray | float
 ) -> tuple[Fits, float, np.ndarray]:
-    """Fits of zeros, the loss's curvature along an intercept, and the cost's along each column.
+    """Fits of zeros, and the objective's curvature along an intercept and along each column.
 
     Steps are measured against each column's own curvature, so that rare calls keep pace.
     """
-    kind, sizes = regressors.mean.dtype, (len(regressors.mean), 1, rows.shape[1])
-    zeros = Fits(*(np.zeros((len(rows), loss.outputs, size), kind) for size in sizes))
+    dtype, sizes = regressors.mean.dtype, (len(regressors.mean), 1, rows.shape[1])
+    zeros = Fits(*(np.zeros((len(rows), loss.outputs, size), dtype) for size in sizes))
     information = rows.shape[1] * loss.curvature
-    return zeros, information, regressors.variance * information + np.asarray(l2, kind) + 1e-6
+    return zeros, information, regressors.variance * information + np.asarray(l2, dtype) + 1e-6
 
 
 def _each(numbers: np.ndarray, like: np.ndarray) -> np.ndarray:

@@ -8,9 +8,9 @@ __all__ = ["SPECIFICATIONS", "DefaultOptions", "PaperOptions", "fit_default", "f
 
 def fit_default(training: Training) -> Fitted:
     """Fit ``graphpath``. ``training.options`` is a `DefaultOptions`."""
-    from graphpath.model.default import fit
+    from graphpath.model.default import DefaultModel
 
-    return fit(training)
+    return DefaultModel.fit(training)
 
 
 def fit_paper(training: Training) -> Fitted:
@@ -22,6 +22,12 @@ def fit_paper(training: Training) -> Fitted:
 
 def load(saved: Saved) -> Fitted:
     """Open either model."""
+    from graphpath.linear import AdditiveModel
+
+    if AdditiveModel.is_in(saved):
+        from graphpath.model.default import DefaultModel
+
+        return DefaultModel.load(saved)
     from graphpath.model.fitted import GraphPathModel
 
     return GraphPathModel.load(saved)
@@ -30,7 +36,7 @@ def load(saved: Saved) -> Fitted:
 SPECIFICATIONS = (
     Model(
         "graphpath",
-        "Attention over pathways, from a blend of dense and sparse fits",
+        "An additive model, plus attention between pathways where the data support it",
         fit_default,
         DefaultOptions,
         load=load,

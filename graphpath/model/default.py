@@ -1,165 +1,169 @@
-"""The default model: a blend of linear fits scores each pathway, and attention mixes the scores."""
+"""The default model: ``logit = additive part + share x graph attention network``."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import torch
+import pandas as pd
 from scipy import sparse
 
-from graphpath.data import Outcome, as_dense
-from graphpath.data.matrices import picker, row_span
+from graphpath.data import Cohort, PathwayNetwork, as_dense, picker
 from graphpath.features import Features, Inputs
-from graphpath.linear import Blend, Candidates, blend_priors, one_thread
-from graphpath.model.attending import LeftOut, SharedHeads
-from graphpath.model.design import Design, auxiliary_nodes, burden_node
-from graphpath.model.explaining import training_means
-from graphpath.model.fitted import Blueprint, GraphPathModel
-from graphpath.model.options import DefaultOptions
-from graphpath.model.tuning import Space, tuned
-from graphpath.plugin import Training
-from graphpath.training import Objective
+from graphpath.linear import AdditiveModel, reliance_table
+from graphpath.model.nodes import inputs_to_nodes, node_table
+from graphpath.training import Explanation, Objective, Saved, Threshold, Training
+from graphpath.training.explanation import attributed_genes
 
-_SEARCHED: Space = {"learning_rate": (0.02, 0.5), "residual": (0.5, 16), "dropout": (0, 0.4)}
-#: Attention has a handful of weights, and so many patients settle them.
-_ENOUGH_PATIENTS = 200
-#: The share of a fit's time that its linear start takes.
-_START_SHARE = 0.7
+if TYPE_CHECKING:  # a model whose share is 0 scores without torch
+    from graphpath.model.attention import AttentionPart
+
+_ATTENTION = "attention"
+#: With fewer, left-out patients could not support even a strong interaction.
+_ENOUGH_PATIENTS = 150
 
 
-def fit(training: Training) -> GraphPathModel:
-    dataset, network, given = training.everything, training.network, training.options
-    features = Features.fit(
-        dataset.cohort,
-        levels=given.levels,
-        squash=given.squash,
-        burden=given.burden,
-        dilute=given.dilute,
-    )
-    objective = Objective.balanced(dataset.outcome)
-    readings = features.read(dataset.cohort)
-    with one_thread():
-        start = _Start(training, features, features.inputs(readings, training=True), objective)
+@dataclass(frozen=True, eq=False)
+class DefaultModel:
+    """What fitting ``graphpath`` returns. ``attention`` is None where its share is 0.
 
-    def attempt(options: DefaultOptions) -> SharedHeads:
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():
-            torch.default_generator.manual_seed(training.seed)
-            heads = SharedHeads(start.left_out, objective, training, options)
-            heads.fit(training.epochs or options.epochs)
-        return heads
+    ``history`` has the losses of a network's training, if this fit tried one.
+    """
 
-    heads = tuned(attempt, training, _SEARCHED)
-    blueprint = Blueprint(
-        features=features,
-        objective=objective,
-        heads=heads.options.heads,
-        width=heads.options.width,
-        dropout=heads.options.dropout,
-        residual=heads.options.residual,
-        separate_heads=True,
-        pathway_scores=True,
-    )
-    with torch.random.fork_rng(devices=[]):
-        model = GraphPathModel(
-            blueprint, start.design(heads.gains), network, training.backend, training.device
-        )
-    heads.install(model.module)
-    model.history = heads.history
-    model.means = means = training_means(
-        model,
-        features.inputs(readings),
-        lambda done: training.progress(np.interp(done, (0, 1), (_START_SHARE, 1))),
-    )
-    with torch.no_grad():
-        module = model.module
-        module.covariate_weight.copy_(torch.tensor(start.covariate_weight))
-        mean_logit = np.tensordot(means["embedding"], module.output_weight.cpu().numpy())
-        mean_logit += means["covariates"] @ start.covariate_weight
-        module.output_bias.copy_(torch.tensor(start.intercept - mean_logit))
-    return model
+    additive: AdditiveModel
+    network: PathwayNetwork
+    attention: "AttentionPart | None" = None
+    history: pd.DataFrame | None = field(default=None, repr=False)
 
+    saved_as = "graphpath"
 
-class _Start:
-    """The linear start, as a score for each node. It keeps none of the cohort's inputs."""
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        from graphpath.linear import fit_additive
 
-    def __init__(
-        self, training: Training, features: Features, inputs: Inputs, objective: Objective
-    ) -> None:
-        dataset, options = training.everything, training.options
-        members = features.incidence(training.network)
-        candidates = Candidates.of(
-            features, inputs, members, loads=options.loads and options.sparse
-        )
-        blend = blend_priors(
-            candidates,
+        dataset, network, options = training.everything, training.network, training.options
+        encoding = options.model_dump(include={"levels", "squash", "burden", "dilute"})
+        additive = fit_additive(
+            Features.fit(dataset.cohort, **encoding),
             dataset,
-            objective,
+            network,
             training.seed,
-            options.penalty,
-            options.sparse,
-            lambda done: training.progress(_START_SHARE * done),
+            loads=options.loads and options.sparse,
+            penalty=options.penalty,
+            with_sparse=options.sparse,
+            progress=lambda done: training.progress(0.8 * done),
         )
-        self._homes = _homes(features, members)
-        ramps, columns = len(features.ramps), len(features.owners)
-        self._home_rows = np.r_[np.arange(ramps), ramps + features.owners[ramps:]]
-        self._first_load = first_load = len(candidates.prior)
-        self._direct = candidates.basis[:, :first_load]
-        self._loads = row_span(candidates.basis[:, first_load:].tocsr(), 0, columns)
-        self._load_nodes = candidates.pathways
-        self._means = inputs.means()
-        self.weights, self.intercept = blend.weights.mean(axis=0), blend.intercept
-        self.covariate_weight = (self._direct @ self.weights[:, :first_load].T)[columns:]
-        self.left_out = self._left_out(blend, inputs, dataset.outcome)
+        attention = history = None
+        if options.attention and len(pd.unique(dataset.groups)) >= _ENOUGH_PATIENTS:
+            from graphpath.model.attending import fit_attention
 
-    def design(self, gains: np.ndarray) -> Design:
-        mixing, outputs = self._mixing(self.weights), len(self.weights)
-        mixing.data *= np.tile(gains, outputs)[mixing.indices]
-        is_fed = np.bincount(mixing.indices % len(gains), minlength=len(gains)) > 0
-        nodes = np.where(is_fed, np.arange(len(gains)), -1)
-        feeds = picker(np.tile(nodes, outputs), len(gains)).T.tocsr()
-        return Design(mixing, self._means @ mixing, feeds)
+            attention, history = fit_attention(training, additive)
+        training.progress(1)
+        return cls(additive.model, network, attention, history)
 
-    def _mixing(self, weights: np.ndarray) -> sparse.csr_array:
-        """From the columns to each output's node scores, for (outputs, candidates) weights."""
-        (rows, nodes), blocks = self._homes.shape, []
-        for each in weights:
-            of_columns = (self._direct @ each[: self._first_load])[: len(self._home_rows)]
-            direct = _placed(of_columns, self._home_rows, rows)
-            of_loads = _placed(each[self._first_load :], self._load_nodes, nodes)
-            blocks.append(direct @ self._homes + self._loads @ of_loads)
-        return sparse.hstack(blocks, "csr") if len(blocks) > 1 else blocks[0]
+    @property
+    def features(self) -> Features:
+        return self.additive.features
 
-    def _left_out(self, blend: Blend, inputs: Inputs, outcome: Outcome) -> LeftOut:
-        taken: list[np.ndarray] = []
-        scores, first = [], 0
-        for weights, rows in zip(blend.weights, blend.left_out, strict=True):
-            if sum(len(each) for each in taken) < _ENOUGH_PATIENTS * 0.75:
-                spaced = np.arange(0, len(rows), -(-len(rows) // _ENOUGH_PATIENTS))
-                mixing = self._mixing(weights)
-                scores.append(
-                    as_dense(inputs.take(rows[spaced]).combine(mixing)) - self._means @ mixing
-                )
-                taken.append(first + spaced)
-            first += len(rows)
-        chosen = np.concatenate(taken)
-        return LeftOut(
-            np.vstack(scores).reshape(len(chosen), -1, self._homes.shape[1]),
-            blend.logits[chosen],
-            outcome.take(np.concatenate(blend.left_out)[chosen]),
+    @property
+    def objective(self) -> Objective:
+        return self.additive.objective
+
+    @property
+    def threshold(self) -> Threshold:
+        return self.additive.threshold
+
+    @property
+    def share(self) -> float:
+        return self.attention.subgraph.share if self.attention else 0.0
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return {
+            "attention_tried": self.history is not None,
+            "attention_share": round(self.share, 3),
+            "attention_edges": len(self.attention.subgraph.edges) if self.attention else 0,
+        }
+
+    def predict(self, cohort: Cohort) -> np.ndarray:
+        """The positive class's probability, a (samples, classes) matrix, a value, or a risk."""
+        logits = self.additive.logits(self.features.transform(cohort))
+        if self.attention:
+            logits += self.attention.logits(cohort)
+        return self.objective.scores(logits)
+
+    def coefficients(self, by_gene: bool = False) -> pd.DataFrame:
+        """Those of the additive part: see `AdditiveModel.coefficients`."""
+        return self.additive.coefficients(by_gene)
+
+    def reliance(self) -> pd.DataFrame:
+        """``layer, gene, weight``: each feature's share in the scores of the training samples."""
+        return reliance_table(self.features, self._gene_shares)
+
+    def explain(self, cohort: Cohort, genes: bool = True) -> Explanation:
+        """Without ``genes`` the attributions have no features, and it is much quicker."""
+        additive, features, inputs = self.additive, self.features, self.features.transform(cohort)
+        columns, outputs = len(features.owners), self.objective.outputs
+        chosen = attributed_genes(self._gene_shares, outputs) if genes else np.zeros(0, int)
+        to_genes = picker(pd.Index(chosen).get_indexer(features.owners), len(chosen)).T.tocsr()
+        contributions = self._terms(inputs, self._to_nodes)
+        covariates = inputs.covariates - additive.means[columns:]
+        found = Explanation(
+            samples=cohort.samples,
+            nodes=self._nodes,
+            logits=additive.logits(inputs),
+            constant=additive.intercept + additive.means.astype(float) @ additive.weights,
+            contributions=contributions,
+            own=contributions,
+            covariates=tuple(covariate.name for covariate in features.covariates),
+            covariate_contributions=covariates[..., None] * additive.weights[columns:],
+            features=features.genes.iloc[chosen].reset_index(drop=True),
+            attributions=self._terms(inputs, to_genes),
+            embedding=contributions.reshape(len(cohort), -1),
+            output_weights=np.zeros(contributions.shape[1:], np.float32),
+            attention=pd.DataFrame({"source": "", "target": "", "head": 0, "weight": 0.0}, []),
         )
+        if self.attention:
+            found = self.attention.added_to(found, cohort, chosen)
+            found = replace(found, embedding=found.contributions.reshape(len(cohort), -1))
+        return found
 
+    def _terms(self, inputs: Inputs, grouping: sparse.csr_array) -> np.ndarray:
+        """(samples, groups, outputs): the additive terms, summed by a (columns, groups) matrix."""
+        columns, counts = grouping.shape[0], np.diff(grouping.indptr)
+        terms = np.empty((self.objective.outputs, len(inputs.dense), grouping.shape[1]), np.float32)
+        for into, weights in zip(terms, self.additive.weights[:columns].T, strict=True):
+            weighted = grouping.copy()
+            weighted.data *= weights.repeat(counts)
+            weighted.eliminate_zeros()
+            into[:] = as_dense(inputs.combine(weighted)) - self.additive.means[:columns] @ weighted
+        return terms.transpose(1, 2, 0)
 
-def _placed(values: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
-    """A row for each value, which holds it in its column."""
-    starts = np.arange(len(values) + 1, dtype=np.int32)
-    placed = sparse.csr_array((values, columns.astype(np.int32), starts), (len(values), width))
-    placed.eliminate_zeros()
-    return placed
+    @cached_property
+    def _to_nodes(self) -> sparse.csr_array:
+        return inputs_to_nodes(self.features, self.network)
 
+    @cached_property
+    def _nodes(self) -> pd.DataFrame:
+        return node_table(self.features, self.network, auxiliary=True)
 
-def _homes(features: Features, members: sparse.csr_array) -> sparse.csr_array:
-    """(ramps + genes, nodes): a gene's weight is shared equally among its pathways."""
-    extra, counts = list(auxiliary_nodes(features)), np.diff(members.indptr)
-    of_ramps = [extra.index(burden_node(ramp.layer)) for ramp in features.ramps]
-    auxiliary = picker(np.r_[np.array(of_ramps, int), np.where(counts > 0, -1, 0)], len(extra))
-    genes = np.r_[np.full(len(of_ramps), -1), np.arange(len(counts))]
-    shares = picker(genes, len(counts)).T.tocsr()
-    shares.data /= np.maximum(counts, 1)
-    return sparse.hstack([shares @ members, auxiliary.T.tocsr()], "csr")
+    @property
+    def _gene_shares(self) -> np.ndarray:
+        return self.additive.gene_shares + (self.attention.gene_shares() if self.attention else 0)
+
+    def save(self, folder: Path) -> None:
+        self.additive.save(folder)
+        if self.attention:
+            (folder / _ATTENTION).mkdir()
+            self.attention.save(folder / _ATTENTION)
+
+    @classmethod
+    def load(cls, saved: Saved) -> Self:
+        additive, folder = AdditiveModel.load(saved), saved.folder / _ATTENTION
+        if not folder.exists():
+            return cls(additive, saved.network)
+        from graphpath.model.attention import AttentionPart
+
+        attention = AttentionPart.load(replace(saved, folder=folder), additive.features)
+        return cls(additive, saved.network, attention)

@@ -1,4 +1,4 @@
-"""A GraphPath model: its network, how a cohort enters it, and its form on disk."""
+"""The paper's model: its network, how a cohort enters it, and its form on disk."""
 
 import json
 from dataclasses import fields
@@ -13,10 +13,11 @@ from torch import Tensor
 from graphpath.data import Cohort, PathwayNetwork
 from graphpath.features import Features
 from graphpath.files import read_arrays, write_arrays
-from graphpath.model import explaining
-from graphpath.model.design import Design, Patients
+from graphpath.linear import reliance_table
+from graphpath.model.explaining import NetworkExplainer
 from graphpath.model.format_1 import upgrade
-from graphpath.model.shared import SharedGAT, SharedGraphPath
+from graphpath.model.format_2 import SharedGAT, SharedGraphPath
+from graphpath.model.input_map import InputMap, Patients
 from graphpath.nn import GraphPath, PathwayGAT
 from graphpath.ops import resolve_backend
 from graphpath.training import Objective, Saved
@@ -40,19 +41,27 @@ class Blueprint(BaseModel):
 
 
 class GraphPathModel:
-    """What fitting ``graphpath`` or ``graphpath-paper`` returns. ``module`` is the torch module."""
+    """What fitting ``graphpath-paper`` returns. ``module`` is the torch module.
+
+    The default models of formats 1 and 2 open as one of these too.
+    """
 
     saved_as = "graphpath"
 
     def __init__(
         self,
         blueprint: Blueprint,
-        design: Design,
+        input_map: InputMap,
         network: PathwayNetwork,
         backend: str = "auto",
         device: str = "cpu",
     ) -> None:
-        self.blueprint, self.design, self.network, self.device = blueprint, design, network, device
+        self.blueprint, self.input_map, self.network, self.device = (
+            blueprint,
+            input_map,
+            network,
+            device,
+        )
         self.backend = resolve_backend(backend, device)
         self.features, self.objective = blueprint.features, blueprint.objective
         self.threshold = self.objective.threshold
@@ -61,7 +70,7 @@ class GraphPathModel:
         self.means: dict[str, np.ndarray] = {}
         shared, edges = blueprint.pathway_scores, network.both_directions
         edges = edges[:, edges[0] > edges[1]] if blueprint.one_way else edges
-        feeds = design.feeds[: design.feeds.shape[1]] if shared else design.feeds
+        feeds = input_map.feeds[: input_map.feeds.shape[1]] if shared else input_map.feeds
         attention = (SharedGAT if shared else PathwayGAT)(
             torch.tensor(np.stack(feeds.nonzero())),
             torch.tensor(edges),
@@ -82,7 +91,7 @@ class GraphPathModel:
         self.module.to(device, torch.float32).eval()
 
     def patients(self, cohort: Cohort) -> Patients:
-        return self.design.patients(self.features.transform(cohort), self.device)
+        return self.input_map.patients(self.features.transform(cohort), self.device)
 
     @torch.no_grad()
     def logits(self, patients: Patients) -> Tensor:
@@ -90,22 +99,29 @@ class GraphPathModel:
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         """The positive class's probability, a (samples, classes) matrix, a value, or a risk."""
-        pieces = self.design.pieces(self.features.transform(cohort), self.device)
+        pieces = self.input_map.pieces(self.features.transform(cohort), self.device)
         return self.objective.scores(torch.cat([self.logits(patients) for _, patients in pieces]))
 
     def explain(self, cohort: Cohort, genes: bool = True) -> Explanation:
         """Without ``genes`` the attributions have no features, and it is much quicker."""
-        return explaining.explain(self, cohort, genes)
+        return self._explainer.explain(cohort, self.means, genes)
+
+    def remember(self, training: Cohort) -> None:
+        """Keep the averages from which explanations are measured."""
+        self.means = self._explainer.training_means(self.features.transform(training))
 
     def reliance(self) -> pd.DataFrame:
         """``layer, gene, weight``: each feature's share of the attributions in training."""
-        table = self.features.genes.assign(weight=self.means["reliance"].astype(float))
-        return table[table["weight"] > 0].reset_index(drop=True)
+        return reliance_table(self.features, self.means["reliance"])
+
+    @property
+    def _explainer(self) -> NetworkExplainer:
+        return NetworkExplainer(self.module, self.input_map, self.features, self.network)
 
     def save(self, folder: Path) -> None:
         state = {name: value.cpu().numpy() for name, value in self.module.state_dict().items()}
-        design = {field.name: getattr(self.design, field.name) for field in fields(Design)}
-        groups = {"module": state, "design": design, "mean": self.means}
+        input_map = {field.name: getattr(self.input_map, field.name) for field in fields(InputMap)}
+        groups = {"module": state, "design": input_map, "mean": self.means}
         arrays = {f"{group}.{k}": v for group, each in groups.items() for k, v in each.items()}
         write_arrays(folder / "weights.safetensors", arrays)
         (folder / "model.json").write_text(self.blueprint.model_dump_json(), encoding="utf-8")
@@ -120,9 +136,9 @@ class GraphPathModel:
         for key, array in arrays.items():
             group, name = key.split(".", 1)
             groups[group][name] = array
-        blueprint, design = Blueprint(**described), Design(**groups["design"])
+        blueprint, input_map = Blueprint(**described), InputMap(**groups["design"])
         with torch.random.fork_rng(devices=[]):
-            model = cls(blueprint, design, saved.network, saved.backend, saved.device)
+            model = cls(blueprint, input_map, saved.network, saved.backend, saved.device)
         model.module.load_state_dict({k: torch.tensor(v) for k, v in groups["module"].items()})
         model.means = groups["mean"]
         return model

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from graphpath.features import Inputs
-from graphpath.model.design import Patients
 from graphpath.model.fitted import GraphPathModel
+from graphpath.model.input_map import Patients
 from graphpath.ops import Draw
 from graphpath.plugin import Training
 from graphpath.training import Schedule, train
@@ -19,7 +19,7 @@ class Trainer:
 
     def __init__(self, model: GraphPathModel, training: Training, inputs: Inputs) -> None:
         self.model = model
-        self.patients = model.design.patients(inputs, model.device)
+        self.patients = model.input_map.patients(inputs, model.device)
         self.held_out = model.patients(training.validation.cohort)
         self.targets, self.held_out_targets = (
             model.objective.targets(part.outcome).to(model.device)

@@ -29,22 +29,24 @@ class PaperOptions(Options):
 
 
 class DefaultOptions(Options):
-    heads: PositiveInt = 1
-    """Attention heads, which all outputs share."""
-    width: PositiveInt = 2
+    attention: bool = True
+    """Try a graph attention network beside the additive part."""
+    heads: PositiveInt = 2
+    """Attention heads."""
+    width: PositiveInt = 4
     """Units in each head."""
     dropout: float = Field(0.0, ge=0, lt=1)
     """Dropout rate of attention weights and of hidden units."""
-    residual: NonNegativeFloat = 4.0
-    """The weight of a pathway's own signal, beside the attended mixture's 1."""
+    residual: NonNegativeFloat = 0.0
+    """The weight of a pathway's own signal, beside the attended mixture's 1. The paper has 0."""
+    learning_rate: PositiveFloat = 0.03
+    """Adam's first step size, which falls to 0 along a cosine."""
+    batch_size: PositiveInt = 1000
+    """Patients in a batch."""
+    epochs: PositiveInt = 30
+    """Epochs of attention training."""
     penalty: PositiveFloat = 1.0
     """Multiplies the penalties on the genes' weights."""
-    learning_rate: PositiveFloat = 0.1
-    """Adam's first step size, which falls to 0 along a cosine."""
-    batch_size: PositiveInt = 162
-    """Patients in a batch."""
-    epochs: PositiveInt = 4
-    """Epochs of attention training."""
     sparse: bool = True
     """Blend three fits of screened genes with the fit of all genes."""
     levels: bool = True

@@ -9,10 +9,9 @@ from torch.optim.sgd import sgd
 from graphpath.data.matrices import picker
 from graphpath.errors import InputError
 from graphpath.features import Features
-from graphpath.model.design import Design
-from graphpath.model.explaining import training_means
 from graphpath.model.fitted import Blueprint, GraphPathModel
 from graphpath.model.fitting import Trainer
+from graphpath.model.input_map import InputMap
 from graphpath.model.options import PaperOptions
 from graphpath.model.tuning import Space, tuned
 from graphpath.plugin import Training
@@ -37,7 +36,7 @@ def fit(training: Training) -> GraphPathModel:
         return trainer
 
     model = tuned(attempt, training, _SEARCHED).model
-    model.means = training_means(model, model.features.transform(training.train.cohort))
+    model.remember(training.train.cohort)
     return model
 
 
@@ -49,7 +48,7 @@ def paper_trainer(training: Training, options: PaperOptions) -> Trainer:
     members = np.flatnonzero(membership.sum(axis=1))
     if not len(members):
         raise InputError("No gene of any pathway varies among the training samples.")
-    design = Design(
+    input_map = InputMap(
         mixing=picker(members, membership.shape[0]),
         centre=np.zeros(np.sum(members < inputs.dense.shape[1]), np.float32),
         feeds=membership[members],
@@ -62,7 +61,7 @@ def paper_trainer(training: Training, options: PaperOptions) -> Trainer:
         dropout=options.dropout,
         one_way=options.one_way,
     )
-    model = GraphPathModel(blueprint, design, network, training.backend, training.device)
+    model = GraphPathModel(blueprint, input_map, network, training.backend, training.device)
     return Trainer(model, training, inputs)
 
 

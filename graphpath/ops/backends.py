@@ -9,10 +9,11 @@ import torch
 
 from graphpath.errors import InputError, suggestion
 from graphpath.ops import binary
+from graphpath.ops.selfcheck import compare_with_reference
 
 _BACKENDS = ("auto", "native", "torch")
 _disagreements: dict[torch.device, str | None] = {}
-_comparing = threading.RLock()
+_comparing = threading.Lock()
 
 
 def resolve_backend(
@@ -53,16 +54,12 @@ def _obstacle(device: torch.device) -> str | None:
 
 def disagreement(device: torch.device) -> str | None:
     """How the kernels differ from the reference on a small case there, or None if they agree."""
-    from graphpath.ops.selfcheck import compare_with_reference
-
     with _comparing:
         if device not in _disagreements:
-            _disagreements[device] = None  # lets the comparison itself use the kernels
             try:
                 compare_with_reference(device)
-            except BaseException as error:
+                _disagreements[device] = None
+            except Exception as error:
                 reason = " ".join(str(error).split())
                 _disagreements[device] = f"it failed its comparison with the reference ({reason})"
-                if not isinstance(error, Exception):
-                    raise
         return _disagreements[device]

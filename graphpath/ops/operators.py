@@ -7,7 +7,7 @@ from typing import Any, ParamSpec
 import torch
 from torch import Tensor
 
-from graphpath.ops import native_masked, native_pathway, reference
+from graphpath.ops import dispatch, native_pathway
 from graphpath.ops.backends import resolve_backend
 from graphpath.ops.bags import BaggedRows, bagged
 from graphpath.ops.batch import Batch, Draw
@@ -18,7 +18,7 @@ from graphpath.ops.settings import (
     check_output,
     check_pathway,
 )
-from graphpath.ops.structure import Graph, Membership, adjacency_of, membership_of, reach_of
+from graphpath.ops.structure import Graph, Membership, reach_of
 
 Arguments = ParamSpec("Arguments")
 
@@ -74,16 +74,10 @@ def masked_gat(
     settings = Settings(negative_slope, 0.0, 1.0, dropout, 0.0, _seed(seed, dropout))
     settings.check()
     check_masked(z, edge_index, att_src, att_dst)
-    edges = adjacency_of(edge_index, z.shape[1]).edge_index
-    if _is_native(backend, z):
-        out, weights = native_masked.masked_gat(
-            z, edges, att_src, att_dst, list(settings[:-1]), settings.seed, return_attention
-        )
-        weights = weights.permute(2, 1, 0)
-    else:
-        out, weights = reference.attend(z.transpose(0, 1), edges, att_src, att_dst, settings)
-        out, weights = out.transpose(0, 1).contiguous(), weights.transpose(0, 1)
-    return (out, (edges.clone(), weights)) if return_attention else out
+    vectors = att_src, att_dst
+    return dispatch.attend(
+        _is_native(backend, z), z, edge_index, vectors, settings, return_attention
+    )
 
 
 @_untraced
@@ -137,24 +131,8 @@ def pathway_gat(
     x, vectors = Batch.of(x), (att_src, att_dst, readout)
     check_pathway(weight, membership, edge_index, nodes, *vectors)
     check_features(x, weight)
-    native = _is_native(backend, weight)
-    if native and not return_attention:
-        graph, members, row = reach_of(membership, edge_index, len(weight), nodes)
-        problem = native_pathway.Problem(graph, members, settings)
-        out = native_pathway.readouts(problem, x, weight, *vectors)[0]
-        return out.index_select(1, row).permute(2, 1, 0)
-    edges, graph = adjacency_of(edge_index, nodes)
-    members = membership_of(membership, len(weight), nodes)
-    if native:
-        problem = native_pathway.Problem(graph, members, settings, with_weights=True)
-        parts: Any = native_pathway.readouts(problem, x, weight, *vectors)
-        out, weights = (part.permute(2, 1, 0) for part in parts)
-    else:
-        z = reference.project(x, weight, members)
-        mixed, weights = reference.attend(z, edges, att_src, att_dst, settings)
-        out = reference.read_out(mixed, readout, settings).transpose(0, 1)
-        weights = weights.transpose(0, 1)
-    return (out, (edges.clone(), weights)) if return_attention else out
+    native, structure = _is_native(backend, weight), (membership, edge_index, nodes)
+    return dispatch.read_out(native, x, weight, structure, vectors, settings, return_attention)
 
 
 @_untraced

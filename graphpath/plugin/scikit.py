@@ -1,19 +1,25 @@
 """Any scikit-learn estimator as a model plugin."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 from scipy import sparse
 
 from graphpath.data import Cohort, Outcome, Task
+from graphpath.errors import InputError, examples
 from graphpath.features import Features, Inputs
 from graphpath.plugin.specs import Model
-from graphpath.training import Training
+from graphpath.training import Saved, Training
 
 Grid = Mapping[str, Sequence[Any]]
+_ESTIMATOR = "estimator.skops"
 
 
 def scikit_model(
@@ -43,7 +49,13 @@ def scikit_model(
     estimators = {task: given for task, given in by_task.items() if given is not None}
     if not estimators:
         raise TypeError(f"The model {name!r} needs a classifier, a regressor or both.")
-    return Model(name, summary, partial(_fit, estimators, grid or {}), tasks=tuple(estimators))
+    fit, load = partial(_fit, estimators, grid or {}), partial(_load, estimators, grid or {})
+    return Model(name, summary, fit, tasks=tuple(estimators), load=load)
+
+
+class _Description(BaseModel):
+    features: Features
+    task: Task
 
 
 @dataclass(frozen=True)
@@ -64,6 +76,41 @@ class FittedEstimator:
         margins = self.estimator.decision_function(matrix)
         return expit(margins) if self.task == "binary" else softmax(margins, axis=1)
 
+    def save(self, folder: Path) -> None:
+        import skops.io
+
+        described = _Description(features=self.features, task=self.task)
+        (folder / "model.json").write_text(described.model_dump_json(), encoding="utf-8")
+        skops.io.dump(self.estimator, folder / _ESTIMATOR)
+
+
+def _load(estimators: Mapping[Task, Any], grid: Grid, saved: Saved) -> FittedEstimator:
+    """The file may hold what the plugin itself declares, and other classes of those packages."""
+    import skops.io
+
+    described = _Description.model_validate_json((saved.folder / "model.json").read_bytes())
+    declared = skops.io.dumps([_made(estimators[described.task]), dict(grid)])
+    trusted = {*skops.io.get_untrusted_types(data=declared), "collections.OrderedDict"}
+    packages = {"sklearn", *(name.partition(".")[0] for name in trusted)} - sys.stdlib_module_names
+    found = skops.io.get_untrusted_types(file=saved.folder / _ESTIMATOR)
+    if foreign := [name for name in found if name not in trusted and not _is_class(name, packages)]:
+        raise InputError(
+            f"The estimator in {saved.folder} holds {examples(foreign)}, which its plugin does not "
+            "declare, so it was not opened. Fit it again."
+        )
+    return FittedEstimator(skops.io.load(saved.folder / _ESTIMATOR, found), **dict(described))
+
+
+def _is_class(name: str, packages: set[str]) -> bool:
+    if name.partition(".")[0] not in packages:
+        return False
+    found = resolve_name(name)
+    return isinstance(found, type) and found.__module__.partition(".")[0] in packages
+
+
+def _made(given: Any) -> Any:
+    return given() if callable(given) else given
+
 
 def _fit(estimators: Mapping[Task, Any], grid: Grid, training: Training) -> FittedEstimator:
     from sklearn.base import clone
@@ -72,7 +119,7 @@ def _fit(estimators: Mapping[Task, Any], grid: Grid, training: Training) -> Fitt
 
     train, validation = training.train, training.validation
     task = train.outcome.task
-    base = estimators[task]() if callable(estimators[task]) else estimators[task]
+    base = _made(estimators[task])
     imposed = {"random_state": training.seed % 2**32, "n_jobs": training.threads}
     fixed = {
         key: imposed[leaf]

@@ -1,7 +1,7 @@
 """A methods paragraph for a manuscript, from what the manifest and the tables say was done."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -14,6 +14,12 @@ _PAPER = (
     "Ma T, Wang J. GraphPath: a graph attention model for molecular stratification with "
     "interpretability based on the pathway-pathway interaction network. Bioinformatics 40(4), "
     "btae165, 2024. doi:10.1093/bioinformatics/btae165"
+)
+_DEFAULT_MODEL = (
+    "The model graphpath differs from that of Ma and Wang, whose network takes every gene and is "
+    "the whole model. Here an additive part, a blend of ridge and lasso fits to the genes, comes "
+    "first. Their graph attention architecture is then trained on its residuals, over the "
+    "activities of a few screened pathways, and weighted by cross-validation."
 )
 _POSITIONS = "Gene positions (GRCh38): Ensembl 109, HGNC, and the UCSC Genome Browser's bands."
 CONTROLS = {
@@ -36,6 +42,37 @@ def references(results: RunView) -> list[str]:
         *manifest.get("citations", ()),
         *([] if results["loci"].empty else [_POSITIONS]),
     ]
+
+
+def what_was_fitted(manifest: Mapping[str, Any]) -> str | None:
+    """Whether attention has any part in the default model, if that was among the models."""
+    fits = [
+        (task["repeat"], task["facts"])
+        for task in manifest.get("tasks", ())
+        if "attention_share" in task.get("facts", ()) and not task["control"]
+    ]
+    if not fits:
+        return None
+    final = next((facts for repeat, facts in fits if repeat is None), fits[-1][1])
+    tested = [facts["attention_share"] > 0 for repeat, facts in fits if repeat is not None]
+    if final["attention_share"]:
+        text = (
+            f"Attention across {counted(final['attention_edges'], 'edge')} between pathways adds "
+            f"to the additive part, with a share of {final['attention_share']:.2f}."
+        )
+    elif final["attention_tried"]:
+        text = (
+            "The model is additive here: attention between pathways was tried, and left-out "
+            "patients gave it a share of 0."
+        )
+    else:
+        text = (
+            "The model is additive here: attention between pathways was not tried, for want of "
+            "patients or edges, or by choice."
+        )
+    if any(each != bool(final["attention_share"]) for each in tested):
+        text += f" It had a share in {sum(tested)} of the {len(tested)} fits that were tested."
+    return text
 
 
 def _data(results: RunView) -> Iterator[str]:
@@ -87,6 +124,8 @@ def _models(results: RunView) -> Iterator[str]:
     yield f"The model was {named.pop(results.lead)}."
     if named:
         yield f"It was compared, on the same patients, with {listed(named.values())}."
+    if fitted := what_was_fitted(results.manifest):
+        yield f"{_DEFAULT_MODEL} {fitted}"
     settings = results.manifest["settings"]
     changed = {"epochs": settings.get("epochs"), **settings.get("settings", {})}
     if given := [f"{key}={value}" for key, value in changed.items() if value is not None]:
@@ -116,13 +155,30 @@ def _evaluation(results: RunView) -> Iterator[str]:
 
 def _findings(results: RunView) -> Iterator[str]:
     if not results["genes"].empty:
-        yield (
-            "Pathways and genes were ranked by their mean absolute contribution to the model's "
-            "output in held-out patients."
-        )
+        yield "Importance is the mean absolute contribution to the output in held-out patients."
     if not results["loci"].empty:
-        yield "Copy-number contributions were summed by chromosome arm or focal peak."
-    if "fdr" in results["pathways"]:
+        yield "Copy-number changes were grouped by chromosome arm or focal peak."
+    if not results["replication"].empty:
+        yield (
+            "Each finding of training was tested again in the external cohort, and held if it "
+            "kept its direction at a two-sided p below 0.05."
+        )
+    if not results["crosstalk"].empty:
+        yield (
+            "Each edge was tested for crosstalk by a score test of the product of its two "
+            "pathways' activities, without their shared genes, against an additive model."
+        )
+    if "activity_fdr" in results["pathways"]:
+        yield (
+            "In the whole cohort, each gene was tested by a score statistic, or by a moderated t "
+            "if its values were continuous, allowing for burden, pairs of samples and any "
+            "covariates or batches. Pathways were ordered by a competitive test against comparable "
+            "genes, which limits what one gene or locus can add and allows for inter-gene "
+            "correlation and genomic position. Each patient's pathway activity, the t of a "
+            "univariate linear model, was tested as a gene was. False discovery rates are "
+            "Benjamini and Hochberg's."
+        )
+    elif "fdr" in results["pathways"]:  # a run of format 2
         yield (
             "In the whole cohort, pathways were tested against comparable genes by a competitive "
             "test on per-gene score statistics, adjusted for burden and any covariates, leaving "

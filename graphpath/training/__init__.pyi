@@ -9,4 +9,5 @@ from .explanation import Explanation as Explanation
 from .loop import Schedule as Schedule
 from .loop import train as train
 from .objective import Objective as Objective
+from .objective import Threshold as Threshold
 from .seeding import seeded as seeded

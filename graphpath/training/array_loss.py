@@ -54,20 +54,27 @@ class Loss:
         match self.task:
             case "binary":
                 softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
-                each, slope = softplus - targets * logits, np.exp(logits - softplus) - targets
+                each, grad = softplus - targets * logits, np.exp(logits - softplus) - targets
             case "multiclass":
                 logits = logits - logits.max(axis=1, keepdims=True)
                 odds = np.exp(logits)
                 total = odds.sum(axis=1, keepdims=True)
                 each = np.log(total) - (targets * logits).sum(axis=1, keepdims=True)
-                slope = odds / total - targets
+                grad = odds / total - targets
             case "regression":
-                slope = logits - targets
-                each = slope * slope / 2
+                grad = logits - targets
+                each = grad * grad / 2
             case "survival":
-                each, slope = self._cox(logits, weights)
-        gradient = (weights * slope).astype(logits.dtype, copy=False)
+                each, grad = self._cox(logits, weights)
+        gradient = (weights * grad).astype(logits.dtype, copy=False)
         return (weights * each).sum(axis=(1, 2), dtype=float), gradient
+
+    def variances(self, gradient: np.ndarray) -> np.ndarray:
+        """What the model expects the square of each term of an unweighted gradient to be."""
+        if self.task == "regression":
+            return np.broadcast_to(np.mean(gradient**2, axis=-1, keepdims=True), gradient.shape)
+        expected = np.maximum(gradient + self._targets, 0)
+        return expected if self.task == "survival" else expected * np.maximum(1 - expected, 0)
 
     def _cox(self, logits: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Breslow's form: samples with tied times share one risk set."""

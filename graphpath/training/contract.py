@@ -11,6 +11,7 @@ import pandas as pd
 
 from graphpath.data import Cohort, Dataset, PathwayNetwork
 from graphpath.training.explanation import Explanation
+from graphpath.training.objective import Threshold
 
 Backend = Literal["auto", "native", "torch"]
 
@@ -54,7 +55,8 @@ class Fitted(Protocol):
     Attributes
     ----------
     threshold : float
-        The score from which a binary prediction is positive; otherwise 0.5.
+        The score from which a binary prediction is positive; otherwise 0.5. With several
+        classes, each one's share, against which its probability is called.
     history : DataFrame
         ``epoch, train_loss, validation_loss``.
     save(folder)
@@ -65,6 +67,8 @@ class Fitted(Protocol):
         An `Explanation`, from which the run makes its rankings.
     reliance()
         ``layer, gene, weight``: each feature's share in the scores. Otherwise all count alike.
+    coefficients(by_gene=False)
+        The weights of a model that has them: see `AdditiveModel.coefficients`.
     facts : dict
         Numbers that say what was fitted, which the run's manifest keeps for each fit.
     """
@@ -81,12 +85,13 @@ class Explainer(Protocol):
 class Capabilities:
     """The optional parts of a `Fitted` model. Each is None where the model lacks it."""
 
-    threshold: float | None
+    threshold: Threshold | None
     history: pd.DataFrame | None
     save: Callable[[Path], None] | None
     saved_as: str | None
     explain: Explainer | None
     reliance: Callable[[], pd.DataFrame] | None
+    coefficients: Callable[..., pd.DataFrame] | None
     facts: Mapping[str, Any] | None
     backend: str | None
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+#: A sample has at most this many attributions.
+_MOST_ATTRIBUTIONS = 50_000
+
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
@@ -26,11 +29,12 @@ class Explanation:
     attributions : (samples, features, outputs)
         Integrated gradients from the training mean.
     embedding : (samples, nodes), or wider where each head has its own
-        The paper's ``p``.
+        The paper's ``p``. For the default model, the contributions.
     output_weights : (nodes, outputs)
-        The paper's ``w_y``.
+        The paper's ``w_y``, or 0 for a node that is in no attention network.
     attention : ``source, target, head, weight``
-        The mean over the samples; a target's weights sum to 1 in each head.
+        The mean over the samples; a target's weights sum to 1 in each head. A model that is
+        additive has no rows.
     """
 
     samples: pd.Index
@@ -46,3 +50,9 @@ class Explanation:
     embedding: np.ndarray
     output_weights: np.ndarray
     attention: pd.DataFrame
+
+
+def attributed_genes(reliance: np.ndarray, outputs: int) -> np.ndarray:
+    """The positions of the features that get attributions: those most relied on, ascending."""
+    count = min(np.count_nonzero(reliance), _MOST_ATTRIBUTIONS // outputs)
+    return np.sort(np.argsort(-reliance, kind="stable")[:count])

@@ -10,6 +10,7 @@ from scipy import sparse
 from graphpath.data import Layer, PathwayNetwork, Study, Task
 from graphpath.errors import InputError
 from graphpath.plugin import CohortLoader, Context, Options, Register, hookimpl
+from graphpath_plugins.loaders.crosstalk import Crosstalk, Omics, crosstalk_cohort, planted_edges
 
 _PLANTED_SIZES = (10, 60)
 _LARGEST_SHARED_PART = 0.2
@@ -34,6 +35,10 @@ class PlantedOptions(Options):
     """How strongly each planted pathway follows the outcome; 0 is no signal."""
     task: Task = "binary"
     """Which outcome is the default target."""
+    crosstalk: Crosstalk | None = None
+    """Plant this kind of term across three edges instead, beside three pathways' own effects."""
+    layer: Omics = "expression"
+    """The layer of a cohort with crosstalk."""
     seed: int = Field(default=0, ge=0)
     """The seed of the network and of the cohort."""
 
@@ -68,10 +73,32 @@ def planted_pathways(network: PathwayNetwork, options: PlantedOptions | None = N
 
 
 def load_planted(location: str, options: PlantedOptions, context: Context) -> Study:
-    network = _network(context)
+    rng, samples = np.random.default_rng([options.seed, 2]), _sample_ids(options.samples)
+    draw = _with_crosstalk if options.crosstalk else _with_planted_pathways
+    layers, severity, planted = draw(_network(context), samples, options, rng)
+    context.tell(f"Simulated {len(samples)} patients. Planted {planted}.")
+    clinical = _outcomes(severity, samples, rng)
+    if options.task == "survival":
+        return Study(layers, clinical, task="survival", time="time", event="event")
+    return Study(layers, clinical, target=_TARGETS[options.task], task=options.task)
+
+
+def _with_crosstalk(
+    network: PathwayNetwork, samples: pd.Index, options: PlantedOptions, rng: np.random.Generator
+) -> tuple[dict[str, Layer], np.ndarray, str]:
+    assert options.crosstalk
+    layer, logits = crosstalk_cohort(
+        network, samples, options.crosstalk, options.layer, options.seed
+    )
+    severity = options.effect * logits + rng.logistic(size=len(samples))
+    edges = ", ".join(" and ".join(ends) for ends in planted_edges(network, options.seed))
+    return {options.layer: layer}, severity / severity.std(), f"{options.crosstalk}: {edges}"
+
+
+def _with_planted_pathways(
+    network: PathwayNetwork, samples: pd.Index, options: PlantedOptions, rng: np.random.Generator
+) -> tuple[dict[str, Layer], np.ndarray, str]:
     planted = planted_pathways(network, options)
-    rng = np.random.default_rng([options.seed, 2])
-    samples = _sample_ids(options.samples)
     severity = rng.standard_normal(options.samples)
     # Alternating directions keep the count of alterations from predicting the outcome.
     directions = np.resize([1, -1], len(planted))
@@ -85,11 +112,7 @@ def load_planted(location: str, options: PlantedOptions, context: Context) -> St
         )
         for name in _BACKGROUND_RATES
     }
-    context.tell(f"Simulated {len(samples)} patients. Planted pathways: {', '.join(planted)}.")
-    clinical = _outcomes(severity, samples, rng)
-    if options.task == "survival":
-        return Study(layers, clinical, task="survival", time="time", event="event")
-    return Study(layers, clinical, target=_TARGETS[options.task], task=options.task)
+    return layers, severity, f"pathways: {', '.join(planted)}"
 
 
 def _calls(

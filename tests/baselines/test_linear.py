@@ -35,9 +35,9 @@ def test_logistic_path_meets_the_optimality_conditions(design):
     loss = Loss(Objective(task="binary", classes=("a", "b")), Outcome("binary", labels, ("a", "b")))
     for penalty, weights in islice(l1_path(matrix, loss), 10):
         residual = labels - 1 / (1 + np.exp(-matrix @ weights[:-1, 0] - weights[-1]))
-        pull, used = matrix.T @ residual / 120, weights[:-1, 0] != 0
-        assert np.abs(pull).max() < 1.05 * penalty
-        np.testing.assert_allclose(pull[used] * np.sign(weights[:-1, 0][used]), penalty, rtol=0.05)
+        grad, used = matrix.T @ residual / 120, weights[:-1, 0] != 0
+        assert np.abs(grad).max() < 1.05 * penalty
+        np.testing.assert_allclose(grad[used] * np.sign(weights[:-1, 0][used]), penalty, rtol=0.05)
 
 
 def test_duplicate_columns_become_their_mean_and_rare_ones_go():
@@ -58,14 +58,14 @@ def test_the_path_does_not_cycle_on_a_split_where_columns_displace_each_other(
     network = load_network("table", str(real_data / "pathways/kegg511_ko_names"))
     dataset = load_dataset(network, cohort=str(real_data / "cohorts/p1000/_database.zip"))
     train, validation, _ = map(dataset.take, make_splits(dataset, 30, 0)[9])
-    solve, solves = lasso.descend, []
+    solve, solves = lasso.fista, []
 
     def counted(*arguments, **options):
         solves.append(1)
         assert len(solves) < 200
         return solve(*arguments, **options)
 
-    monkeypatch.setattr(lasso, "descend", counted)
+    monkeypatch.setattr(lasso, "fista", counted)
     model = Context().registry.model("lasso")
     model.fit(Training(train, validation, network, model.options()))
     assert solves

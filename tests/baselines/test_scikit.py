@@ -1,12 +1,16 @@
+import copy
+
 import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
-from graphpath.plugin import Training, scikit_model
+from graphpath import InputError
+from graphpath.plugin import Saved, Training, scikit_model
 from graphpath.testing import check_model
 
 
@@ -40,3 +44,20 @@ def test_tasks_follow_the_estimators_given():
     assert scikit_model("ridge", "Ridge", regressor=Ridge()).tasks == ("regression",)
     with pytest.raises(TypeError, match="needs a classifier"):
         scikit_model("nothing", "No estimator")
+
+
+@pytest.mark.slow
+def test_a_saved_estimator_may_hold_only_what_its_plugin_declares(network, make_dataset, tmp_path):
+    dataset = make_dataset("G05")
+    training = Training(
+        dataset.take(np.arange(200)), dataset.take(np.arange(200, 300)), network, None
+    )
+    sneaky = make_pipeline(FunctionTransformer(copy.copy), DecisionTreeClassifier())
+    declaring = scikit_model("tree", "A tree", classifier=sneaky)
+    fitted = declaring.fit(training)
+    fitted.save(tmp_path)
+    reopened = declaring.load(Saved(tmp_path, network))
+    np.testing.assert_array_equal(reopened.predict(dataset.cohort), fitted.predict(dataset.cohort))
+    plain = scikit_model("tree", "A tree", classifier=DecisionTreeClassifier())
+    with pytest.raises(InputError, match=r"holds 'copy\.copy'"):
+        plain.load(Saved(tmp_path, network))

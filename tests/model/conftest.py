@@ -16,8 +16,9 @@ OUTCOMES = {
 
 @pytest.fixture(scope="session")
 def simulate():
-    def load(task="binary", samples=300, **request):
-        context = Context({"simulated.pathways": 30, "simulated.samples": samples})
+    def load(task="binary", samples=300, simulated=(), **request):
+        settings = {"pathways": 30, "samples": samples, **dict(simulated)}
+        context = Context({f"simulated.{name}": value for name, value in settings.items()})
         network = load_network("simulated", context=context)
         return network, load_dataset(
             network, context, cohort="simulated", **OUTCOMES[task] | request

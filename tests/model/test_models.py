@@ -9,9 +9,8 @@ from sklearn.linear_model import LogisticRegression
 
 from graphpath.data import Layer
 from graphpath.experiment import evaluate
-from graphpath.linear import Candidates, blend_priors
 from graphpath.model import SPECIFICATIONS, load
-from graphpath.plugin import Saved
+from graphpath.plugin import Context, Saved, Training
 from graphpath_plugins.loaders.simulated import planted_pathways
 
 GRAPHPATH_MODELS = [spec.name for spec in SPECIFICATIONS]
@@ -45,29 +44,55 @@ def test_scores_are_calibrated(simulate, fit, penalty):
     assert 0.75 < slope < 1.33
 
 
-def test_attention_and_the_edges_take_part_in_the_score(simulate, fit):
-    model, _, test = fit("graphpath", *simulate())
-    found = model.explain(test.cohort, genes=False)
-    assert (found.contributions - found.own).sum(1).std() > 0.05 * found.logits.std()
-    one, other = (model.explain(test.cohort.take([n]), False).attention["weight"] for n in (0, 1))
-    assert np.abs(one - other).max() > 0.01
-    model.module.attention.att_src.data.zero_()
-    assert np.abs(model.explain(test.cohort, genes=False).logits - found.logits).max() > 1e-3
+@pytest.mark.parametrize("name", ["graphpath", "ridge", "lasso"])
+def test_coefficients_times_inputs_are_the_logit(simulate, name):
+    network, dataset = simulate(covariates=("time",))
+    model = Context().registry.model(name)
+    train, validation = dataset.take(np.arange(250)), dataset.take(np.arange(250, 300))
+    fitted = model.fit(Training(train, validation, network, model.options()))
+    weights = fitted.coefficients()["weight"]
+    logits = fitted.features.transform(dataset.cohort).matrix() @ weights.to_numpy()
+    assert np.ptp(logit(fitted.predict(dataset.cohort)) - logits) < 1e-4 < logits.std()
+    by_gene = fitted.coefficients(by_gene=True)["weight"]
+    assert by_gene["", "time"] == weights["", "time", "covariate"] < 0
+    mutated = weights["mutation"].xs("above 0", level="term")
+    np.testing.assert_allclose(by_gene["mutation"][mutated.index], mutated, atol=1e-6)
 
 
-@pytest.mark.parametrize("options", [{}, {"heads": 3, "width": 5}, {"residual": 0}])
+def test_an_additive_model_credits_no_neighbour_and_no_empty_pathway(simulate, fit):
+    network, dataset = simulate()
+    pathways = [*network.pathways.itertuples(index=False), ("empty", "No gene")]
+    edges = [*network.edges.itertuples(index=False), *(("empty", id_) for id_ in network.ids)]
+    model, _, test = fit("graphpath", network.replace(pathways=pathways, edges=edges), dataset)
+    assert model.facts == {"attention_tried": True, "attention_share": 0, "attention_edges": 0}
+    found = model.explain(test.cohort)
+    assert found.attention.empty
+    assert np.array_equal(found.own, found.contributions)
+    assert not found.contributions[:, found.nodes["pathway"] == "empty"].any()
+
+
 @pytest.mark.slow
-def test_the_network_starts_at_the_linear_blend(simulate, fit, options):
-    network, dataset = simulate("multiclass", covariates=("time",))
-    model, train, test = fit("graphpath", network, dataset, options | {"learning_rate": 1e-9})
-    inputs = model.features.transform(train.cohort, training=True)
-    candidates = Candidates.of(model.features, inputs, model.features.incidence(network))
-    blend = blend_priors(candidates, train, model.objective, seed=0)
-    new = model.features.transform(test.cohort)
-    values = np.hstack([new.dense, new.calls.toarray(), new.covariates]) @ candidates.basis
-    linear = (values - candidates.regressors.mean) @ blend.weights.mean(0).T + blend.intercept
-    gap = model.explain(test.cohort, genes=False).logits - linear
-    assert np.sqrt(np.mean(gap**2)) < 0.08 * linear.std()
+def test_the_loads_find_a_signal_that_is_spread_over_a_pathway(simulate, fit):
+    settings = {"crosstalk": "additive", "layer": "mutation", "pathways": 300}
+    network, dataset = simulate(samples=1000, simulated=settings)
+    areas = []
+    for loads in (True, False):
+        model, _, test = fit("graphpath", network, dataset, {"loads": loads})
+        areas.append(evaluate(test.outcome, model.predict(test.cohort))["auc"])
+    assert areas[0] > areas[1] + 0.01
+
+
+@pytest.mark.slow
+def test_the_sparse_fits_find_a_lone_gene_among_many(simulate, fit):
+    network, dataset = simulate(samples=200)
+    values = np.random.default_rng(0).normal(size=(200, len(network.genes)))
+    values[:, 0] += 2 * dataset.outcome.values
+    layer = Layer.of(values, dataset.cohort.samples, network.genes, "continuous")
+    dataset, areas = replace(dataset, cohort=replace(dataset.cohort, layers={"rna": layer})), []
+    for is_sparse in (True, False):
+        model, _, test = fit("graphpath", network, dataset, {"sparse": is_sparse})
+        areas.append(evaluate(test.outcome, model.predict(test.cohort))["auc"])
+    assert areas[0] > areas[1] + 0.05
 
 
 def test_planted_pathways_lead(simulate, fit):
@@ -108,12 +133,13 @@ def test_a_fit_reports_its_progress(simulate, fit):
     assert (len(set(shares)) > 5, shares[-1]) == (True, 1)
 
 
-def test_a_cohort_in_pieces_is_scored_and_explained_as_a_whole(simulate, fit, monkeypatch):
-    model, _, test = fit("graphpath", *simulate("multiclass"))
+@pytest.mark.parametrize("name", GRAPHPATH_MODELS)
+def test_a_cohort_in_pieces_is_scored_and_explained_as_a_whole(simulate, fit, monkeypatch, name):
+    model, _, test = fit(name, *simulate("multiclass"), epochs=3)
     scores, whole = model.predict(test.cohort), model.explain(test.cohort)
     monkeypatch.setattr("graphpath.features.inputs._VALUES_AT_ONCE", 500)
-    monkeypatch.setattr("graphpath.model.design.DENSE_CELLS", 1)
-    monkeypatch.setattr("graphpath.model.explaining._MOST_ATTRIBUTIONS", 30)
+    monkeypatch.setattr("graphpath.model.input_map.DENSE_CELLS", 1)
+    monkeypatch.setattr("graphpath.training.explanation._MOST_ATTRIBUTIONS", 30)
     np.testing.assert_allclose(model.predict(test.cohort), scores, atol=1e-5)
     pieces = model.explain(test.cohort)
     np.testing.assert_allclose(pieces.contributions, whole.contributions, atol=1e-5)
@@ -144,7 +170,7 @@ def test_explanations_add_up(simulate, fit, name, task):
 def test_without_edges_all_of_a_contribution_is_the_pathways_own(simulate, fit):
     network, dataset = simulate()
     for edges, same in ((network.edges, False), ((), True)):
-        model, _, test = fit("graphpath", network.replace(edges=edges), dataset, epochs=5)
+        model, _, test = fit("graphpath-paper", network.replace(edges=edges), dataset, epochs=5)
         found = model.explain(test.cohort, genes=False)
         assert np.allclose(found.own, found.contributions, atol=1e-6) == same
 
@@ -194,3 +220,4 @@ def test_the_default_model_on_p1000(real_data, fit):
     model, _, test = fit("graphpath", network, dataset)
     assert evaluate(test.outcome, model.predict(test.cohort))["auc"] > 0.93
     assert model.reliance().nlargest(1, "weight")["gene"].item() == "AR"
+    assert model.facts["attention_tried"]

@@ -1,5 +1,6 @@
-"""The linear start's parts, against torch, scikit-learn and plain algebra."""
+"""The additive part's parts, against torch, scikit-learn and plain algebra."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -11,9 +12,9 @@ from sklearn.linear_model import ElasticNet, LogisticRegression
 
 from graphpath.data import Cohort, Dataset, Layer, Outcome
 from graphpath.features import Features
-from graphpath.linear import Candidates, blend_priors
+from graphpath.linear import Candidates, ConvergenceWarning, blend_priors
 from graphpath.linear.ridge import fit_ridge, likeliest_shares
-from graphpath.linear.solver import Regressors, descend, shrink
+from graphpath.linear.solver import Regressors, conjugate_gradient, fista
 from graphpath.training import Loss, Objective
 
 RNG = np.random.default_rng(0)
@@ -43,11 +44,11 @@ def test_a_fit_that_leaves_rows_out_has_the_loss_of_the_rest(task):
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])
-@pytest.mark.parametrize("solve", [descend, shrink, partial(shrink, axes=0)])
+@pytest.mark.parametrize("solve", [fista, conjugate_gradient, partial(conjugate_gradient, axes=0)])
 def test_each_fold_is_scikit_learns_logistic_regression(task, solve):
     outcome = OUTCOMES[task]
     loss, regressors = Loss(Objective.fit(outcome), outcome), Regressors.of(sparse.csr_array(X))
-    fits = solve(regressors, loss, HALVES, l2=2.0, tolerance=1e-12, steps=500)
+    fits = solve(regressors, loss, HALVES, l2=2.0, tolerance=1e-12, max_steps=500)
     for weights, rows in zip(fits.weights, HALVES > 0, strict=True):
         oracle = LogisticRegression(C=0.5, tol=1e-10).fit(X[rows], outcome.values[rows])
         np.testing.assert_allclose(weights, oracle.coef_, atol=1e-3)
@@ -59,8 +60,8 @@ def test_the_two_solvers_reach_one_cost(task, l2):
     loss, regressors = Loss(Objective.balanced(OUTCOMES[task]), OUTCOMES[task]), Regressors.of(X)
     costs = [
         loss.summed(fits.logits, HALVES)[0] + l2 / 2 * np.sum(fits.weights**2, axis=(1, 2))
-        for solve in (descend, shrink)
-        for fits in [solve(regressors, loss, HALVES, l2, tolerance=1e-10, steps=2000)]
+        for solve in (fista, conjugate_gradient)
+        for fits in [solve(regressors, loss, HALVES, l2, tolerance=1e-10, max_steps=2000)]
     ]
     np.testing.assert_allclose(*costs, rtol=1e-3)
 
@@ -72,13 +73,15 @@ def test_leading_axes_spare_most_steps_on_correlated_genes():
     outcome = Outcome("regression", arms @ np.geomspace(1, 10, 12) + rng.normal(size=2000))
     loss, taken = Loss(Objective.fit(outcome), outcome), {0: [], 24: []}
     for axes, steps in taken.items():
-        shrink(Regressors.of(genes), loss, np.ones((1, 2000)), 50, axes=axes, progress=steps.append)
+        conjugate_gradient(
+            Regressors.of(genes), loss, np.ones((1, 2000)), 50, axes=axes, progress=steps.append
+        )
     assert len(taken[24]) < len(taken[0]) / 2
 
 
 def test_both_penalties_give_scikit_learns_elastic_net():
     loss = Loss(Objective(task="regression"), OUTCOMES["regression"])
-    fits = descend(Regressors.of(X), loss, HALVES[1:], l2=2.0, l1=6.0, tolerance=1e-12, steps=500)
+    fits = fista(Regressors.of(X), loss, HALVES[1:], l2=2.0, l1=6.0, tolerance=1e-12, max_steps=500)
     oracle = ElasticNet(8 / 80, l1_ratio=0.75, tol=1e-10).fit(X, SIGNAL)
     np.testing.assert_allclose(fits.logits[0, 0], oracle.predict(X), atol=1e-3)
     assert ((fits.weights[0, 0] == 0) == (oracle.coef_ == 0)).all()
@@ -113,7 +116,7 @@ def test_inner_products_and_the_matrix_itself_give_one_ridge(task, monkeypatch):
     for most in (80, 0):
         monkeypatch.setattr("graphpath.linear.ridge._MOST_GRAM_ROWS", most)
         fits.append(fit_ridge(candidates, OUTCOMES[task], loss, HALVES.astype("f"), 1, float))
-    wide, tall = (candidates.regressors.times(each.weights) for each in fits)
+    wide, tall = (candidates.regressors.matvec(each.weights) for each in fits)
     assert 0 < (wide - tall).std() < 0.05 * wide.std()  # both stop a little early
 
 
@@ -143,3 +146,12 @@ def test_left_out_logits_know_nothing_where_there_is_nothing_to_know():
     assert len(labels) == 300
     assert np.corrcoef(blend.logits[:, 0], labels)[0, 1] < 0.2
     assert blend.logits.std() < 0.4
+
+
+@pytest.mark.parametrize("solve", [fista, conjugate_gradient])
+def test_a_solver_says_when_it_reaches_its_cap(solve):
+    loss = Loss(Objective.fit(OUTCOMES["binary"]), OUTCOMES["binary"])
+    with pytest.warns(ConvergenceWarning, match="after 2 steps"):
+        solve(Regressors.of(X), loss, HALVES, 0.1, max_steps=2)
+    with warnings.catch_warnings(action="error"):
+        solve(Regressors.of(X), loss, HALVES, 0.1)

@@ -20,6 +20,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 from graphpath import load_dataset, load_network
 from graphpath.data import Outcome
 from graphpath.model import DefaultOptions, PaperOptions, attending, fitting
+from graphpath.model.attention import Subgraph
 from graphpath.model.paper import PaperOptimiser, paper_trainer
 from graphpath.ops import Samples, backends, binary, pathway_gat
 from graphpath.plugin import Context, Training
@@ -95,14 +96,27 @@ def paper(device, backend):
 
 
 def default(device, backend, classes=("a", "b")):
-    options = DefaultOptions(batch_size=24)
-    training = Training(*simulated(), options, backend=backend, device=device)
     task = "binary" if len(classes) == 2 else "multiclass"
     outcome = Outcome(task, np.arange(90) % len(classes), classes)
-    objective = Objective.balanced(outcome)
-    scores = np.random.default_rng(0).normal(size=(90, objective.outputs, 10))
-    left_out = attending.LeftOut(scores, scores.sum(2), outcome)
-    attending.SharedHeads(left_out, objective, training, options).fit(2)
+    objective, rng = Objective.balanced(outcome), np.random.default_rng(0)
+    subgraph = Subgraph(
+        edges=[(0, 1), (1, 2)],
+        inputs=[("x", pathway) for pathway in range(3)],
+        centre=[0] * 3,
+        scale=[1] * 3,
+        heads=2,
+        width=4,
+        residual=0,
+        outputs=objective.outputs,
+    )
+    x, offsets = (
+        subgraph.encode(rng.normal(size=(90, 3)), device),
+        np.zeros((90, objective.outputs), "f"),
+    )
+    part, options = attending.Residuals(x, offsets, outcome), DefaultOptions(batch_size=30)
+    attending.train_on_residuals(
+        subgraph.module(backend, device), objective, part, part, options, 2
+    )
 
 
 def default_of_three_classes(device, backend):

@@ -8,6 +8,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from graphpath.data import Cohort, Dataset, Matrix, as_dense
 from graphpath.plugin import Training
+from graphpath.training import Threshold
 from graphpath_plugins.models.baselines.tabular import Table, TabularModel
 
 _LEAF = 4
@@ -18,12 +19,18 @@ class Forest(TabularModel):
     """The nodes of all trees, one after another. A node's children come after it."""
 
     saved_as = "random-forest"
-    #: Its classes are weighted alike already.
-    threshold = 0.5
+
+    @property
+    def threshold(self) -> Threshold:
+        """Two classes are weighted alike already."""
+        objective = self.table.objective
+        return objective.threshold if objective.task == "multiclass" else 0.5
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         means = self.leaf_means(self.table(cohort))
-        return means if self.table.objective.task == "multiclass" else means[:, -1]
+        if self.table.objective.task == "multiclass":
+            return self.table.objective.scores(np.log(means + 1e-12))
+        return means[:, -1]
 
     def leaf_means(self, matrix: Matrix) -> np.ndarray:
         arrays = self.arrays

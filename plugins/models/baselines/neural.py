@@ -17,7 +17,7 @@ from graphpath.data import Cohort, Matrix
 from graphpath.features import Features
 from graphpath.files import read_arrays, write_arrays
 from graphpath.plugin import Saved, Training
-from graphpath.training import Objective, Schedule, seeded, train
+from graphpath.training import Objective, Schedule, Threshold, seeded, train
 
 _PREDICTION_BATCH = 256
 
@@ -71,6 +71,12 @@ class FittedNetwork:
     @property
     def saved_as(self) -> str:
         return self.network.saved_as
+
+    @property
+    def threshold(self) -> Threshold:
+        """Two classes are cut at 0.5, as in the papers."""
+        objective = self.network.description.objective
+        return objective.threshold if objective.task == "multiclass" else 0.5
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         heads = self.network.in_batches(*self.network.encode(cohort))

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-import torch
 from pydantic import BaseModel
 from scipy import sparse
 
@@ -13,7 +12,7 @@ from graphpath.data import Cohort, Dataset, Matrix
 from graphpath.features import Features, Inputs, merge_duplicates
 from graphpath.files import read_arrays, write_arrays
 from graphpath.plugin import Saved
-from graphpath.training import Objective
+from graphpath.training import Objective, Threshold
 
 Part = Literal["all", "burden", "covariates"]
 
@@ -53,10 +52,21 @@ class Table:
     def __call__(self, cohort: Cohort) -> Matrix:
         return self._matrix(self.features.transform(cohort))
 
+    def of_inputs(self, weights: np.ndarray) -> np.ndarray:
+        """From (columns, outputs) weights to those of all the inputs that give the same logits."""
+        dense, calls, covariates = np.split(weights, np.cumsum([self._width, self.merge.shape[1]]))
+        unused = len(self.features.owners) - self.merge.shape[0] - self._width
+        return np.vstack([np.pad(dense, [(0, unused), (0, 0)]), self.merge @ calls, covariates])
+
+    @property
+    def _width(self) -> int:
+        """How many of the dense inputs it has."""
+        dense = len(self.features.owners) - self.merge.shape[0]
+        return {"all": dense, "burden": len(self.features.ramps), "covariates": 0}[self.part]
+
     def _matrix(self, inputs: Inputs) -> Matrix:
-        width = {"all": None, "burden": len(self.features.ramps), "covariates": 0}[self.part]
         calls = inputs.calls @ self.merge
-        return replace(inputs, dense=inputs.dense[:, :width], calls=calls).matrix()
+        return replace(inputs, dense=inputs.dense[:, : self._width], calls=calls).matrix()
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +78,7 @@ class TabularModel:
     arrays: dict[str, Any]
 
     @property
-    def threshold(self) -> float:
+    def threshold(self) -> Threshold:
         return self.table.objective.threshold
 
     def logits(self, matrix: Matrix) -> np.ndarray:
@@ -76,7 +86,7 @@ class TabularModel:
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         logits = self.logits(self.table(cohort)).reshape(len(cohort), -1)
-        return self.table.objective.scores(torch.from_numpy(logits))
+        return self.table.objective.scores(logits)
 
     def save(self, folder: Path) -> None:
         described = _Description(**vars(self.table)).model_dump_json()

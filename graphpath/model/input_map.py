@@ -11,13 +11,12 @@ from scipy import sparse
 from torch import Tensor
 
 from graphpath.data import as_dense
-from graphpath.features import Features, Inputs
+from graphpath.features import Inputs
 from graphpath.ops import Batch, Samples
 
 _PATIENTS_AT_ONCE = 160  # keeps a batch's activations in cache
 #: The most cells that are written out at once.
 DENSE_CELLS = 2**21
-OTHER_GENES = "(other genes)"
 
 
 class Patients(NamedTuple):
@@ -34,7 +33,7 @@ class Patients(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class InputMap:
     """The network's inputs are ``columns @ mixing``, less ``centre``.
 
     Attributes
@@ -72,14 +71,3 @@ class Design:
     def patients(self, inputs: Inputs, device: str) -> Patients:
         samples = Samples(*self.blocks(inputs), device)
         return Patients(samples, torch.tensor(inputs.covariates, device=device))
-
-
-def burden_node(layer: str) -> str:
-    return f"(burden: {layer})"
-
-
-def auxiliary_nodes(features: Features) -> dict[str, str]:
-    """Ids and names of the nodes that follow the pathways in the default model."""
-    counted = [name for name, layer in features.layers.items() if layer.rates]
-    burdens = {burden_node(layer): f"Burden of {layer} alterations" for layer in counted}
-    return {OTHER_GENES: "Genes in no pathway", **burdens}

@@ -1,4 +1,4 @@
-"""A network whose inputs are each output's score for each node, and whose heads they all share."""
+"""The default model of format version 2, whose inputs are each output's score for each node."""
 
 from typing import Any
 
