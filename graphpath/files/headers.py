@@ -40,7 +40,7 @@ _ABOUT_A_ROW = re.compile(
 MEASURES = [
     re.compile(pattern)
     for pattern in (
-        r"values?",
+        r"values?|npx",
         r"(log 2 )?tpm( unstranded)?",
         r"unstranded|(raw |read |expected |est |normali[sz]ed )?counts?|num reads",
         r"(log 2 )?([fr]pkm( uq)?( unstranded)?|cpm|rsem|expr|(protein )?expression)"

@@ -1,5 +1,6 @@
 """Tables of numbers with names down the side and across the top."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -137,6 +138,10 @@ def _label_positions(layout: Layout, rows: list[list[str]]) -> list[int]:
     ]
     names_come_later = any(
         says(others[i - 1], SYMBOL, GENE_ID) or names_ids(others[i - 1]) for i in found
+    )
+    # No id is a fraction, so such a first column is a sample's whatever the names are called.
+    names_come_later |= bool(found) and any(
+        re.search(r"[.,]\d*[1-9]", row[0]) for row in rows if row
     )
     is_value = not (
         holds_words(0) or is_annotation(first) or says(first, UNNAMED) or names_ids(first)

@@ -18,10 +18,15 @@ _NO_VALUE = (
     r"|not[ _-]?(available|reported|applicable|evalua(ted|ble)|performed|done|assessed|tested"
     r"|determined|known|specified|collected|recorded|released)|withheld|cannotReleaseHIPAA"
 )
-_NUMBER = r"[-+\u2212]?([\d.,]*\d[\d.,]*(e[-+]?\d+)?%?|inf(inity)?)|true|false"
+_NUMBER = r"[-+\u2212]?([\d.,]*\d([\d.,]|[ \xa0]\d{3})*(e[-+]?\d+)?%?|inf(inity)?)|true|false"
 _NOT_A_WORD = re.compile(f"{_NUMBER}|-|{_NO_VALUE}|none|filtered", re.IGNORECASE)
 _BOOLEAN = re.compile(r"\s*(true|false)\b", re.IGNORECASE)
 _ONLY_A_DECIMAL_COMMA = re.compile(r",(?!\d{3}(?!\d))|(?<!\d)0,|\d{4},")
+#: Numbers in which a mark can only part thousands.
+_GROUPED = re.compile(r"\d([,. ])\d{3}\1\d{3}|\d(,)\d{3}\.\d|\d( )\d{3}\b")
+_WHOLE_OR_THOUSANDS = re.compile(r"((\d{1,3}|[1-9]\d{0,2}\.\d{3})\n)*")
+_SMALL = re.compile(r"(?m)^[1-9]\d{1,2}$")
+_CHARACTERS_INSPECTED = 2**14
 
 
 def is_missing(cells: pd.Series) -> pd.Series:
@@ -55,6 +60,7 @@ class NumberParser:
         self._comma_is_decimal = comma_is_decimal
         self._has_point = False
         self._first_comma: str | None = None
+        self._thousands: str | None = None
 
     def parse(self, cells: str, place: Callable[[int], str]) -> np.ndarray:
         """Cells that each end in a newline. ``place`` describes the position of one of them."""
@@ -65,10 +71,13 @@ class NumberParser:
         text = cells.replace("\N{MINUS SIGN}", "-").replace("\xa0", " ")
         if _BOOLEAN.match(text) and not re.search(r"\d", text):
             text = re.sub("(?i)false", "0", re.sub("(?i)true", "1", text))
+        text = self._without_thousands(text, place)
         if "," in text:
             self._note_commas(text, place)
             text = text.replace(",", ".")
-        self._has_point = self._has_point or ("." in cells and bool(re.search(r"\.\d", cells)))
+        self._has_point = self._has_point or (
+            "." in cells and self._thousands != "." and bool(re.search(r"\.\d", cells))
+        )
         if " " in text:
             text = re.sub(r"(?m)^ +| +$", "", text)
         values = self._convert(text)
@@ -87,6 +96,24 @@ class NumberParser:
                 f"{self._first_comma} could have a decimal comma or a thousands separator. "
                 "Write all numbers with a decimal point and no separator."
             )
+
+    def _without_thousands(self, text: str, place: Callable[[int], str]) -> str:
+        """A file's first numbers settle which mark, if any, parts its thousands."""
+        if self._thousands is None:
+            start = text[:_CHARACTERS_INSPECTED].rpartition("\n")[0]
+            found = _GROUPED.search(start)
+            self._thousands = found[found.lastindex or 0] if found else ""
+            # Only a spreadsheet that means 1520 writes 1.520 beside 272.
+            padded = re.search(r"(?m)^[1-9]\d{0,2}\.\d\d0$", start)
+            if padded and _WHOLE_OR_THOUSANDS.fullmatch(f"{start}\n") and _SMALL.search(start):
+                line = start.count("\n", 0, padded.start())
+                raise InputError(
+                    f"{place(line)}: {padded[0]!r} seems to have a thousands separator. "
+                    "Write all numbers without one."
+                )
+        if not self._thousands:
+            return text
+        return re.sub(rf"(?<=\d){re.escape(self._thousands)}(?=\d{{3}}(?!\d))", "", text)
 
     def _note_commas(self, text: str, place: Callable[[int], str]) -> None:
         if self._first_comma is None:

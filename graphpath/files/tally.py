@@ -27,10 +27,10 @@ class Tally:
     tolerated: float = 0.5
     files: pd.Series | None = None
     kept: np.ndarray = field(init=False)
-    _lost: np.ndarray = field(init=False)
+    lost: np.ndarray = field(init=False)
 
     def __post_init__(self) -> None:
-        self.kept, self._lost = np.ones(len(self.samples), bool), np.zeros(len(self.samples), bool)
+        self.kept, self.lost = np.ones(len(self.samples), bool), np.zeros(len(self.samples), bool)
 
     def leave_out(self, which: np.ndarray | pd.Series, reason: str) -> None:
         """Records that were understood, and are not wanted."""
@@ -43,7 +43,7 @@ class Tally:
         if not (which := self.kept & np.asarray(which, bool)).any():
             return
         self.kept &= ~which
-        self._lost |= which
+        self.lost |= which
         owners = self.samples if self.files is None else self.files
         text = f"{self._account(which, reason)}, in {counted(owners[which].unique())}."
         if self.tolerated < 1 and (harm := self._harm()):
@@ -58,7 +58,7 @@ class Tally:
         return sizes.index[sizes >= fewest].difference(self.samples[~which].unique()).tolist()
 
     def _harm(self) -> str | None:
-        counts = pd.DataFrame({"lost": self._lost, "wanted": self._lost | self.kept, "all": 1})
+        counts = pd.DataFrame({"lost": self.lost, "wanted": self.lost | self.kept, "all": 1})
         for owners in (self.samples, *([] if self.files is None else [self.files])):
             own = counts.groupby(owners.to_numpy()).sum()
             is_much = (own["lost"] > self.tolerated * own["wanted"]) & (own["lost"] >= _MANY)

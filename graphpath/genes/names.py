@@ -27,7 +27,7 @@ _PAIRS = re.compile(
 _BAND = re.compile(r"(\d+|[XY])[PQ]\d\d(\.\d+)?")
 #: Ids of Ensembl, RefSeq and UCSC, and any id after GFF3's prefix.
 _TRANSCRIPT = re.compile(r"(ENS[A-Z]*T\d+|[NX][MR]_\d+|uc\d{3}[a-z]{3})([._].*)?|transcript:.*")
-_MODIFIED = re.compile(r"_p[STY]\d|\|.*([_ .:-]p?[STY]\d|(?i:phospho|cleaved|acetyl))")
+_MODIFIED = re.compile(r"_p[STY]\d|\|.*([_ .:-][pP]?[STY]\d|p[STY]\d|(?i:phospho|cleaved|acetyl))")
 _LISTED = re.compile(r"\s*(?:///?|[;,])\s*")
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ class MafOptions(Options):
     filters: str = ""
     """FILTER values that count besides PASS, with commas between them, or `all`."""
     tolerate: float = Field(0.5, ge=0, le=1)
-    """The share of rows that may be unusable. With 1, a sample may also be left with none."""
+    """The share of rows that may be unusable. With 1, a sample that has no other is unmeasured."""
     sample: str | None = None
     """The column of sample ids, if it is not the one found."""
     sequenced: str | None = None
@@ -67,21 +68,29 @@ def count_variants(
 
     ``rows`` has ``sample`` and ``gene``, and any of ``id``, ``consequence``, ``chromosome``,
     ``position``, ``ref``, ``alt``, ``change``, ``filter``, ``status``, ``validation``, the
-    ``fault`` that makes a row unusable, and the ``file`` that it is from.
+    ``fault`` that makes a row unusable, and the ``file`` that it is from. A row of nobody's has the
+    sample ``""``.
     """
-    listed = list(sequenced)
+    confirmed = []
     if options.sequenced:
-        listed += read_list(context.locate(options.sequenced), "case_list_ids")
-    samples = pd.Index(sorted({*rows["sample"].unique(), *listed}), dtype=str)
-    if samples.empty:
+        confirmed = read_list(context.locate(options.sequenced), "case_list_ids")
+    listed = [*sequenced, *confirmed]
+    if rows.empty and not listed:
         raise NoSamples(
             f"{path} has a header but no mutations. If its samples have none, list them with "
             "--set maf.sequenced=FILE; otherwise check that it is complete."
         )
     rows = _with_one_gene_each(rows)
-    counts = _which_count(rows, path, options, context)
+    owners = rows["sample"].mask(rows["sample"] == "")
+    tally = Tally(path.name, "rows", owners, context.tell, options.tolerate, rows.get("file"))
+    _keep_somatic(rows, tally, options, context)
+    unknown = _failed_samples(tally, confirmed, options, context)
+    _keep_coding(rows, tally, options, context)
+    if unknown := sorted({*unknown, *tally.only(tally.lost)}.difference(confirmed)):
+        context.tell(f"{path.name}: samples left unmeasured: {counted(unknown)}.", warning=True)
+    samples = pd.Index(sorted({*rows["sample"].unique(), *listed} - {"", *unknown}), dtype=str)
     named = (rows["gene"] != "").to_numpy()
-    rows, counts = rows[named], counts[named]
+    rows, counts = rows[named], tally.kept[named]
     columns, genes = pd.factorize(_gene_names(rows), sort=True)
     where = samples.get_indexer(rows["sample"])[counts], columns[counts]
     values = sparse.csr_array(
@@ -89,7 +98,7 @@ def count_variants(
     )
     assayed = np.ones(len(samples), bool)
     layer = AlterationList(values, samples, pd.Index(genes, dtype=str), assayed, "calls")
-    return replace(layer, lists_sequenced=bool(listed), are_counts=True)
+    return replace(layer, lists_sequenced=bool(listed or unknown), are_counts=True)
 
 
 def _each(cells: pd.Series, convert: Callable[[str], Any], dtype: type = bool) -> np.ndarray:
@@ -129,56 +138,74 @@ def _gene_names(rows: pd.DataFrame) -> np.ndarray:
     return _each(rows["gene"], lambda gene: names.get(gene, gene), object)
 
 
-def _which_count(
-    rows: pd.DataFrame, path: Path, options: MafOptions, context: Context
-) -> np.ndarray:
-    tally = Tally(
-        path.name, "rows", rows["sample"], context.tell, options.tolerate, rows.get("file")
-    )
+def _leave_out(
+    tally: Tally, cells: pd.Series, fails: np.ndarray, why: str, setting: str, context: Context
+) -> None:
+    if not (fails := tally.kept & fails).any():
+        return
+    reason = f"do not count, {why} {examples(cells[fails].value_counts().index, 10)}"
+    reason += f" (--set maf.{setting})" if setting else ""
+    # One new patient may well have none, but a cohort to train on would be misread.
+    if (fails == tally.kept).all() and not context.assay:
+        raise InputError(
+            f"{tally.source}: {fails.sum():,} of {len(fails):,} rows {reason}. That leaves no "
+            "mutation. Check that column."
+        )
+    tally.leave_out(fails, reason)
 
-    def leave_out(column: str, fails: np.ndarray, why: str, setting: str = "") -> None:
-        if not (fails := tally.kept & fails).any():
-            return
-        words = examples(rows[column][fails].value_counts().index, 10)
-        reason = f"do not count, {why} {words}" + (f" (--set maf.{setting})" if setting else "")
-        # One new patient may well have none, but a cohort to train on would be misread.
-        if (fails == tally.kept).all() and not context.assay:
-            raise InputError(
-                f"{path.name}: {fails.sum():,} of {len(rows):,} rows {reason}. That leaves no "
-                "mutation. Check that column."
-            )
-        tally.leave_out(fails, reason)
 
+def _keep_somatic(rows: pd.DataFrame, tally: Tally, options: MafOptions, context: Context) -> None:
     if "filter" in rows and options.filters.lower() != "all":
         passing = _PASSING | _words(options.filters)
         fails = _each(rows["filter"], lambda flags: not _words(flags) <= passing)
-        leave_out("filter", fails, "having failed the filters", "filters")
+        _leave_out(tally, rows["filter"], fails, "having failed the filters", "filters", context)
     for column, refused, setting in [
         ("status", _NOT_SOMATIC, ""),
         ("status", () if options.germline else ("germline",), "germline=true"),
         ("validation", ("redacted",), ""),
     ]:
         if column in rows:
-            fails = rows[column].isin([c for c in rows[column].unique() if _starts(c, refused)])
-            leave_out(column, fails.to_numpy(), "their status being", setting)
-    _require_calls(tally, path, options, context)
+            fails = _each(rows[column], partial(_starts, words=refused))
+            _leave_out(tally, rows[column], fails, "their status being", setting, context)
+
+
+def _failed_samples(
+    tally: Tally, confirmed: list[str], options: MafOptions, context: Context
+) -> list[str]:
+    """A sample whose many calls all failed, or are all germline, is not known to be unmutated."""
+    text = f"{tally.source}: samples with no somatic call that passed"
+    failed = sorted(set(tally.only(~tally.kept, _MANY_CALLS)).difference(confirmed))
+    if failed and options.tolerate < 1:
+        raise InputError(
+            f"{text}, of {_MANY_CALLS} or more: {counted(failed)}. Choose what counts with --set "
+            f"maf.filters, or list them as unmutated in --set maf.sequenced=FILE{_TOLERATE}"
+        )
+    if quiet := sorted(set(tally.only(~tally.kept)).difference(failed)):
+        context.tell(f"{text}, kept as unmutated: {counted(quiet)}.", warning=True)
+    return failed
+
+
+def _keep_coding(rows: pd.DataFrame, tally: Tally, options: MafOptions, context: Context) -> None:
     for fault, mend in _MENDS.items() if "fault" in rows else ():
         tally.lose(rows["fault"] == fault, fault, mend + _TOLERATE)
     if "consequence" in rows:
-        rows = rows.assign(effect=_each(rows["consequence"], lambda c: class_of(c) or c, object))
-        leave_out("effect", _ignored(rows, options), "being", "ignore")
-        unknown = tally.kept & _each(rows["consequence"], lambda c: not class_of(c))
-        if unknown.any():
+        effects = pd.Series(
+            _each(rows["consequence"], lambda c: class_of(c) or c, object), dtype=object
+        )
+        _leave_out(
+            tally, effects, _ignored(effects, rows["gene"], options), "being", "ignore", context
+        )
+        if (unknown := tally.kept & _each(rows["consequence"], lambda c: not class_of(c))).any():
             context.tell(
-                f"{path.name}: {unknown.sum():,} rows count although their class is not known: "
-                f"{counted(rows['effect'][unknown].unique())}. To leave such a class out, add it "
+                f"{tally.source}: {unknown.sum():,} rows count although their class is not known: "
+                f"{counted(effects[unknown].unique())}. To leave such a class out, add it "
                 f'to --set maf.ignore="{options.ignore}".',
                 warning=True,
             )
     elif len(rows):
         context.tell(
-            f"{path.name} has no column of consequences, such as Variant_Classification, so every "
-            "mutation counts.",
+            f"{tally.source} has no column of consequences, such as Variant_Classification, so "
+            "every mutation counts.",
             warning=True,
         )
     mend = f"Annotate them with gene symbols{_TOLERATE}"
@@ -186,32 +213,19 @@ def _which_count(
     repeats = np.zeros(len(rows), bool)
     repeats[tally.kept] = _repeats(rows[tally.kept])
     tally.leave_out(repeats, "repeat a variant, which counts once")
-    return tally.kept
-
-
-def _require_calls(tally: Tally, path: Path, options: MafOptions, context: Context) -> None:
-    """A sample whose calls all failed, or are all germline, is not known to be unmutated."""
-    text = f"{path.name}: samples with no somatic call that passed"
-    if options.tolerate < 1 and (failed := tally.only(~tally.kept, _MANY_CALLS)):
-        raise InputError(
-            f"{text}, of {_MANY_CALLS} or more: {counted(failed)}. Remove them, choose what counts "
-            "with --set maf.filters, or keep them as unmutated with --set maf.tolerate=1."
-        )
-    if failed := tally.only(~tally.kept):
-        context.tell(f"{text}, kept as unmutated: {counted(failed)}.", warning=True)
 
 
 def _starts(cell: str, words: tuple[str, ...]) -> bool:
     return re.sub(r"[\W_]", "", cell.lower()).startswith(words)
 
 
-def _ignored(rows: pd.DataFrame, options: MafOptions) -> np.ndarray:
+def _ignored(effects: pd.Series, genes: pd.Series, options: MafOptions) -> np.ndarray:
     classes = {(class_of(word) or word).lower() for word in _words(options.ignore)}
-    ignored = _each(rows["effect"], lambda name: name.lower() in classes)
+    ignored = _each(effects, lambda name: name.lower() in classes)
     if "ignore" in options.model_fields_set:
         return ignored
-    is_tert = _each(rows["gene"], lambda gene: gene.upper() in ("TERT", "7015", "ENSG00000164362"))
-    return ignored & ~(is_tert & (rows["effect"] == "5'Flank").to_numpy())
+    is_tert = _each(genes, lambda gene: gene.upper() in ("TERT", "7015", "ENSG00000164362"))
+    return ignored & ~(is_tert & (effects == "5'Flank").to_numpy())
 
 
 def _repeats(rows: pd.DataFrame) -> np.ndarray:

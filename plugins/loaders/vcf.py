@@ -104,7 +104,8 @@ class _Reader:
                         is_germline = any(call.is_carrier for call in calls)
                     status = "Germline" if is_germline and status != "LOH" else status
                     filters = ";".join(filter(None, [flags, calls[at].flags]))
-                    place = samples.tumours[at], chromosome, position, ref, alt
+                    sample = samples.tumours[at] if carriers or len(samples.tumours) == 1 else ""
+                    place = sample, chromosome, position, ref, alt
                     for effect in reported or [Effect()]:
                         yield *place, *effect[:3], filters, status, fault
 

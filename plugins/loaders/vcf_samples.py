@@ -10,6 +10,7 @@ from graphpath.plugin import Context
 from graphpath_plugins.loaders import columns
 
 _NORMAL = re.compile(r"(?:^|[-_.])(normal|germline|blood|control)(?:\d*$|[-_.])", re.IGNORECASE)
+_ENDS_IN_NORMAL = re.compile(r"(.*[-_.])?(normal|germline|blood|control)", re.IGNORECASE)
 _TUMOUR = re.compile(r"(?:^|[-_.])tumou?r(?:\d*$|[-_.])", re.IGNORECASE)
 #: What TCGA's format and VarScan call any tumour.
 _UNNAMED = re.compile(r"^(primary|sample_?1)$", re.IGNORECASE)
@@ -65,24 +66,23 @@ class Samples:
         self._has_placeholders = bool(_PLACEHOLDERS.search(header))
         pedigree = _pedigree(header)
         declared = {*_DECLARED.findall(header), *pedigree.values()}
-        lettered = {found.groups() for name in names if (found := _LETTER.fullmatch(name))}
         named_tumours = re.findall(r"^##tumor_sample=(.+)", header, re.MULTILINE)
+        patients = {_patient(name) for name in names if not _sounds_normal(name)}
 
         def is_normal(name: str) -> bool:
-            letter, barcode = _LETTER.fullmatch(name), _TCGA.fullmatch(name)
-            return name not in named_tumours and bool(
-                name in declared
-                or (_NORMAL.search(name) and not _TUMOUR.search(name))
-                or (letter and letter[2] == "N" and (letter[1], "T") in lettered)
-                or (barcode and barcode[2] == "1")
-            )
+            """Control_1, or a normal with a label, is a sample unless a tumour shares its name."""
+            if name in declared or name in named_tumours or not _sounds_normal(name):
+                return name in declared
+            is_plain = _ENDS_IN_NORMAL.fullmatch(name) or _TCGA.fullmatch(name)
+            return _patient(name) in patients or bool(is_plain and name not in context.samples)
 
         normals = [at for at, name in enumerate(names) if is_normal(name)]
-        normals = normals if len(normals) < len(names) else []
+        has_tumour = len(normals) < len(names) or not names
+        normals = normals if has_tumour else []
         self.tumours = {at: name for at, name in enumerate(names) if at not in normals} or {0: ""}
         self.normals = self._paired(normals, pedigree, declared)
-        self._unpaired = set(normals).difference(*self.normals.values())
-        if len(self.tumours) == 1:
+        self._of_nobody = [] if any(self.normals.values()) else normals
+        if len(self.tumours) == 1 and has_tumour:
             ((at, name),) = self.tumours.items()
             self.tumours[at] = columns.lone_sample(_UNNAMED.sub("", name), file, context)
 
@@ -145,7 +145,7 @@ class Samples:
                 return calls[normal].is_carrier
             return (calls[normal].reads or 0) >= max(_FEWEST_READS, own.reads / 2)
 
-        if not any(self.normals.values()) and (unknown := list(filter(has_it, self._unpaired))):
+        if unknown := list(filter(has_it, self._of_nobody)):
             raise InputError(
                 f"{self._file}: the normal {self._names[unknown[0]]!r} shares a variant with "
                 f"{self.tumours[tumour]!r}, and nothing says whose normal it is. Name it TUMOUR_"
@@ -159,6 +159,12 @@ def _pedigree(header: str) -> dict[str, str]:
     lines = re.findall(r"^##PEDIGREE=<(.*)>", header, re.MULTILINE)
     entries = [dict(re.findall(r"(\w+)=([^,]*)", line)) for line in lines]
     return {e.get("Derived") or e.get("ID", ""): e["Original"] for e in entries if "Original" in e}
+
+
+def _sounds_normal(name: str) -> bool:
+    if found := _TCGA.fullmatch(name) or _LETTER.fullmatch(name):
+        return found[2] in ("1", "N")
+    return bool(_NORMAL.search(name) and not _TUMOUR.search(name))
 
 
 def _patient(name: str) -> str:

@@ -103,6 +103,7 @@ def test_a_sparse_table_stays_sparse(write):
         (CLEAN + "s4,1", "line 5: 2 cells, but the header has 3"),
         (CLEAN + "s4,1,2,3", "line 5: 4 cells"),
         ("id\tAR\ns1\t1,234\ns2\t12\n", "line 2.*decimal comma or a thousands separator"),
+        ("id\tAR\ns1\t1.230\ns2\t12\n", "line 2.*a thousands separator"),
         ("id;AR\ns1;1,5\ns2;1.234\n", "decimal comma or a thousands separator"),
         (gzip.compress(CLEAN.encode())[:-12], "cut-off or damaged gzip"),
         (bytes(range(256)), "is not text"),
@@ -238,3 +239,9 @@ def test_a_cut_off_archive_is_refused(pack):
     path.write_bytes(path.read_bytes()[:20_000])
     with pytest.raises(InputError, match="cut off"), unpacked(path):
         pass
+
+
+@pytest.mark.parametrize("mark", [",", ".", " ", "\xa0"])
+def test_a_mark_that_can_only_part_thousands_is_dropped(write, mark):
+    text = "id\tAR\ns1\t1_500\ns2\t2_000_000\ns3\t7\n".replace("_", mark)
+    assert read_matrix(write("x.tsv", text)).values.ravel().tolist() == [1500, 2e6, 7]

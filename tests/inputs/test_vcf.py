@@ -4,6 +4,7 @@ import pytest
 
 from graphpath.errors import GraphPathWarning, InputError
 from graphpath.inputs import load_cohort
+from graphpath.plugin import Context
 
 VEP = "CSQ", "Consequence annotations from Ensembl VEP. Format: Allele|Consequence|SYMBOL|Gene"
 SNPEFF = "ANN", "Functional annotations: 'Allele | Annotation | Annotation_Impact | Gene_Name' "
@@ -26,8 +27,8 @@ def vcf(samples, *records, annotation=VEP, header=""):
 
 @pytest.fixture
 def read(network, frame):
-    def run(path):
-        found = frame(load_cohort(network, omics={"x": path}))
+    def run(path, settings=None):
+        found = frame(load_cohort(network, Context(settings or {}), omics={"x": path}))
         return {sample: row[row > 0].to_dict() for sample, row in found.iterrows()}
 
     return run
@@ -174,6 +175,15 @@ def test_a_sample_whose_many_calls_all_failed_is_not_taken_for_unmutated(read, w
     path = write("in/b.vcf", vcf("", *[HIT.replace("PASS", "odd")] * 10))
     with pytest.raises(InputError, match=r"no somatic call that passed.*'b'"):
         read(path.parent)
+    write("in/c.vcf", vcf("", "C T PASS ."))
+    assert list(read(path.parent, {"maf.tolerate": 1})) == ["a"]
+    listed = {"maf.tolerate": 1, "maf.sequenced": str(write("list.txt", "b\n"))}
+    assert read(path.parent, listed) == {"a": {"TP53": 1}, "b": {}}
+
+
+def test_a_record_of_nobodys_is_lost_to_no_sample(read, write):
+    text = vcf("a control_1", f"{HIT} GT 0/0 0/0", f"{HIT} GT 0/0 0/1")
+    assert read(write("x.vcf", text)) == {"a": {}, "control_1": {"TP53": 1}}
 
 
 def test_a_bcf_reads_as_its_vcf(read, write, tmp_path):

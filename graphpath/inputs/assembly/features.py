@@ -103,8 +103,10 @@ def with_targets(
     targets = {
         feature: sorted({names[gene] for gene in genes if gene in names})
         for feature, genes in layer.targets.items()
-        if feature
+        if spellings(feature) or genes
     }
+    if others := [feature for feature in layer.targets if feature not in targets]:
+        context.tell(f"{name}: left out totals, controls and rows with no name: {counted(others)}.")
     if lacking := [feature for feature, genes in targets.items() if not genes]:
         context.tell(f"{name}: features with no gene, kept in no pathway: {counted(lacking)}.")
     symbols = {new: old for old, new in names.items() if new.isdecimal() and not old.isdecimal()}
@@ -115,8 +117,8 @@ def with_targets(
 def as_trained(layer: Layer, targets: Targets) -> Layer:
     """New features under the names, and with the genes, that they had in training."""
     trained = {_key(feature): feature for feature in targets}
-    names = {f: [f if f in targets else trained.get(_key(f), f)] for f in layer.genes.tolist() if f}
-    layer = _gathered(layer, names)
+    names = {f: [f if f in targets else trained.get(_key(f), f)] for f in layer.genes.tolist()}
+    layer = _gathered(layer, {f: new for f, new in names.items() if f in targets or spellings(f)})
     return replace(layer, targets={f: targets.get(f, []) for f in layer.genes.tolist()})
 
 

@@ -17,6 +17,7 @@ from graphpath.plugin import Context
 
 #: ENST|ENSG|Havana's gene|Havana's transcript|TP53-201|TP53|length|biotype|
 _GENCODE = re.compile(r"ENS\w+[^|]*\|(ENS[^|]+)\|[^|]*\|[^|]*\|[^|]*\|([^|]+)\|.*")
+_SEVERAL = re.compile(r"[\w-]+( [\w-]+)+\|(?!\d+$|ENS|chr|\w\d?[pq]\d).+")
 _NUMBERED = re.compile(r"(.+)-[02]\d\d")
 
 
@@ -28,16 +29,9 @@ def by_gene_or_form(layer: Layer, source: str, context: Context) -> Layer:
         return _summed(
             layer, [_gene_of_transcript(name) or name for name in names], source, context
         )
-    if not any(is_modified(name) or " " in name.rpartition("|")[0] for name in names):
+    if not any(map(_names_a_form, names)):
         return layer
     genes = {name: _genes_of_protein(name) for name in names}
-    if not any(
-        is_symbol(gene)
-        for name in names
-        if "|" in name or is_modified(name)
-        for gene in genes[name]
-    ):
-        return layer
     totals = Counter(genes[name][0] for name in genes if genes[name] and not is_modified(name))
     titles = {
         name: own[0] if len(own) == 1 == totals[own[0]] and not is_modified(name) else name
@@ -73,6 +67,12 @@ def _summed(layer: Layer, genes: list[str], source: str, context: Context) -> La
     context.tell(f"{source}: {len(genes):,} transcripts are summed into {len(distinct):,} genes.")
     sums = sparse.csr_array((np.ones(len(genes), np.float32), (np.arange(len(genes)), codes)))
     return replace(layer, values=layer.values @ sums, genes=distinct, bands={})
+
+
+def _names_a_form(name: str) -> bool:
+    """Whether a name is of a modified protein, or of an antibody to several."""
+    is_form = is_modified(name) or _SEVERAL.fullmatch(name)
+    return bool(is_form) and any(map(is_symbol, _genes_of_protein(name)))
 
 
 def _genes_of_protein(name: str) -> list[str]:

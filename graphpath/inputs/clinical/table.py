@@ -12,13 +12,13 @@ from scipy.sparse.csgraph import connected_components
 from graphpath.data import Assay
 from graphpath.errors import InputError, counted
 from graphpath.files import find_column, is_missing, to_numbers
-from graphpath.files.headers import PATIENT, SAMPLE, says, words
+from graphpath.files.headers import PATIENT, says, words
 from graphpath.inputs.samples import is_normal, patient_of
 from graphpath.plugin import Context
 
 _DOUBTFUL = r"[-\u2013\u2014]|n[./]?d\.?|indeterminate|equivocal|inconclusive"
 _TISSUE = re.compile(r"(.* )?(sample|tissue|specimen) (type|class)|tissue|definition")
-_SEURAT_SAMPLE = re.compile("orig ident")
+_SAMPLE = re.compile(r"(sample|specimen|tumou?r) ?(id|name)?|orig ident")
 _NORMAL = r"((solid|blood|adjacent|matched|tissue|derived)[ _-])*normal([ _-](tissue|adjacent))*"
 _NUMBER = "[-+\N{MINUS SIGN}]?[0-9.,]*[0-9]([eE][-+]?[0-9]+)?"
 #: Registries hide the ages of the old and the young as >89 and <18.
@@ -120,7 +120,7 @@ class Clinical:
 
         A column called ``patient`` or ``sample`` may instead tell patients from controls.
         """
-        is_sample = says(name, SAMPLE, _SEURAT_SAMPLE) and words(name) != "barcode"
+        is_sample = says(name, _SAMPLE)
         if not (is_sample or says(name, PATIENT)) or (is_sample and name in self.conflicts):
             return False
         cells = self.column(name)[lambda cells: cells != ""]

@@ -165,7 +165,7 @@ def row_names(table: pd.DataFrame, known: Collection[str]) -> list[str]:
     pairs = zip(genes, table[parts[0]].tolist(), strict=True)
     if says(parts[0], headers.SITE):
         return [f"{g}|{g}_{site}" if site.strip("-.") else f"{g}|{g}" for g, site in pairs]
-    return [f"{gene}|transcript:{transcript}" for gene, transcript in pairs]
+    return [f"{gene}|transcript:{each}" if gene else each for gene, each in pairs]
 
 
 def feature_names(table: pd.DataFrame, features: Collection[str]) -> list[str]:
@@ -174,7 +174,8 @@ def feature_names(table: pd.DataFrame, features: Collection[str]) -> list[str]:
         names = row_names(table, ())
         if any("|" in name and name in features for name in names):
             return names
-    return table[table.isin(features).sum().idxmax()].tolist()
+    found = table.isin(features).sum()
+    return table[(found if found.any() else table.nunique()).idxmax()].tolist()
 
 
 def gene_labels(table: pd.DataFrame, columns: list[str]) -> list[str]:

@@ -18,7 +18,6 @@ from graphpath.files import (
     producers,
     read_header,
     read_table,
-    require_columns,
     to_numbers,
 )
 from graphpath.files.headers import says
@@ -58,8 +57,10 @@ def long_columns(
     Headers and single cells decide, and not repeats, so that one patient's rows are enough.
     """
     if producer and producer.layout == "long":
-        about = producers.listed(producer.about)
-        require_columns(pd.DataFrame(columns=(header := read_header(path))), about, path)
+        header = read_header(path)
+        for name in (about := producers.listed(producer.about)):
+            if not producers.present([name], header):
+                raise InputError(f"{path} lacks {producer.name}'s column {name!r}. Put it back.")
         sample, *genes = producers.present(about, header)
         return LongColumns(sample, genes, header, producer)
     if (
