@@ -167,6 +167,22 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
         """The rows of ``genes.csv``. Importances here are those of the training patients."""
         return self._tables()["genes"]
 
+    @property
+    def coef_(self) -> np.ndarray:
+        """The additive part's weights: (outputs, columns of X), or one row if there are no classes.
+
+        A weight is per unit of the scaled input, or for calls the mean effect on carriers, with
+        a loss's negated. A text covariate has the largest gap between two of its categories.
+        """
+        weights, provenance = self._coefficients(by_gene=True), self._saved.provenance
+        aligned = self._columns.aligned(weights, provenance.profile.assay)
+        return aligned.T if provenance.classes else aligned[:, 0]
+
+    @property
+    def coefficients_(self) -> pd.DataFrame:
+        """Every weight of the additive part, by ``layer, gene, term``."""
+        return self._coefficients(by_gene=False)
+
     def explain(self, X: Any) -> Explanation:
         """Each pathway's contribution to each sample's logit, and attributions to genes."""
         cohort = self._scored(X).cohort
@@ -226,6 +242,12 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+    def _coefficients(self, by_gene: bool) -> pd.DataFrame:
+        check_is_fitted(self, "model_")
+        if not (coefficients := Capabilities.of(self.model_).coefficients):
+            raise AttributeError(f"This fit of {self.model!r} has no coefficients.")
+        return coefficients(by_gene=by_gene)
 
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31))

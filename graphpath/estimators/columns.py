@@ -1,6 +1,6 @@
 """Reading an estimator's X as layers, genes and covariates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
-from graphpath.data import Cohort, Layer, PathwayNetwork, as_dense
+from graphpath.data import Assay, Cohort, Layer, PathwayNetwork, as_dense
 from graphpath.data.assay import UNNAMED_LAYER
 from graphpath.errors import InputError, counted, examples
 from graphpath.inputs import anndata_study, is_annotated, settle_kinds
@@ -55,6 +55,25 @@ class Columns:
         layers = context.assay.named(layers) if context.assay else layers
         layers = {name: _matched(layer, context) for name, layer in layers.items()}
         return Cohort(settle_kinds(layers, context.section("kind"), context.assay), covariates)
+
+    def aligned(self, weights: pd.DataFrame, assay: Assay) -> np.ndarray:
+        """A row of ``weights``, which are by ``layer, gene``, for each name; 0 if it has none."""
+        # Genes were renamed to the network's, and kept their order within each layer.
+        genes = {name: iter(layer.genes) for name, layer in assay.layers.items()}
+        keys = []
+        for name in self.names:
+            layer = "" if name in self.covariates else _layer_among(name, assay.layers)
+            keys.append((layer, next(genes[layer]) if layer else str(name)))
+        rows = weights.reindex(pd.MultiIndex.from_tuples(keys), fill_value=0).to_numpy(copy=True)
+        for position, (layer, name) in enumerate(keys):
+            if not layer and (levels := assay.covariates[name]):
+                own = (
+                    weights.reindex([("", f"{name}={each}") for each in levels])
+                    .fillna(0)
+                    .to_numpy()
+                )
+                rows[position] = np.ptp(own, axis=0) * np.sign(own.argmax(0) - own.argmin(0))
+        return rows
 
     def _split(self, X: Any, context: Context) -> tuple[dict[str, Layer], pd.DataFrame]:
         names, attrs = _index(self.names), {}
@@ -157,6 +176,14 @@ def _has_names(X: Any) -> bool:
 def _as_matrix(X: Any, owner: str) -> Any:
     return check_array(
         X, "csr", dtype=np.float32, ensure_all_finite="allow-nan", estimator=owner, input_name="X"
+    )
+
+
+def _layer_among(name: Any, layers: Iterable[str]) -> str:
+    """A cohort's own features may have a colon in their names."""
+    text = ":".join(map(str, name)) if isinstance(name, tuple) else str(name)
+    return max(
+        (each for each in layers if text.startswith(f"{each}:")), key=len, default=UNNAMED_LAYER
     )
 
 

@@ -16,6 +16,7 @@ from graphpath import (
     GraphPathSurvival,
     GraphPathWarning,
     InputError,
+    load,
 )
 
 pytestmark = pytest.mark.slow
@@ -155,3 +156,20 @@ def test_cross_fitted_values_keep_a_real_signal(cohort):
     network, X, clinical = cohort
     values = GraphPathClassifier(network).fit_transform(X, clinical["response"])
     assert roc_auc_score(clinical["response"], values.sum(axis=1)) > 0.8
+
+
+def test_coefficients_follow_the_columns_of_x(cohort, classifier, tmp_path):
+    rng, genes = np.random.default_rng(0), cohort[0].genes[:12]
+    names = [f"{layer}:{gene.lower()}" for gene in genes[::-1] for layer in ("rna", "protein")]
+    X = pd.DataFrame(rng.normal(size=(300, 24)), columns=names)
+    X = X.assign(**{names[0]: 1.5}, sex=rng.choice(["f", "m"], 300))
+    y = 2 * X[names[3]] - 2 * X[names[8]] + 4 * (X["sex"] == "m") + rng.normal(size=300)
+    fitted = GraphPathRegressor(cohort[0], covariates=["sex"]).fit(X, y)
+    assert fitted.coef_.shape == (25,)
+    assert fitted.coef_.argsort()[[0, -2, -1]].tolist() == [8, 3, 24]
+    assert fitted.coef_[0] == 0
+    assert fitted.coefficients_["weight"]["protein", genes[-2], "value"] == fitted.coef_[3]
+    fitted.save(tmp_path / "model")
+    assert load(tmp_path / "model").coef_ == pytest.approx(fitted.coef_)
+    assert classifier.coef_.shape == (3, cohort[1].shape[1])
+    assert not hasattr(GraphPathClassifier(), "coef_")
