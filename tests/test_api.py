@@ -75,6 +75,7 @@ def test_validation_on_another_platform(frames, tmp_path):
         found = graphpath.validate(ours, theirs, network, tmp_path / "out", jobs=1)
     assert found.estimates[["auc", "tpr", "tnr"]].min(axis=None) > 0.8
     assert "relapse" in found._repr_html_()
+    assert "The model is additive here" in found.manifest["headline"][-1]
     again = graphpath.predict(found, theirs, reference={"expression": 2 * values[60:] - 16}).table
     np.testing.assert_allclose(again["score"], found.predictions["score"], atol=1e-6)
 

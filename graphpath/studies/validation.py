@@ -35,7 +35,7 @@ from graphpath.store.models import SavedModel
 from graphpath.store.run import MANIFEST, write_manifest
 
 _MODELS = "runs/training"
-_FROM_THE_RUN = ("versions", "citations", "model_summaries")
+_FROM_THE_RUN = ("versions", "citations", "model_summaries", "tasks")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -295,7 +295,10 @@ def _write(
     folder: Path, tables: Mapping[str, pd.DataFrame], manifest: dict[str, Any], identity: Identity
 ) -> None:
     from graphpath.report import write_report
+    from graphpath.report.methods import what_was_fitted
 
+    if fitted := what_was_fitted(manifest):
+        manifest["headline"].append(fitted)
     for name, table in tables.items():
         write_csv(table, folder / f"{name}.csv")
     manifest = {"versions": {"graphpath": identity.version}} | manifest
