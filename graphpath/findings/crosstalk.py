@@ -44,7 +44,7 @@ def crosstalk_table(dataset: Dataset, network: PathwayNetwork) -> pd.DataFrame:
     """The rows of crosstalk.csv: each edge that could be tested, the smallest p-value first."""
     dataset = dataset.take(testable_rows(dataset, seed=0))
     if len(dataset) < FEWEST_PATIENTS or not network.edge_index.size:
-        return pd.DataFrame(columns=COLUMNS)
+        return pd.DataFrame(columns=COLUMNS).astype({"p_value": float, "fdr": float})
     features = Features.fit(dataset.cohort)
     with one_thread():
         logits = fit_additive(features, dataset, network).logits

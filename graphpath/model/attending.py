@@ -25,8 +25,9 @@ from graphpath.training import Loss, Objective, Schedule, Training, train
 _SEARCHED: Space = {"learning_rate": (0.01, 0.1), "dropout": (0, 0.3)}
 #: The edges whose products are examined closely.
 _SHORTLIST = 24
-#: The z that left-out patients must give to the network's interactions. Chance does in about 2%.
-_SUPPORTED = 2.0
+#: The z that left-out patients must give to the network's interactions. It is above the usual 2,
+#: since the folds' edges are chosen on overlapping patients.
+_SUPPORTED = 3.0
 #: Each weight's normal prior has about this precision.
 _PRECISION = 0.5
 _LARGEST_SHARE = 2

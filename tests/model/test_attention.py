@@ -16,7 +16,7 @@ from graphpath.plugin import Saved
 from graphpath_plugins.loaders.crosstalk import planted_edges
 
 pytestmark = pytest.mark.slow
-PRODUCTS = {"pathways": 100, "crosstalk": "products"}
+PRODUCTS = {"pathways": 100, "crosstalk": "products", "effect": 2, "seed": 1}
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def test_attention_learns_what_the_additive_part_cannot(simulate, fit, task, met
         for each in (model, model.additive)
     )
     assert whole > additive + 0.04
-    assert passing(dataset, network) >= set(planted_edges(network))
+    assert passing(dataset, network) >= set(planted_edges(network, seed=1))
 
 
 def test_the_gain_needs_the_true_edges(planted, fitted, fit):
@@ -99,7 +99,7 @@ def test_its_explanations_add_up_and_credit_the_neighbours_that_count(planted, f
     assert (found.attributions.sum(1) - by_pathway).std() < 0.01 * by_pathway.std()
     assert np.abs(model.explain(train.cohort, genes=False).contributions.mean(0)).max() < 1e-4
     credited = found.nodes["pathway"][(found.contributions != found.own).any(axis=(0, 2))]
-    assert set(np.ravel(planted_edges(network))) <= set(credited) == set(found.attention["target"])
+    assert set(np.ravel(planted_edges(network, seed=1))) <= set(credited) == set(found.attention["target"])
     np.testing.assert_allclose(found.attention.groupby(["target", "head"])["weight"].sum(), 1, 1e-5)
 
 

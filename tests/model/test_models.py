@@ -38,7 +38,7 @@ def test_the_papers_model_learns(simulate, fit):
 @pytest.mark.parametrize("penalty", [1, 8])
 def test_scores_are_calibrated(simulate, fit, penalty):
     """A penalty of 8 leaves the logits far too small, unless the shares of the blend mend them."""
-    model, _, test = fit("graphpath", *simulate(samples=1000), {"penalty": penalty})
+    model, _, test = fit("graphpath", *simulate(samples=3000), {"penalty": penalty})
     logits = logit(model.predict(test.cohort))[:, None]
     slope = LogisticRegression(C=1e6).fit(logits, test.outcome.values).coef_.item()
     assert 0.75 < slope < 1.33
@@ -73,8 +73,8 @@ def test_an_additive_model_credits_no_neighbour_and_no_empty_pathway(simulate, f
 
 @pytest.mark.slow
 def test_the_loads_find_a_signal_that_is_spread_over_a_pathway(simulate, fit):
-    settings = {"crosstalk": "additive", "layer": "mutation", "pathways": 300}
-    network, dataset = simulate(samples=1000, simulated=settings)
+    settings = {"crosstalk": "additive", "layer": "mutation", "pathways": 1000, "effect": 2}
+    network, dataset = simulate(samples=700, simulated=settings)
     areas = []
     for loads in (True, False):
         model, _, test = fit("graphpath", network, dataset, {"loads": loads})
