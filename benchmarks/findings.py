@@ -58,7 +58,7 @@ def network_of(sets):
 
 
 def null_sets(dataset, rng):
-    """Sets of 5 to 300 genes that are no pathways, by how they were made."""
+    """Sets of up to 300 genes that are no pathways, by how they were made."""
     (layer,) = dataset.cohort.layers.values()
     genes = layer.genes.to_numpy()
     sizes = np.geomspace(5, min(300, len(genes) // 4), SETS).astype(int)
@@ -72,6 +72,9 @@ def null_sets(dataset, rng):
     return {
         "random": random,
         "one gene": [np.append(each, strongest) for each in random],
+        "one gene, small": [
+            np.append(each[: 1 + n % 4], strongest) for n, each in enumerate(random)
+        ],
         "neighbours": [along[at : at + size] for at, size in zip(starts, sizes, strict=True)],
         "correlated": [genes[np.argsort(-r)[:n]] for r, n in zip(likeness, sizes, strict=True)],
     }
@@ -97,7 +100,7 @@ def nulls(data, shuffles):
         dataset = load_dataset(reactome, omics=omics, labels=labels, **outcome)
         sets = null_sets(dataset, rng)
         row = {"layer": layer, "outcome": dataset.outcome.task}
-        for kind in ("random", "one gene", "neighbours"):
+        for kind in ("random", "one gene", "one gene, small", "neighbours"):
             row[kind] = passing(dataset, network_of(sets[kind]))
         start = time.process_time()
         row["Reactome"] = passing(dataset, reactome)
@@ -115,8 +118,11 @@ def nulls(data, shuffles):
             )
             tables = [pathway_test(replace(dataset, outcome=each), network) for each in shuffled]
             row[f"shuffles with a pass: {kind}"] = sum(t["fdr"].min() <= FDR for t in tables)
-            tested = pd.concat(tables).query("size > 1")
-            row[f"p <= 0.05: {kind}"] = round((tested["p_value"] <= 0.05).mean(), 3)
+            if kind == "Reactome":
+                row["the same, by activity"] = sum(t["activity_fdr"].min() <= FDR for t in tables)
+                tested = [each.query("size > 1")["size"] for each in tables]
+                places = [stats.spearmanr(each.index, each)[0] for each in tested]
+                row["place and size"] = round(np.mean(places), 2)
         rows[name] = row
     print(pd.DataFrame(rows).to_string())
 

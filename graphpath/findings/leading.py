@@ -75,15 +75,14 @@ def _in_turns(rows: pd.DataFrame, keys: list[pd.Series]) -> pd.DataFrame:
 
 
 def _edges(crosstalk: pd.DataFrame, pathways: pd.DataFrame) -> pd.DataFrame:
-    edges = crosstalk[crosstalk["fdr"] <= FDR].nsmallest(_ROWS_OF_A_KIND, "p_value")
+    edges = crosstalk[crosstalk["fdr"] <= FDR].sort_values("p_value").head(_ROWS_OF_A_KIND)
     names = pathways.set_index("pathway")["name"]
     ends = list(zip(edges["source"], edges["target"], strict=True))
-    return edges.filter(["class", "fdr"]).assign(
+    return edges.filter(["class", "direction", "fdr"]).assign(
         kind="crosstalk",
         id=[f"{source}|{target}" for source, target in ends],
         name=[f"{names[source]} with {names[target]}" for source, target in ends],
         change="interaction",
-        direction=edges.get("direction", ""),
         reversed=False,
     )
 

@@ -114,6 +114,10 @@ def _confounders(dataset: Dataset) -> Iterator[str]:
         between, within = len(categories) - 1, len(codes) - len(categories)
         if name in known or not 1 < len(categories) <= len(codes) / _FEWEST_IN_A_CATEGORY:
             continue
-        share = (scores.groupby(codes).transform("mean").var() / scores.var()).max()
+        means = scores.groupby(codes).transform("mean")
+        # A column that settles most patients' outcome is a finer or coarser cut of it.
+        if np.isclose(means, scores).all(axis=1).mean() > 0.5:
+            continue
+        share = (means.var() / scores.var()).max()
         if share < _SAME_OUTCOME and stats.beta.sf(share, between / 2, within / 2) < HOLDS:
             yield name

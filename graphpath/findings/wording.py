@@ -115,8 +115,8 @@ def _cautions(tables: Tables) -> Iterator[str]:
             if column:
                 yield (
                     f"The column {column} explains {count} of the {len(findings)} leading "
-                    f"findings, which do not hold among patients of the same {column}. As a "
-                    "covariate, it would be allowed for."
+                    f"findings, which do not hold among patients of the same {column}. If it "
+                    "is a confounder, name it as a covariate."
                 )
     if len(adjustment := tables.get("adjustment", pd.DataFrame())):
         if batch := adjustment["batch"].fillna("").iloc[0]:

@@ -5,14 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from graphpath.data import Cohort, Dataset, PathwayNetwork
+from graphpath.data import Cohort, Dataset, Layer, PathwayNetwork
 from graphpath.errors import InputError, counted, examples
 from graphpath.experiment import RunConfig
 from graphpath.experiment.preparing import configured
 from graphpath.features.activity import activity_table
 from graphpath.features.plausibility import screened_cohort
+from graphpath.genes.names import spellings
 from graphpath.inputs import load_cohort, load_network
 from graphpath.plugin import Context
 
@@ -61,6 +63,8 @@ def activity(
     context = context.given(settings={**context.settings, **(settings or {})})
     if isinstance(cohort, pd.DataFrame):
         cohort, omics = None, {"expression": cohort, **(omics or {})}
+    if cohort is None and omics and len(omics) == 1 and not context.settings:
+        cohort = _as_it_is(*next(iter(omics.items())), network)
     if isinstance(cohort, Dataset):
         cohort = cohort.cohort
     elif not isinstance(cohort, Cohort):
@@ -85,6 +89,24 @@ def configured_activity(config: RunConfig, standardise: bool, context: Context) 
     if len(cohorts) > 1 and standardise:
         context.tell("Each study's samples were compared with that study's alone.")
     return table
+
+
+def _as_it_is(name: str, table: object, network: PathwayNetwork) -> Cohort | None:
+    """A frame of samples by the network's own names, which would take longer to read than score."""
+    if not isinstance(table, pd.DataFrame) or len(network.gene_names):
+        return None
+    samples, genes = table.axes
+    if not all(axis.inferred_type == "string" and axis.is_unique for axis in table.axes):
+        return None
+    others = genes[network.genes.get_indexer(genes) < 0]
+    if len(others) == len(genes) or not all(spellings(gene) == [gene] for gene in others):
+        return None
+    if any(dtype.kind != "f" for dtype in set(table.dtypes)):
+        return None
+    values = table.to_numpy(np.float32, na_value=np.nan)
+    if not np.isfinite(values.sum()):
+        return None
+    return Cohort({name: Layer.of(values, samples, genes)}, pd.DataFrame(index=samples))
 
 
 def _scored(

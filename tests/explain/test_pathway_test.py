@@ -211,6 +211,7 @@ def two_studies(rng, noise):
     noise[:, :20] += 1.5 * study[:, None]
     dataset = dataset_of(labels, expression=noise)
     columns = {"study": study, "copy": labels, "coin": rng.integers(2, size=SAMPLES)}
+    columns["cut"] = np.where(np.arange(SAMPLES) % 3, labels, "middle")
     return replace(dataset, clinical=pd.DataFrame(columns, dataset.cohort.samples).astype(str))
 
 

@@ -22,7 +22,7 @@ const COLUMNS = {
   direction: [
     "Direction",
     (way, row) => way + (row.reversed ? "\u00a0†" : ""),
-    "where the change moves the prediction",
+    "which way the change points",
   ],
   importance: ["Importance", digits],
   fdr: ["FDR", markedFdr],
