@@ -13,7 +13,7 @@ from graphpath.explain import FDR
 from graphpath.plugin.context import Note
 from graphpath.report import payload, summary, words
 from graphpath.report.figures import write_figures
-from graphpath.report.methods import CONTROLS, methods, references
+from graphpath.report.methods import CONTROLS, methods, references, what_was_fitted
 from graphpath.report.plots.style import colour
 from graphpath.report.results import RunOrFolder, RunView
 
@@ -107,6 +107,7 @@ def _environment() -> jinja2.Environment:
         "CONTROLS": CONTROLS,
         "REVERSED": words.REVERSED,
         "summary": summary,
+        "what_was_fitted": what_was_fitted,
         "interval": words.interval,
         "colour": colour,
         "FDR": FDR,
