@@ -74,4 +74,6 @@ def invoke():
 def no_report(monkeypatch):
     """Most of a tiny run's time goes to drawing, which most of these tests do not look at."""
     monkeypatch.setattr("graphpath.report.write_report", lambda folder: None)
-    monkeypatch.setattr("graphpath.experiment.outputs.explanation_tables", lambda *given, **named: {})
+    monkeypatch.setattr(
+        "graphpath.experiment.outputs.explanation_tables", lambda *given, **named: {}
+    )

@@ -86,9 +86,8 @@ class Candidates:
         rows = len(inputs.dense)
         sample = np.unique(np.linspace(0, rows - 1, _SAMPLED_ROWS).round().astype(int))
         covariates = np.arange(len(mean) - len(features.covariates), len(mean))
-        ramps = np.arange(len(features.ramps))
         parts = [
-            _Part(picker(ramps, len(mean)), variance[ramps], 0.1, _CALLS_DISCOUNT, base_l2=50),
+            *_burden(features, inputs),
             *_genes(features, inputs, variance, members),
             _Part(picker(covariates, len(mean)), variance[covariates], 0.25, base_l2=1),
         ]
@@ -157,6 +156,18 @@ class _Part(NamedTuple):
     base_l2: float = 0.0
     calls: np.ndarray | None = None
     prior: np.ndarray | float = 1.0
+
+
+def _burden(features: Features, inputs: Inputs) -> list[_Part]:
+    """The ramps, and each count's mean ramp, so that a steady trend is the likeliest shape."""
+    ramps, counts = inputs.dense[:, : len(features.ramps)], [ramp[:2] for ramp in features.ramps]
+    trends = np.array([[own == each for each in dict.fromkeys(counts)] for own in counts], "f")
+    trends = trends.reshape(len(counts), len(set(counts)))
+    bases = (np.eye(len(counts), dtype="f"), 50), (trends / trends.sum(axis=0), 5)
+    return [
+        _Part(sparse.csc_array(basis), (ramps @ basis).var(axis=0), 0.05, _CALLS_DISCOUNT, base_l2)
+        for basis, base_l2 in bases
+    ]
 
 
 def _genes(

@@ -132,10 +132,10 @@ class _Trial:
         _start_as_gates(module, subgraph, chosen, self.tests.layers, information)
         x = subgraph.encode(activity, self.training.device)
         epochs, outcome = self.training.epochs or options.epochs, self.dataset.outcome
-        parts = (
+        taught, checked = (
             Residuals(x[each], self.offsets[each], outcome.take(each)) for each in (rows, watched)
         )
-        history = train_on_residuals(module, self.objective, *parts, options, epochs)
+        history = train_on_residuals(module, self.objective, taught, checked, options, epochs)
         with torch.no_grad():
             logits = module(x).cpu().numpy()
         return _Trained(subgraph, module, history, logits - logits[rows].mean(axis=0))

@@ -99,7 +99,11 @@ def test_its_explanations_add_up_and_credit_the_neighbours_that_count(planted, f
     assert (found.attributions.sum(1) - by_pathway).std() < 0.01 * by_pathway.std()
     assert np.abs(model.explain(train.cohort, genes=False).contributions.mean(0)).max() < 1e-4
     credited = found.nodes["pathway"][(found.contributions != found.own).any(axis=(0, 2))]
-    assert set(np.ravel(planted_edges(network, seed=1))) <= set(credited) == set(found.attention["target"])
+    assert (
+        set(np.ravel(planted_edges(network, seed=1)))
+        <= set(credited)
+        == set(found.attention["target"])
+    )
     np.testing.assert_allclose(found.attention.groupby(["target", "head"])["weight"].sum(), 1, 1e-5)
 
 
