@@ -17,7 +17,7 @@ from graphpath.features.activity import activity_values, activity_weights, ulm
 from graphpath.findings.changes import directions
 from graphpath.findings.nuisance import basis, nuisance, without
 from graphpath.linear import fit_additive, one_thread
-from graphpath.linear.solver import Regressors, conjugate_gradient, moments
+from graphpath.linear.solver import Regressors, conjugate_gradient, squared
 from graphpath.training import Loss, Objective
 
 COLUMNS = [
@@ -225,10 +225,7 @@ class EdgeTests:
         residuals[rows] = null.residuals.T - null.residuals.mean(axis=1)
         found = []
         for matrix in (self._adjusted.reshape(-1, len(residuals)).T, *self._values):
-            chosen = np.union1d(
-                *(_most_correlated(m, residuals) for m in (matrix, _squared(matrix)))
-            )
-            found.append(as_dense(matrix[:, chosen])[rows].T)
+            found.append(as_dense(matrix[:, _most_correlated(matrix, residuals)])[rows].T)
         return found
 
 
@@ -238,17 +235,12 @@ def spline(variables: np.ndarray) -> np.ndarray:
     return np.stack([*sides, *(side**2 for side in sides)])
 
 
-def _squared(matrix: Matrix) -> Matrix:
-    return (
-        matrix**2
-        if isinstance(matrix, np.ndarray)
-        else type(matrix)((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
-    )
-
-
 def _most_correlated(matrix: Matrix, residuals: np.ndarray) -> np.ndarray:
-    scores = np.abs(matrix.T @ residuals).max(axis=1) / np.sqrt(moments(matrix)[1] + 1e-2)
-    return np.argsort(-scores)[:_RIVALS]
+    """The columns that follow the residuals most closely, and those whose squares do."""
+    squares = squared(matrix).T @ np.column_stack([residuals, np.ones(len(residuals), "f")])
+    sums = np.stack([matrix.T @ residuals, squares[:, :-1]])
+    scores = np.abs(sums).max(axis=2) / np.sqrt(squares[:, -1] + 1)
+    return np.unique(np.argsort(-scores)[:, :_RIVALS])
 
 
 def _winning_rivals(products: np.ndarray, rivals: np.ndarray, null: NullFit) -> np.ndarray:

@@ -91,9 +91,14 @@ def moments(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
         mean = matrix.mean(axis=0)
     else:
         shares = np.full(matrix.shape[0], 1 / matrix.shape[0], matrix.dtype)
-        squared = type(matrix)((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
-        mean, squares = shares @ matrix, shares @ squared
+        mean, squares = shares @ matrix, shares @ squared(matrix)
     return mean, np.maximum(squares - mean**2, 0)
+
+
+def squared(matrix: Matrix) -> Matrix:
+    if isinstance(matrix, np.ndarray):
+        return matrix**2
+    return type(matrix)((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
 
 
 class Fits(NamedTuple):
