@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Layer, Matrix, PathwayNetwork, as_dense
+from graphpath.data import Dataset, Layer, Matrix, PathwayNetwork, as_dense
 from graphpath.features.activity import activity_values, activity_weights, comparable_genes, ulm
 from graphpath.features.encoding import LayerEncoding
 from graphpath.findings.changes import CHANGES, extent
@@ -16,6 +16,8 @@ from graphpath.findings.score_test import ScoreTest, Tested, spread_out
 DRAWS = 400
 _CELLS_AT_ONCE = 10_000_000
 _DENSE_FROM = 0.05
+#: Beyond this many patients times pathways, activity is tested in a random part of the patients.
+_MOST_ACTIVITIES = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +47,20 @@ def associations(name: str, sort: str, layer: Layer, test: ScoreTest) -> Iterato
             yield Association(name, change, layer.genes[order[tested.varies]], test.freedom, tested)
 
 
-def activity_z(layer: Layer, network: PathwayNetwork, test: ScoreTest) -> np.ndarray:
-    """(pathways, outputs): whether each pathway's activity follows the outcome, or NaN."""
-    layer = comparable_genes(layer)
+def activity_z(dataset: Dataset, name: str, calls: Layer, network: PathwayNetwork) -> np.ndarray:
+    """(pathways, outputs): whether each pathway's activity in a layer follows the outcome, or NaN.
+
+    ``calls`` is the layer as its genes are tested, which gives the burden.
+    """
+    if (every := -(-len(dataset) * len(network.ids) // _MOST_ACTIVITIES)) > 1:
+        patients = pd.factorize(dataset.groups)[0]
+        rows = np.flatnonzero(
+            np.random.default_rng(0).permutation(len(dataset))[patients] % every == 0
+        )
+        dataset, calls = dataset.take(rows), calls.take(rows)
+    if not (test := ScoreTest.of(dataset, calls)):
+        return np.full((len(network.ids), 1), np.nan)
+    layer = comparable_genes(dataset.cohort.layers[name])
     encoding = LayerEncoding.fit(layer)
     values, weights = activity_values(layer, encoding), activity_weights(encoding, network).tocsc()
     step, parts = max(_CELLS_AT_ONCE // len(layer.samples), 1), []

@@ -86,7 +86,7 @@ class Evidence:
             if np.isnan(test.deviation).all():
                 confounded.append(name)
                 continue
-            activity[position] = activity_z(dataset.cohort.layers[name], catalogue.network, test)
+            activity[position] = activity_z(dataset, name, layer, catalogue.network)
             for each in associations(name, sort, layer, test):
                 change, tested = changes.get_loc((name, each.change)), each.tested
                 rows = catalogue.genes.get_indexer(each.genes)

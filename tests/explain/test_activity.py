@@ -58,7 +58,8 @@ def test_storage_and_blocks_change_nothing(density, monkeypatch):
     weights = sparse.random_array((300, 7), density=0.2, random_state=1).tocsr()
     expected = ulm(values.toarray().astype(float), weights)
     monkeypatch.setattr("graphpath.features.activity._CELLS_AT_ONCE", 50)
-    assert (found := ulm(values, weights)).dtype == np.float32
+    found = ulm(values, weights)
+    assert found.dtype == np.float32
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 

@@ -255,6 +255,16 @@ def test_activity_can_differ_where_no_pathway_stands_out(labels, noise):
     assert "The activity of 1 pathway differs" in headline(tables)
 
 
+def test_in_a_very_large_cohort_activity_is_tested_in_a_part(labels, noise, monkeypatch):
+    noise[:, :20] += 0.5 * labels[:, None]
+    dataset = dataset_of(labels, expression=noise)
+    whole = result(dataset, runs()).loc["0"]
+    monkeypatch.setattr("graphpath.findings.association._MOST_ACTIVITIES", 3000)
+    part = result(dataset, runs()).loc["0"]
+    assert whole["activity_p_value"] < part["activity_p_value"] < 1e-6
+    assert whole["p_value"] == part["p_value"]
+
+
 def test_signed_weights_give_a_pathway_its_direction(labels, noise):
     signs = np.resize([1, -1], 20)
     noise[:, :20] -= 0.5 * labels[:, None] * signs

@@ -69,6 +69,16 @@ def test_the_methods_say_what_each_run_did_and_no_more(runs):
 
 
 @pytest.mark.slow
+def test_the_first_screen_says_that_the_model_is_additive_and_nothing_claims_attention(
+    runs, opened
+):
+    with opened(runs("binary")) as page:
+        assert "The model is additive here" in page.inner_text("#fitted")
+        assert "Attention" not in page.text_content("#network")
+        assert page.locator("#figure-activity image").count()
+
+
+@pytest.mark.slow
 def test_a_page_that_would_be_too_large_lists_fewer_rows_and_says_so(
     runs, opened, tmp_path, monkeypatch
 ):
