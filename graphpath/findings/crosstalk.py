@@ -16,7 +16,7 @@ from graphpath.features import Features
 from graphpath.features.activity import activity_values, activity_weights, ulm
 from graphpath.findings.changes import directions
 from graphpath.findings.nuisance import basis, nuisance, without
-from graphpath.linear import fit_additive, one_thread
+from graphpath.linear import AdditiveFit, fit_additive, one_thread
 from graphpath.linear.solver import Regressors, conjugate_gradient, squared
 from graphpath.training import Loss, Objective
 
@@ -45,10 +45,10 @@ def crosstalk_table(dataset: Dataset, network: PathwayNetwork) -> pd.DataFrame:
     dataset = dataset.take(testable_rows(dataset, seed=0))
     if len(dataset) < FEWEST_PATIENTS or not network.edge_index.size:
         return pd.DataFrame(columns=COLUMNS).astype({"p_value": float, "fdr": float})
-    features = Features.fit(dataset.cohort)
     with one_thread():
-        logits = fit_additive(features, dataset, network).logits
-        tests = EdgeTests(dataset, network, features, logits)
+        tests = EdgeTests(
+            dataset, network, fit_additive(Features.fit(dataset.cohort), dataset, network)
+        )
         found = tests.run(np.arange(len(dataset)))
     ends, names = network.edge_index[:, found["edge"]], network.pathways["name"].to_numpy()
     layers, outcome = np.array(tests.layers, object), dataset.outcome
@@ -108,8 +108,6 @@ class NullFit(NamedTuple):
 class EdgeTests:
     """Tests of a network's edges, on any rows of a dataset of `testable_rows`.
 
-    ``logits`` are an additive model's, each from a fit that did not see that sample if possible.
-
     Attributes
     ----------
     layers
@@ -117,11 +115,11 @@ class EdgeTests:
     activity : (layers, pathways, samples)
     """
 
-    def __init__(
-        self, dataset: Dataset, network: PathwayNetwork, features: Features, logits: np.ndarray
-    ) -> None:
+    def __init__(self, dataset: Dataset, network: PathwayNetwork, additive: AdditiveFit) -> None:
         cohort, self._edges = dataset.cohort.on_model_scale(), network.edge_index
-        encodings = {name: each for name, each in features.layers.items() if each.genes}
+        encodings = {
+            name: each for name, each in additive.model.features.layers.items() if each.genes
+        }
         self.layers, self._outcome = list(encodings), dataset.outcome
         self._values = [activity_values(cohort.layers[n], each) for n, each in encodings.items()]
         self._weights = [activity_weights(each, network).tocsc() for each in encodings.values()]
@@ -130,9 +128,10 @@ class EdgeTests:
         for layer, values in enumerate(self._values):
             self.activity[layer] = ulm(values, self._weights[layer]).T
         assayed = [layer.assayed for layer in cohort.layers.values()]
-        known = np.column_stack([nuisance(dataset, cohort.layers.values()), *assayed])
+        burdens = additive.burdens, np.log1p(additive.burdens)
+        known = np.column_stack([nuisance(dataset, ()), *assayed, *burdens])
         self._nuisance = basis(known).astype(np.float32)
-        self._known = np.hstack([self._nuisance, logits])
+        self._known = np.hstack([self._nuisance, additive.logits])
         self._adjusted = self._standardised(self.activity.reshape(-1, shape[2])).reshape(shape)
         # (layers, ends, edges): whether that end has a gene that the other lacks.
         has_own = np.zeros((shape[0], *self._edges.shape), bool)

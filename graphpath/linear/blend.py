@@ -51,11 +51,13 @@ class AdditiveFit(NamedTuple):
     """A model with the (samples, outputs) ``logits`` of its training samples.
 
     Those of the rows that a fold ``left_out`` come from the fit that did not see them.
+    ``burdens`` has their counts of alterations above and below 0 in each layer, or 0 if unknown.
     """
 
     model: AdditiveModel
     logits: np.ndarray
     left_out: list[np.ndarray]
+    burdens: np.ndarray
 
 
 def fit_additive(
@@ -85,7 +87,8 @@ def fit_additive(
     model = AdditiveModel.of(features, objective, weights, intercept, features.inputs(readings))
     logits = model.logits(inputs).astype(np.float32)
     logits[left_out] = blend.logits
-    return AdditiveFit(model, logits, blend.left_out)
+    burdens = np.nan_to_num(readings.burdens[:, :, 0, :2]).reshape(len(dataset), -1)
+    return AdditiveFit(model, logits, blend.left_out, burdens)
 
 
 @dataclass(frozen=True, eq=False)

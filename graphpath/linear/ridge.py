@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
-from graphpath.data import Matrix, Outcome, as_dense
+from graphpath.data import Outcome, as_dense
 from graphpath.data.matrices import combined
 from graphpath.linear.candidates import Candidates
 from graphpath.linear.solver import Fits, Regressors, conjugate_gradient
@@ -17,7 +17,7 @@ _PRIOR_STRENGTH = 2
 _EVIDENCE_ROUNDS = 4
 #: Up to here, wide data are solved on the patients' inner products.
 _MOST_GRAM_ROWS = 1500
-#: Above this share of non-zeros, a column's products are quicker dense.
+#: Above this mean, a column's products are quicker dense.
 _DENSE_ABOVE = 0.05
 _ALWAYS_DENSE_CELLS = 2**19
 
@@ -41,10 +41,11 @@ def fit_ridge(
         own = variances[group.columns]
         own /= max(float(own @ regressors.variance[group.columns]), 1e-12)
         if group.calls is None:
-            values = combined(blocks, candidates.basis[:, group.columns])
+            values = as_dense(combined(blocks, candidates.basis[:, group.columns])) * np.sqrt(own)
+            grams.append(_centred(values @ values.T))
         else:
-            values = blocks[1][:, group.calls]
-        grams.append(_gram(values, np.sqrt(own)))
+            is_common = regressors.mean[group.columns] > _DENSE_ABOVE
+            grams.append(_gram_of_calls(blocks[1], group.calls, np.sqrt(own), is_common))
     sampled = [_centred(gram[sample][:, sample]) for gram in grams] if is_wide else grams
     expected = np.array([*(group.share for group in candidates.groups), _NOISE_SHARE])
     *shares, noise = likeliest_shares(sampled, _standardised(outcome)[sample], expected).tolist()
@@ -96,15 +97,15 @@ def _standardised(outcome: Outcome) -> np.ndarray:
     return (scores / np.maximum(scores.std(axis=0), 1e-9)).astype(np.float32)
 
 
-def _gram(matrix: Matrix, scales: np.ndarray) -> np.ndarray:
-    """The inner products of the rows, once the columns are scaled and centred."""
-    if isinstance(matrix, np.ndarray) or np.prod(matrix.shape) <= _ALWAYS_DENSE_CELLS:
-        dense = as_dense(matrix) * scales
-        return _centred(dense @ dense.T)
-    matrix.data *= scales[matrix.indices]
-    is_common = np.bincount(matrix.indices, minlength=len(scales)) > _DENSE_ABOVE * matrix.shape[0]
-    dense, rare = as_dense(matrix[:, is_common]), matrix[:, ~is_common]
-    return _centred(dense @ dense.T + as_dense(rare @ rare.T))
+def _gram_of_calls(
+    calls: sparse.csr_array, columns: np.ndarray, scales: np.ndarray, is_common: np.ndarray
+) -> np.ndarray:
+    """The inner products of the rows, once those columns are scaled and centred."""
+    is_common = is_common | (calls.shape[0] * len(columns) <= _ALWAYS_DENSE_CELLS)
+    common, rare = as_dense(calls[:, columns[is_common]]), calls[:, columns[~is_common]]
+    common *= scales[is_common]
+    rare.data *= scales[~is_common][rare.indices]
+    return _centred(common @ common.T + as_dense(rare @ rare.T))
 
 
 def _centred(gram: np.ndarray) -> np.ndarray:

@@ -93,9 +93,8 @@ class _Trial:
         self.training, self.objective = training, additive.model.objective
         self.dataset, self.fold = training.everything.take(rows), fold
         self.offsets = additive.logits[rows]
-        self.tests = EdgeTests(
-            self.dataset, training.network, additive.model.features, self.offsets
-        )
+        own = additive._replace(logits=self.offsets, burdens=additive.burdens[rows])
+        self.tests = EdgeTests(self.dataset, training.network, own)
 
     def cross_validate(self, options: DefaultOptions) -> _Verdict:
         """Each fold is scored by a network whose edges and weights owe nothing to it.
