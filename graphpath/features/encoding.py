@@ -101,8 +101,7 @@ class LayerEncoding(BaseModel):
         shape = len(layer.samples), len(self.genes)
         calls = sparse.csr_array((values, columns, given.indptr.astype(np.int32)), shape)
         calls.eliminate_zeros()
-        # Transposing twice sorts each row, and sooner than a sort does.
-        return calls if calls.has_sorted_indices else calls.tocsc().tocsr()
+        return calls
 
     def as_calls(self, layer: Layer) -> Layer:
         """A continuous value is altered when it lies two standard deviations from its mean."""

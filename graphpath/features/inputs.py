@@ -258,6 +258,8 @@ class Features(BaseModel):
                     block = block.clip(-self.furthest, self.furthest)
                 continuous.append(_evened(block) if self.even else block)
             else:
+                # Sorted rows keep sums in one order. Transposing twice is quicker than a sort.
+                block = block if block.has_sorted_indices else block.tocsc().tocsr()
                 calls.append(call_levels(block) if self.levels else block)
                 sizes[:, position] = np.diff(calls[-1].indptr)
         return Readings(
