@@ -10,11 +10,20 @@ import pandas as pd
 from scipy import stats
 
 from graphpath.data import Dataset, Outcome
+from graphpath.evaluation.conformal import Conformal
+from graphpath.evaluation.decision import Decision
 from graphpath.evaluation.influence import Measured
 from graphpath.evaluation.intervals import HeldOut, Interval
-from graphpath.evaluation.metrics import HEADLINE_METRIC, chance_level, measure, outcome_of
+from graphpath.evaluation.metrics import (
+    HEADLINE_METRIC,
+    chance_level,
+    measure,
+    outcome_of,
+    scores_of,
+)
 from graphpath.evaluation.prognosis import survival_tables
 from graphpath.evaluation.splits import Split
+from graphpath.evaluation.survival import Baseline
 from graphpath.evaluation.verdicts import COVARIATES, judge_controls, judge_models, lead_model
 from graphpath.features.covariates import covariate_design
 
@@ -94,6 +103,17 @@ def assess(
     return tables
 
 
+def calibrated(decision: Decision, dataset: Dataset, held_out: pd.DataFrame) -> Decision:
+    """With what one model's ``held_out`` rows of predictions.csv say about reading its scores."""
+    outcome, scores = outcome_of(held_out, dataset.outcome), scores_of(held_out, dataset.outcome)
+    if outcome.task == "survival":
+        rounds = len(held_out) / held_out["sample"].nunique()
+        baseline = Baseline.fit(outcome, scores, dataset.outcome, rounds)
+        return decision.model_copy(update={"baseline": baseline})
+    patients = dataset.groups[dataset.cohort.samples.get_indexer(held_out["sample"])]
+    return decision.model_copy(update={"conformal": Conformal.fit(outcome, scores, patients)})
+
+
 def _against_covariates(
     held: HeldOut,
     splits: Sequence[Split],
@@ -119,13 +139,10 @@ def tested(held: HeldOut, predictions: pd.DataFrame) -> Tested:
     row = held.dataset.cohort.samples.get_indexer(predictions["sample"])
     keys = pd.MultiIndex.from_arrays([predictions.get("repeat", 0 * row), row])
     table = predictions.set_index(keys).loc[pd.MultiIndex.from_arrays([held.fits, held.rows])]
-    is_multiclass = outcome.task == "multiclass"
-    columns = [f"score_{name}" for name in outcome.classes] if is_multiclass else "score"
-    scores = table[columns].to_numpy(float)
     chosen = pd.Index(outcome.classes).get_indexer(table["prediction"])
     if "label" in table:
         outcome = outcome_of(table, outcome)
-    return Tested(held, outcome, scores, chosen)
+    return Tested(held, outcome, scores_of(table, outcome), chosen)
 
 
 def estimates(held: HeldOut, models: Mapping[str, Tested]) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from graphpath.data import Dataset
+from graphpath.evaluation.conformal import Conformal
 from graphpath.evaluation.survival import Baseline
 from graphpath.training import Capabilities, Fitted
 from graphpath.training.objective import Threshold
@@ -14,12 +15,14 @@ from graphpath.training.objective import Threshold
 class Decision(BaseModel):
     """A score is the model's own less ``offset``, and `calls` is the one rule for calling it.
 
-    ``baseline`` turns a survival score into probabilities.
+    ``baseline`` turns a survival score into probabilities, and ``conformal`` says how far to trust
+    any other. Both are learned from held-out scores.
     """
 
     threshold: Threshold = 0.5
     offset: float = 0.0
     baseline: Baseline | None = None
+    conformal: Conformal | None = None
 
     @classmethod
     def of(cls, fitted: Fitted, train: Dataset) -> Self:

@@ -155,6 +155,13 @@ def outcome_of(labels: pd.DataFrame, like: Outcome) -> Outcome:
     return replace(like, values=labels["label"].to_numpy(float), events=events)
 
 
+def scores_of(predictions: pd.DataFrame, like: Outcome) -> np.ndarray:
+    """Undo `score_columns`."""
+    is_multiclass = like.task == "multiclass"
+    columns = [f"score_{name}" for name in like.classes] if is_multiclass else "score"
+    return predictions[columns].to_numpy(float)
+
+
 def score_columns(
     task: Task, classes: Sequence[str], scores: np.ndarray, threshold: Threshold
 ) -> pd.DataFrame:

@@ -29,6 +29,8 @@ class PredictOptions(Options):
     """Refuse a cohort that keeps less of training's gene-to-gene correlations; 0 refuses none."""
     usual_mix: bool = False
     """Take samples from another platform to be a mix of patients like training's."""
+    sets: bool = True
+    """In a validation, fit five folds of training too, for prediction sets and held-out results."""
 
 
 class GeneOptions(Options):

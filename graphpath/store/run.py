@@ -15,7 +15,7 @@ from graphpath.errors import GraphPathWarning, InputError, examples, suggestion
 from graphpath.evaluation.metrics import metric_names
 from graphpath.files.spreadsheet import read_csv
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 MODEL = "model"
 
@@ -72,6 +72,16 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
+
+    @property
+    def is_exported(self) -> bool:
+        return "exported" in self.manifest
+
+    @cached_property
+    def of_models(self) -> "Run":
+        """The run that holds the models: this one, or a validation's run of its training cohort."""
+        part = self.manifest.get("run")
+        return Run(self.folder / part) if part else self
 
     def check(self) -> None:
         """Refuse models' files that are not as they were written. Format 1 has no hashes."""

@@ -18,6 +18,7 @@ def balanced_rates(
 ) -> dict[str, float]:
     """The ``tpr`` and ``tnr`` of the configuration's first model on the external samples."""
     config = inputs.config.replace(splits=None, controls=False)
+    config = config.replace(settings={**config.settings, "predict.sets": False})
     # The paper scores its cohort whatever it lacks, with the missing genes as unaltered.
     context = folder.context.given(settings={"predict.min_measured": 0, **config.settings})
     model, margins = config.models[0], []
