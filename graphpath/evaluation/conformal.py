@@ -72,7 +72,7 @@ class Conformal(BaseModel):
         return pd.DataFrame({"prediction_set": joined})
 
     def check(self, outcome: Outcome, scores: np.ndarray, calls: np.ndarray) -> dict[str, float]:
-        """``coverage``, each class's, and the share ``called`` by a set of one; or the ``width``."""
+        """``coverage``, each class's, and the share ``called`` by a set of one; or the width."""
         if self.reach is not None:
             is_covered = np.abs(outcome.values - scores) <= self.reach
             return {"coverage": is_covered.mean(), "interval_width": 2 * self.reach}
