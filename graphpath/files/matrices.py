@@ -152,28 +152,29 @@ def _label_positions(layout: Layout, rows: list[list[str]]) -> list[int]:
 
 def _rows(path: Path, layout: Layout, described: list[int], valued: list[int]) -> Iterator[Row]:
     delimiter, width = layout.delimiter, len(layout.header)
-    leading, pick = len(described), itemgetter(*valued, 0)
-    # Flags after the values are mostly empty, and editors trim empty cells from a line's end.
-    fewest = valued[-1] + 1
+    # The extra position makes a tuple even of one.
+    pick_labels, pick_values = itemgetter(*described, 0), itemgetter(*valued, 0)
     is_plain = described + valued == list(range(width))
     for number, line in islice(enumerate(iter_lines(path), 1), layout.line, None):
-        if is_blank(line) or (is_comment(line) and line.count(delimiter) < width - 1):
+        count = line.count(delimiter) + 1
+        if is_blank(line) or (count < width and is_comment(line)):
             continue
-        if '"' in line or line.count(delimiter) != width - 1 or not is_plain:
-            cells = split(line, delimiter)
-            if len(cells) < fewest or any(cell.strip() for cell in cells[width:]):
-                raise InputError(
-                    f"{path}, line {number}: {len(cells)} cells, but the header has {width}. "
-                    "Complete or remove the line; if the file was cut off, copy it again."
-                )
-            cells += [""] * (width - len(cells))
-            labels = [cells[position] for position in described]
-            numbers = "\n".join(pick(cells)[:-1])
-        else:
-            *labels, numbers = line.split(delimiter, leading)
+        if is_plain and count == width and '"' not in line:
+            *labels, numbers = line.split(delimiter, len(described))
             numbers = numbers.replace(delimiter, "\n")
+        else:
+            if len(cells := split(line, delimiter)) != width:
+                # Editors trim empty cells from a line's end, where flags such as MaxQuant's stand.
+                if len(cells) <= valued[-1] or any(cell.strip() for cell in cells[width:]):
+                    raise InputError(
+                        f"{path}, line {number}: {len(cells)} cells, but the header has {width}. "
+                        "Complete or remove the line; if the file was cut off, copy it again."
+                    )
+                cells += [""] * (width - len(cells))
+            *labels, _ = pick_labels(cells)
+            numbers = "\n".join(pick_values(cells)[:-1])
         if labels[0] != "!series_matrix_table_end":  # GEO's last line, padded by a spreadsheet
-            yield number, [label.strip() for label in labels], numbers + "\n"
+            yield number, list(map(str.strip, labels)), numbers + "\n"
 
 
 def _parse(path: Path, block: list[Row], names: list[str], parser: NumberParser) -> np.ndarray:

@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 # Leading apostrophes are matched too, so that the one we add can be told from a user's own.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+_MANY_CELLS = 1_000_000
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 #: Columns that hold names, however much they look like numbers.
 _TEXT_COLUMNS = (
@@ -29,6 +32,14 @@ def unescape(text: str) -> str:
 def write_csv(frame: pd.DataFrame, path: Path | str) -> None:
     """Write the columns, without the index. A reader never sees half a file."""
     partial = Path(f"{path}.partial")
+    if (
+        frame.size > _MANY_CELLS
+        and (frame.dtypes.iloc[1:].map(lambda each: each.kind) == "f").all()
+    ):
+        # Arrow writes numbers three times as fast, and quotes all text.
+        csv.write_csv(pa.Table.from_pandas(_map_text(frame, escape), preserve_index=False), partial)
+        partial.replace(path)
+        return
     texts = (column.unique() for _, column in frame.select_dtypes(exclude="number").items())
     # Python quotes a carriage return only if the line ending has one; bare, it would start a row.
     has_return = any("\r" in str(text) for column in texts for text in column)

@@ -66,6 +66,8 @@ def is_modified(name: str) -> bool:
 
 
 def _undecorated(part: str) -> list[str]:
+    if part.isalnum():
+        return [part]
     if pair := _PAIRS.fullmatch(part):
         return [piece for each in pair.groups() if each for piece in _undecorated(each)]
     # R writes HLA-A as HLA.A.

@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-import pandas as pd
-
 from graphpath.errors import InputError, counted
 from graphpath.files import files_in, headers, producers, read_header
 from graphpath.plugin import Context
@@ -110,10 +108,3 @@ def lone_sample(name: str, file: Path, context: Context) -> str:
     by_file = sample_of(file, context)
     is_known = by_file in context.samples and name not in context.samples
     return by_file if is_known or _NAMELESS.fullmatch(name) else name
-
-
-def as_labelled(samples: pd.Series, file: Path, context: Context) -> pd.Series:
-    """A file's column of samples, by `lone_sample` if it names only one."""
-    if len(samples) and (samples == samples.iloc[0]).all():
-        return pd.Series(lone_sample(samples.iloc[0], file, context), samples.index)
-    return samples

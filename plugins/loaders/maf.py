@@ -93,8 +93,8 @@ def read_mutations(
     for file in columns.fitting_files(path, is_list, context):
         table = _read_rows(file, options)
         listed += _sequenced_in_header(file)
-        if "sample" in table:
-            table["sample"] = columns.as_labelled(table["sample"], file, context)
+        if "sample" in table and table["sample"].nunique() == 1:
+            table["sample"] = columns.lone_sample(table["sample"].iloc[0], file, context)
         if "sample" not in table or (table.empty and file != path):
             listed.append(columns.sample_of(file, context))
             table["sample"] = listed[-1]

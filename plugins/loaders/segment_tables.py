@@ -1,9 +1,10 @@
 """A program's table of segments, as positions with log2 ratios or numbers of copies."""
 
 import re
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -53,9 +54,20 @@ def is_segments(path: Path) -> bool:
     return bool(columns.matching(header[:1], [*columns.CHROMOSOME, *columns.SAMPLE]))
 
 
-def read_segments(path: Path, options: SegmentOptions, context: Context) -> pd.DataFrame:
-    """``sample``, ``chromosome`` (its index, or -1), ``start``, ``end``, ``value``,
-    ``are_copies``, the copies in the ``normal`` if given, the ``file``, and ``how`` it was read.
+class Reading(NamedTuple):
+    """``how`` a ``file`` was read, in words."""
+
+    file: str
+    are_copies: bool
+    how: str
+
+
+def read_segments(
+    path: Path, options: SegmentOptions, context: Context
+) -> tuple[pd.DataFrame, Reading]:
+    """Rows of ``sample, chromosome, start, end, value``, and the copies in the ``normal``.
+
+    A chromosome is its place in `CHROMOSOMES`, or -1.
     """
     header = read_header(path)
     producer = producers.recognise(path, header, "segments")
@@ -81,36 +93,51 @@ def read_segments(path: Path, options: SegmentOptions, context: Context) -> pd.D
     else:
         text = read_table(path, columns=[*found.values(), *values, *normal, *named[:1]])
     text = text[text[found["start"]] != found["start"]]  # headers repeat in concatenated files
-    samples = text[named[0]] if named and named[0] in text else pd.Series("", text.index)
-    if not named or not named[0] or (len(text) > 2 and headers.counts_up(samples)):
-        samples = pd.Series(_sample_in_header(path), text.index)
-    table = pd.DataFrame(
-        {r: to_numbers(text[found[r]], path) for r in ("start", "end")}, text.index
-    )
-    table["sample"] = columns.as_labelled(samples, path, context)
-    names = text[found["chromosome"]].str.upper().str.replace(r"^CHR|\.0$", "", regex=True)
-    table["chromosome"] = pd.Index(CHROMOSOMES).get_indexer(names.replace({"23": "X", "24": "Y"}))
-    if (wrong := ~(table["start"] <= table["end"]) | (table["sample"] == "")).any():
-        raise InputError(
-            f"{path}, line {wrong.idxmax()}: a segment needs a sample, a start, and an end after "
-            "it. Correct the line; if the file was cut off, copy it again."
-        )
-    if table.empty:
+    if named and named[0] and not (len(text) > 2 and headers.counts_up(text[named[0]])):
+        samples = text[named[0]].tolist()
+    else:
+        samples = [_sample_in_header(path)] * len(text)
+    if len(set(samples)) == 1:
+        samples = [columns.lone_sample(samples[0], path, context)] * len(text)
+    start, end = (to_numbers(text[found[edge]], path) for edge in ("start", "end"))
+    if text.empty:
         raise InputError(f"{path} has a header but no segments. Check that it is complete.")
-    table["value"] = sum(to_numbers(text[name], path) for name in values)
-    table["normal"] = to_numbers(text[normal[0]], path) if normal else np.nan
-    if not options.scale:
-        _require_scale(path, table, scale, how)
+    if (wrong := ~(start <= end) | (np.array(samples, object) == "")).any():
+        raise InputError(
+            f"{path}, line {text.index[wrong][0]}: a segment needs a sample, a start, and an end "
+            "after it. Correct the line; if the file was cut off, copy it again."
+        )
+    chromosome = np.array(list(map(_chromosome, text[found["chromosome"]].tolist())))
+    value = np.sum([to_numbers(text[name], path) for name in values], axis=0)
+    known = np.isfinite(value) & (chromosome >= 0) & (chromosome < CHROMOSOMES.index("X"))
+    # A few events can be at any level.
+    if not options.scale and len(set(chromosome[known])) >= 3:
+        _require_scale(path, value[known], (end - start + 1)[known], scale, how)
     if scale == "ratio":
-        table["value"] = np.log2(table["value"].clip(lower=_LOWEST_RATIO))
+        value = np.log2(np.maximum(value, _LOWEST_RATIO))
     elif scale == "copies":  # PURPLE's estimate can fall below zero
-        table["value"] = table["value"].clip(lower=0)
-    return table.assign(are_copies=scale == "copies", file=path.name, how=how)
+        value = np.maximum(value, 0)
+    return pd.DataFrame(
+        {
+            "sample": samples,
+            "chromosome": chromosome,
+            "start": start,
+            "end": end,
+            "value": value,
+            "normal": to_numbers(text[normal[0]], path) if normal else np.nan,
+        }
+    ), Reading(path.name, scale == "copies", how)
 
 
-def usual_level(segments: pd.DataFrame) -> float:
+@cache
+def _chromosome(name: str) -> int:
+    name = name.upper().removeprefix("CHR").removesuffix(".0")
+    name = {"23": "X", "24": "Y"}.get(name, name)
+    return CHROMOSOMES.index(name) if name in CHROMOSOMES else -1
+
+
+def usual_level(values: np.ndarray, lengths: np.ndarray) -> float:
     """The median over the bases."""
-    values, lengths = segments["value"].to_numpy(), lengths_of(segments)
     order = np.argsort(values)
     return float(values[order][np.searchsorted(lengths[order].cumsum(), lengths.sum() / 2)])
 
@@ -144,13 +171,12 @@ def _values(
     return values, scale, f"{whose}{' + '.join(map(repr, values))} as {_SCALES[scale]}"
 
 
-def _require_scale(path: Path, table: pd.DataFrame, scale: str, how: str) -> None:
+def _require_scale(
+    path: Path, values: np.ndarray, lengths: np.ndarray, scale: str, how: str
+) -> None:
     """A column's name is believed unless most of the genome says otherwise."""
-    known = table[table["value"].notna() & table["chromosome"].between(0, 21)]
-    if known["chromosome"].nunique() < 3:  # a few events can be at any level
-        return
-    level = usual_level(known)
-    has_negatives = np.average(known["value"] < 0, weights=lengths_of(known)) > 0.01
+    level = usual_level(values, lengths)
+    has_negatives = np.average(values < 0, weights=lengths) > 0.01
     is_linear = level > _HIGHEST_USUAL_LOG2
     if (is_linear and not has_negatives) if scale == "log2" else (has_negatives and not is_linear):
         raise InputError(

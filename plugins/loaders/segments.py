@@ -44,13 +44,14 @@ _MOST_OVERLAP = 0.01
 def load_segments(path: Path, options: SegmentOptions, context: Context, hint: str = "") -> Layer:
     """Each gene's mean over the segments that overlap it. ``hint`` may name the build."""
     files = columns.fitting_files(path, is_segments, context, "segments")
-    table = pd.concat([read_segments(file, options, context) for file in files], ignore_index=True)
-    ways = table.drop_duplicates("how")
-    if ways["are_copies"].nunique() > 1:
-        mixed = "; ".join(ways["file"] + " has " + ways["how"])
+    tables, readings = zip(*(read_segments(file, options, context) for file in files), strict=True)
+    ways, are_copies = {each.how: each.file for each in readings}, readings[0].are_copies
+    if any(each.are_copies != are_copies for each in readings):
+        mixed = "; ".join(f"{file} has {how}" for how, file in ways.items())
         raise InputError(f"{path} mixes ratios with numbers of copies: {mixed}. Keep one kind.")
-    context.tell(f"{path.name}: read {' and '.join(ways['how'])} (--set segments.values).")
-    are_copies = bool(ways["are_copies"].iloc[0])
+    context.tell(f"{path.name}: read {' and '.join(ways)} (--set segments.values).")
+    table = pd.concat(tables, ignore_index=True).assign(are_copies=are_copies)
+    table["file"] = np.repeat([each.file for each in readings], list(map(len, tables)))
     table = _usable(table, path, context)
     table["is_change"] = abs(table["value"] - 2 * are_copies) >= _NEUTRAL_RATIO
     table = as_if_diploid(table, path.name, context)

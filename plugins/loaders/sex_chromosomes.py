@@ -41,8 +41,9 @@ def as_if_diploid(table: pd.DataFrame, source: str, context: Context) -> pd.Data
 
 
 def _level(segments: pd.DataFrame, chromosome: int) -> float:
-    on_it = segments[segments["chromosome"].to_numpy() == chromosome]
-    return usual_level(on_it) if lengths_of(on_it).sum() >= _FEWEST_BASES[chromosome] else np.nan
+    on_it = segments["chromosome"].to_numpy() == chromosome
+    values, lengths = segments["value"].to_numpy()[on_it], lengths_of(segments)[on_it]
+    return usual_level(values, lengths) if lengths.sum() >= _FEWEST_BASES[chromosome] else np.nan
 
 
 def _sex_of_normal(segments: pd.DataFrame) -> str | None:

@@ -14,7 +14,15 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import sparse
 
 from graphpath.errors import InputError
-from graphpath.files import limits, matrices, read_matrix, read_table, to_numbers, unpacked
+from graphpath.files import (
+    limits,
+    matrices,
+    read_matrix,
+    read_table,
+    spreadsheet,
+    to_numbers,
+    unpacked,
+)
 from graphpath.files.numbers import NumberParser
 
 CLEAN = "id,AR,TP53\n007,0.5,-2\nNA,1.25,0\n9,3,1e-3\n"
@@ -245,3 +253,11 @@ def test_a_cut_off_archive_is_refused(pack):
 def test_a_mark_that_can_only_part_thousands_is_dropped(write, mark):
     text = "id\tAR\ns1\t1_500\ns2\t2_000_000\ns3\t7\n".replace("_", mark)
     assert read_matrix(write("x.tsv", text)).values.ravel().tolist() == [1500, 2e6, 7]
+
+
+def test_a_large_table_of_numbers_is_written_as_a_small_one_is(tmp_path, monkeypatch):
+    table = pd.DataFrame({"sample": ["=1+1", "007", "a\rb"], "-p": [0.1, np.nan, -2.5]})
+    monkeypatch.setattr(spreadsheet, "_MANY_CELLS", 0)
+    spreadsheet.write_csv(table, tmp_path / "x.csv")
+    assert "'=1+1" in (tmp_path / "x.csv").read_text()
+    pd.testing.assert_frame_equal(spreadsheet.read_csv(tmp_path / "x.csv"), table)

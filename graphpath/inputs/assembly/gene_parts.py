@@ -29,7 +29,7 @@ def by_gene_or_form(layer: Layer, source: str, context: Context) -> Layer:
         return _summed(
             layer, [_gene_of_transcript(name) or name for name in names], source, context
         )
-    if not any(map(_names_a_form, names)):
+    if not any(_names_a_form(name) for name in names if not name.replace("|", "").isalnum()):
         return layer
     genes = {name: _genes_of_protein(name) for name in names}
     totals = Counter(genes[name][0] for name in genes if genes[name] and not is_modified(name))
