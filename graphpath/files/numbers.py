@@ -26,7 +26,7 @@ _ONLY_A_DECIMAL_COMMA = re.compile(r",(?!\d{3}(?!\d))|(?<!\d)0,|\d{4},")
 _GROUPED = re.compile(r"\d([,. ])\d{3}\1\d{3}|\d(,)\d{3}\.\d|\d( )\d{3}\b")
 _WHOLE_OR_THOUSANDS = re.compile(r"((\d{1,3}|[1-9]\d{0,2}\.\d{3})\n)*")
 _SMALL = re.compile(r"(?m)^[1-9]\d{1,2}$")
-_CHARACTERS_INSPECTED = 2**14
+_CHARACTERS_INSPECTED = 2**12
 
 
 def is_missing(cells: pd.Series) -> pd.Series:

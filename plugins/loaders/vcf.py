@@ -1,9 +1,9 @@
 """VCFs annotated by VEP, SnpEff or Funcotator, as rows of variants."""
 
 import csv
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import closing
-from itertools import takewhile
+from itertools import tee
 from pathlib import Path
 
 import pandas as pd
@@ -67,8 +67,11 @@ def _without_earlier_steps(table: pd.DataFrame, path: Path, context: Context) ->
 class _Reader:
     def __init__(self, file: Path, context: Context) -> None:
         self._file = file
-        with closing(self._lines()) as lines:
-            head = list(takewhile(lambda cells: cells[0][0] == "#", (c for _, c in lines)))
+        self._unread, head = self._lines(), []
+        for _, cells in self._unread:
+            head.append(cells)
+            if not cells[0].startswith("##"):
+                break
         if not head or head[-1][0] != "#CHROM" or len(head[-1]) < _FIRST_SAMPLE - 1:
             raise InputError(f"{file} is not a whole, valid VCF: it has no #CHROM line with tabs.")
         header = "\n".join(",".join(cells) for cells in head)
@@ -78,8 +81,10 @@ class _Reader:
 
     def rows(self) -> Iterator[tuple[str, ...]]:
         """A row for each carrier of each allele, or one with its fault if there is none."""
-        samples, is_genotyped = self.samples, self._is_genotyped()
-        for cells in self._records():
+        records, ahead = tee(self._records())
+        samples, is_genotyped = self.samples, any(map(self._has_genotype, ahead))
+        del ahead  # or it would hold every record
+        for cells in records:
             chromosome, position, _, ref, written, _, flags, given, keys, *own = cells
             info = dict(entry.partition("=")[::2] for entry in given.split(";"))
             stated = STATUSES.get(info.get("SS", "")) or info.get("STATUS", "")
@@ -109,20 +114,17 @@ class _Reader:
                     for effect in reported or [Effect()]:
                         yield *place, *effect[:3], filters, status, fault
 
-    def _is_genotyped(self) -> bool:
-        with closing(self._records()) as records:
-            return any(
-                call_of(cells[_FIRST_SAMPLE + at], cells[_FIRST_SAMPLE - 1], 1, "").in_genotype
-                is not None
-                for cells in records
-                for at in self.samples.tumours
-            )
+    def _has_genotype(self, cells: list[str]) -> bool:
+        keys, *own = cells[_FIRST_SAMPLE - 1 :]
+        return any(
+            call_of(own[at], keys, 1, "").in_genotype is not None for at in self.samples.tumours
+        )
 
-    def _records(self) -> Generator[list[str], None, None]:
+    def _records(self) -> Iterator[list[str]]:
         """A file with no samples is given one that says nothing."""
         blanks = ["."] * (_FIRST_SAMPLE + 1 - self._width)
-        for number, cells in self._lines():
-            if cells[0][0] == "#":
+        for number, cells in self._unread:
+            if cells[0][:1] == "#":
                 continue
             if len(cells) != self._width or not cells[1].isdecimal():
                 raise InputError(
@@ -131,7 +133,7 @@ class _Reader:
                 )
             yield cells + blanks
 
-    def _lines(self) -> Generator[tuple[int, list[str]], None, None]:
+    def _lines(self) -> Iterator[tuple[int, list[str]]]:
         """The cells of each line that has any, less the quotes and padding of a spreadsheet."""
         is_binary = self._file.suffix.lower() == ".bcf"
         for number, line in enumerate((_bcf_lines if is_binary else iter_lines)(self._file), 1):

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from operator import itemgetter
 from typing import NamedTuple
 
 from graphpath_plugins.loaders import columns
@@ -40,7 +41,7 @@ class Annotation:
     """The INFO ``key`` that a header declares for annotations, or ``""`` if it has none."""
 
     def __init__(self, header: str) -> None:
-        self.key, self._positions = "", [-1]
+        self.key, positions = "", [-1]
         for key in _KEYS:
             if described := re.search(
                 rf"^##INFO=<ID={key},.*: *'?([^:]*\|.*?)'? *\"", header, re.M
@@ -49,9 +50,9 @@ class Annotation:
                 found = columns.find_columns(names, _FIELDS)
                 if {"gene", "consequence"} <= found.keys():
                     self.key, self._is_vep = key, "Consequence" in names
-                    self._positions = [names.index(found[f]) if f in found else -1 for f in _FIELDS]
+                    positions = [names.index(found[f]) if f in found else -1 for f in _FIELDS]
                     break
-        self._padding = [""] * (max(self._positions) + 2)
+        self._pick, self._padding = itemgetter(*positions), [""] * (max(positions) + 2)
 
     def effects(self, text: str, ref: str, alts: list[str]) -> list[list[Effect]]:
         """For each ALT, what a MAF would say of it. An allele with no annotation has nothing."""
@@ -66,7 +67,7 @@ class Annotation:
 
     def _effect(self, entry: str) -> Effect:
         cells = entry.split("|", len(self._padding)) + self._padding
-        return Effect._make([cells[position] for position in self._positions])
+        return Effect._make(self._pick(cells))
 
     def _by_allele(self, effects: list[Effect], ref: str, alts: list[str]) -> list[list[Effect]]:
         if len(alts) == 1:

@@ -18,20 +18,26 @@ from graphpath.files import (
     read_matrix,
 )
 from graphpath.files.headers import says
+from graphpath.files.numbers import is_word
 from graphpath.files.producers import Producer
 from graphpath.plugin import Context
 
 
 def read_produced(
-    path: TableSource, producer: Producer, asked: str | None, context: Context
+    path: TableSource, head: pd.DataFrame, producer: Producer, asked: str | None, context: Context
 ) -> NumberTable:
     """A matrix, or one sample's file, with only its samples' values and no controls."""
-    header = read_header(path)
+    header = list(head) if producer.layout == "sample" else read_header(path)
     flags = producers.present(producer.controls, header)
     about = producers.present(producers.listed(producer.about), header)
     titles = {}
     if producer.layout == "sample":
         titles = dict.fromkeys([name := value_column(path, header, asked, context, producer)], name)
+        about = about or [
+            name
+            for name, cells in head.items()
+            if any(map(is_word, cells.tolist())) or says(name, headers.GENE_ID) or name == header[0]
+        ]
     elif producer.values != "*":
         titles = _measure(path, header, producer, asked, context)
     table = read_matrix(path, labels=[*about, *flags], values=titles)
@@ -64,6 +70,8 @@ def without_controls(
     path: TableSource, table: pd.DataFrame, producer: Producer, context: Context
 ) -> np.ndarray:
     """Which rows are measurements of a sample's gene."""
+    if not producer.controls:
+        return np.ones(len(table), bool)
     tally = Tally(str(path), "rows", pd.Series(str(path), table.index), context.tell)
     for column, pattern in producer.controls.items():
         for name in producers.present([column], table):

@@ -113,7 +113,7 @@ def _read(
     is_row = len(others) == 1 and not is_word(others[0]) and count_genes([first], known)
     has_header = not (is_row or first == "N_unmapped")
     if producer:
-        table = read_produced(path, producer, options.values, context)
+        table = read_produced(path, head, producer, options.values, context)
     else:
         table = read_matrix(path, header=has_header)
     return replace(table, labels=with_unique_headers(table.labels))
