@@ -266,11 +266,13 @@ class _Folder:
         is_list = isinstance(layer, AlterationList)
         if absent and not (is_list and self._context.section("maf").get("panel")):
             self._context.tell(
-                f"{name}: the study lacks the gene lists of the panels {examples(absent)}, so "
-                "genes off them cannot be told from unaltered ones. Add --set "
-                "cbioportal.panels=download, or name a folder of data_gene_panel_*.txt files.",
+                f"{name}: the study lacks the gene lists of the panels {examples(absent)}. Add "
+                "--set cbioportal.panels=download, or =FOLDER of data_gene_panel_*.txt files.",
                 warning=True,
             )
+            # Otherwise a gene that only a wider panel has would pass for unaltered on the rest.
+            if is_list and used.nunique() > 1 and not self._context.assay:
+                panels = [p if p.genes is not None else _as_observed(p, layer) for p in panels]
         layer = with_panels(layer, panels) if panels else layer
         if not isinstance(layer, AlterationList):
             return layer
@@ -335,6 +337,12 @@ class _Folder:
                 )
             table = table.join(patients.drop(columns=table.columns, errors="ignore"), "PATIENT_ID")
         return table
+
+
+def _as_observed(panel: Panel, layer: Layer) -> Panel:
+    """The panel with the genes that its samples show to be on it."""
+    altered = layer.take(np.flatnonzero(layer.samples.isin(panel.samples))).alterations()
+    return panel._replace(genes=frozenset(g.split("|")[0] for g in altered.index[altered > 0]))
 
 
 def _pulled(folder: Path) -> Iterator[Path]:

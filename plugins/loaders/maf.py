@@ -73,6 +73,8 @@ def is_list(path: Path) -> bool:
     if not found.keys() & {"sample", "alt"}:
         return False
     candidates = matching(header, (*CONSEQUENCES, *_ANNOVAR_CONSEQUENCES))
+    if matching(header, CONSEQUENCES[:1]):
+        return True
     if candidates and _telling_columns(read_table(path, columns=candidates)):
         return True
     if "sample" not in found or candidates or matching(header, headers.MEASURES):

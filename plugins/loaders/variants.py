@@ -196,12 +196,14 @@ def _keep_coding(rows: pd.DataFrame, tally: Tally, options: MafOptions, context:
             tally, effects, _ignored(effects, rows["gene"], options), "being", "ignore", context
         )
         if (unknown := tally.kept & _each(rows["consequence"], lambda c: not class_of(c))).any():
-            context.tell(
-                f"{tally.source}: {unknown.sum():,} rows count although their class is not known: "
-                f"{counted(effects[unknown].unique())}. To leave such a class out, add it "
-                f'to --set maf.ignore="{options.ignore}".',
-                warning=True,
+            text = (
+                f"{tally.source}: {unknown.sum():,} rows whose class is not known: "
+                f"{counted(effects[unknown].unique())}. They count, unless you add their class to "
+                f'--set maf.ignore="{options.ignore}".'
             )
+            if unknown.sum() > len(rows) / 2 and "ignore" not in options.model_fields_set:
+                raise InputError(f"{text} As they are most rows, give that setting either way.")
+            context.tell(text, warning=True)
     elif len(rows):
         context.tell(
             f"{tally.source} has no column of consequences, such as Variant_Classification, so "

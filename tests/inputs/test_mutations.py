@@ -150,6 +150,8 @@ def test_only_passing_somatic_calls_count_unless_asked(load, frame):
 def test_an_unknown_class_is_named_and_a_filter_that_leaves_nothing_is_refused(load, frame):
     assert mutated(frame(load(maf(range(10), "AR 5 Odd 000")))) == {"AR": 1, "TP53": 1}
     assert "class is not known: 1 ('Odd')" in load.told
+    with pytest.raises(InputError, match=r"not known.*maf\.ignore"):
+        load(maf(range(10)).replace("Missense_Mutation", "Odd"))
     with pytest.raises(InputError, match=r"'keep'.*leaves no mutation"):
         load(table("sample|gene|effect|filter", "{}|TP53|missense|keep"))
 

@@ -151,6 +151,14 @@ def test_meta_files_are_named_as_the_importer_allows(load, study, write, name):
     assert list(load(cohort=study, target="TYPE").cohort.layers) == ["cna", "mutation"]
 
 
+def test_without_lists_a_gene_is_measured_on_the_panels_that_show_it(load, frame, study, write):
+    for path in study.glob("data_gene_panel*"):
+        path.unlink()
+    write("study/m.data", (study / "m.data").read_text() + rows("AR Missense_Mutation S1"))
+    found = frame(load(cohort=study, target="TYPE"), "mutation")
+    np.testing.assert_array_equal(found["AR"][:3], [np.nan, 1, 0])
+
+
 def test_a_panel_whose_file_has_another_name_is_downloaded(load, frame, study, server, write):
     write("study/g.data", (study / "g.data").read_text().replace("BIG", "IMPACT-HEME-400"))
     write("panels/data_gene_panel_heme400.txt", "stable_id: IMPACT-HEME-400\ngene_list: TP53\tFAS")

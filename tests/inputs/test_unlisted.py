@@ -91,6 +91,13 @@ def test_a_panel_is_not_taken_for_quiet_exomes(read, exome_assay):
     assert len(read({"none": []}, exome_assay)) == 1
 
 
+def test_one_panel_sample_with_many_mutations_is_asked_about(read, exome_assay):
+    cancer = ["ATM", "BRAF", "EGFR", "KRAS", "MET", "NF1", "RB1", "RET", "ROS1", "TP53"]
+    with pytest.raises(InputError, match=r"maf\.panel"):
+        read({"one": [*cancer, *GENES[100:105]]}, exome_assay)
+    assert len(read({"one": [*cancer, *GENES[100:130]]}, exome_assay)) == 1
+
+
 def test_implicit_gaps_act_as_written_ones(monkeypatch):
     random = np.random.default_rng(0)
     layer = Layer.of(random.random((12, 6)) < 0.2, [*"abcdefghijkl"], [*"UVWXYZ"], "calls")

@@ -11,6 +11,7 @@ from graphpath.data import Layer, LayerAssay
 from graphpath.data.panels import on_panels
 from graphpath.errors import InputError, examples
 from graphpath.files.mutations import AlterationList
+from graphpath.genes.usual_panel import USUAL_PANEL_GENES
 from graphpath.inputs.samples import Joiner
 from graphpath.plugin import Context
 
@@ -76,8 +77,9 @@ def _refuse_a_panel(
     seen = calls.alterations().loc[lambda counts: counts > 0]
     if not 0 < len(seen) <= _LARGEST_PANEL or not any(trained.altered):
         return
+    usual = pd.Series(trained.altered, trained.genes)
     if layer.are_counts or "mut" in name.lower():
-        is_suspect, is_shown = _rich_in_drivers(seen, pd.Series(trained.altered, trained.genes))
+        is_suspect, is_shown = _rich_in_drivers(seen, usual)
         is_shown = is_shown or _too_quiet(calls, trained)
     else:
         is_suspect, is_shown = len(rows) >= _FEWEST_SAMPLES_OF_CALLS, False
@@ -85,10 +87,22 @@ def _refuse_a_panel(
         f"{wide}, and these {seen.sum():,} alterations are in {len(seen):,}, so they could be a "
         f"panel's. {_DECLARE}, or confirm that all were measured with --set maf.panel=exome."
     )
-    if is_shown:
+    if is_shown or _keeps_to_panel_genes(seen, usual, layer.symbols):
         raise InputError(text)
     if is_suspect:
         context.tell(text, warning=True)
+
+
+def _keeps_to_panel_genes(seen: pd.Series, trained: pd.Series, symbols: Mapping[str, str]) -> bool:
+    """Whether most alterations are in the usual panel genes, far beyond training's share."""
+
+    def on_panels_of(counts: pd.Series) -> int:
+        return int(counts[[symbols.get(g, g) in USUAL_PANEL_GENES for g in counts.index]].sum())
+
+    hits, total = on_panels_of(seen), int(seen.sum())
+    # An exome has about 3% there, which stands in where training's genes are named by ids.
+    usual = max(on_panels_of(trained) / trained.sum(), 0.03)
+    return bool(hits > total / 2 and special.bdtrc(hits - 1, total, usual) < _CONVINCING)
 
 
 def _too_quiet(calls: Layer, trained: LayerAssay) -> bool:
