@@ -144,5 +144,7 @@ def _are_multiples(values: np.ndarray, unit: float) -> bool:
 
 def _are_betas(values: np.ndarray) -> bool:
     """Shares that gather towards both ends, as methylation's do."""
+    if not _nearly_all((values >= 0) & (values <= 1)):
+        return False
     low, high = np.quantile(values, [0.1, 0.9])
-    return _nearly_all((values >= 0) & (values <= 1)) and low < 0.25 and high > 0.6
+    return bool(low < 0.25 and high > 0.6)

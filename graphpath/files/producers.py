@@ -10,7 +10,8 @@ from graphpath.errors import InputError
 from graphpath.files.headers import key
 
 #: A row is a segment; a gene of one sample; a gene of all samples; or a gene of any sample.
-Layout = Literal["segments", "sample", "matrix", "long"]
+#: A sheet has its headers down the first column.
+Layout = Literal["segments", "sample", "matrix", "long", "sheet"]
 Scale = Literal["log2", "ratio", "copies", "intensities"]
 _TABLE_ENDING = re.compile(r"(\.(gz|txt|[tc]sv|xlsx?))+$")
 _DEEPEST_FOLDER = 4
@@ -109,6 +110,7 @@ PRODUCERS = (
              "proteinGroups.txt", "Gene names, Majority protein IDs, Protein IDs", _FLAGGED),
     Producer("FragPipe", "matrix", "* MaxLFQ Intensity, * Intensity", "intensities",
              "Combined Total Peptides", "combined_protein.tsv", "Gene, Protein ID"),
+    Producer("Olink's wide export", "sheet", marks="OlinkID", instead=".csv of the long export"),
     Producer("Olink", "long", "NPX", "log2", "OlinkID", about="SampleID, Assay, OlinkID",
              controls=_OLINK),
 )

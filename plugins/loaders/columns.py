@@ -20,7 +20,7 @@ SAMPLE: Patterns = (
 )
 CHROMOSOME = (headers.CHROMOSOME, "contig")
 START = ("(loc|seg|chromosome|chrom|genome)?start(pos|position|bp)?", "pos|position")
-_INDEXES = (".tbi", ".csi", ".idx", ".stats", ".html")
+_INDEXES = (".tbi", ".csi", ".idx", ".stats", ".html", ".png", ".pdf")
 _STEPS = re.compile(
     r"(_vs_.*|(^|[._-])(gz|bgz|txt|[tc]sv|xlsx|maf|[vb]cf|seg|cns|call|vep|ann|annotated|snpeff|"
     r"funcotated|somatic|germline|loh|hc|(un)?filtered|pass|snvs?|snps?|indels?|mutect2?|strelka2?|"

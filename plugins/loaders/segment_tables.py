@@ -51,7 +51,10 @@ def is_segments(path: Path) -> bool:
         return bool(producer.marks) or not columns.matching(header, _BY_GENE)
     if columns.matching(header, [*_BY_GENE, headers.PROBE, *headers.MEASURES]):
         return bool(columns.matching(header, ["n(um)?probes|probes"]))
-    return bool(columns.matching(header[:1], [*columns.CHROMOSOME, *columns.SAMPLE]))
+    if columns.matching(header[:1], [*columns.CHROMOSOME, *columns.SAMPLE]):
+        return True
+    # A sample has many segments, whereas a matrix names each row once.
+    return bool(header[0] and read_table(path, columns=header[:1]).duplicated().mean() > 0.5)
 
 
 class Reading(NamedTuple):

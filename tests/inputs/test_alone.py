@@ -85,7 +85,6 @@ def file_each(table, folder):
 
 
 def vcf_each(table, folder):
-    pytest.importorskip("cyvcf2")
     folder.mkdir()
     head = '##fileformat=VCFv4.2\n##INFO=<ID=CSQ,Number=.,Type=String,Description="Format: '
     head += 'Allele|Consequence|SYMBOL">\n#CHROM POS ID REF ALT QUAL FILTER INFO\n'.replace(

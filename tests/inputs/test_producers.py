@@ -73,7 +73,7 @@ def test_transcripts_add_up_and_a_folder_gives_one_result_each(read, name):
 
 
 def test_logarithms_of_transcripts_are_not_summed_and_probes_are_averaged(read):
-    text = "{} | gene | a | b\nENST01 | TP53 | 5.5 | 6.5\nENST02 | TP53 | 1.5 | 2.5"
+    text = "{} | gene | a | b" + "".join(f"\nENST0{n} | TP53 | {n / 2} | 4.5" for n in range(15))
     with pytest.raises(InputError, match="logarithms"):
         read({"m.tsv": text.format("transcript_id")})
     assert read({"m.tsv": text.format("probe")}) == {"TP53": [3.5, 4.5]}
@@ -170,6 +170,16 @@ def test_a_protein_and_its_modified_form_stay_apart(read, load, text):
     assert sorted(targets.values()) == [["AR", "MYC"], ["TP53"], ["TP53"]]
     assert read({"p.csv": text}, assay=Assay.of(read.cohort)) == found
     assert read({"p.csv": text}, assay=Assay.of(load().cohort))["TP53"] == [1.5, 2.5]
+
+
+def test_two_antibodies_of_one_gene_are_not_averaged(read):
+    found = read({"p.csv": "REF,a,b\nAR|AR,1.5,2.5\nAR|ARv7,-1.5,-2.5"})
+    assert found == {"AR": [1.5, 2.5], "AR|ARv7": [-1.5, -2.5]}
+
+
+def test_olinks_wide_export_is_named(read):
+    with pytest.raises(InputError, match="wide export"):
+        read({"p.csv": "Panel,I,I\nAssay,AR,MYC\nOlinkID,OID1,OID2\na,1.5,2.5\nb,1.5,2.5"})
 
 
 def test_a_precursor_has_the_targets_of_both_arms_and_a_mature_mirna_its_own(read, write):

@@ -133,7 +133,7 @@ def test_every_producer_gives_the_same_calls(read, frame, name):
 )
 def test_an_unknown_column_or_scale_is_asked_for(read, frame, header, line, message, settings):
     with pytest.raises(InputError, match=message):
-        read(genome(line), header, "c.seg", build="GRCh38")
+        read(genome(line), header, "c.txt", build="GRCh38")
     found = frame(read(genome(line), header, "c.seg", calls=True, build="GRCh38", **settings))
     assert found.loc["a", list(CALLS)].to_dict() == CALLS
 

@@ -11,13 +11,15 @@ from scipy import sparse
 from graphpath.data import Layer
 from graphpath.data.kinds import are_logarithms
 from graphpath.errors import InputError, counted
-from graphpath.genes.names import is_modified, is_symbol, is_transcript, spellings
+from graphpath.genes.names import id_kind, is_modified, is_symbol, is_transcript, spellings
 from graphpath.inputs.layouts.identifiers import inspected
 from graphpath.plugin import Context
 
 #: ENST|ENSG|Havana's gene|Havana's transcript|TP53-201|TP53|length|biotype|
 _GENCODE = re.compile(r"ENS\w+[^|]*\|(ENS[^|]+)\|[^|]*\|[^|]*\|[^|]*\|([^|]+)\|.*")
 _SEVERAL = re.compile(r"[\w-]+( [\w-]+)+\|(?!\d+$|ENS|chr|\w\d?[pq]\d).+")
+#: Fewer transcripts than this can all be rare.
+_FEWEST_TELLING = 10
 _NUMBERED = re.compile(r"(.+)-[02]\d\d")
 
 
@@ -29,14 +31,18 @@ def by_gene_or_form(layer: Layer, source: str, context: Context) -> Layer:
         return _summed(
             layer, [_gene_of_transcript(name) or name for name in names], source, context
         )
-    if not any(_names_a_form(name) for name in names if not name.replace("|", "").isalnum()):
+    marked = (name for name in names if not name.replace("|", "").isalnum())
+    if not (_are_antibodies(some) or any(map(_names_a_form, marked))):
         return layer
     genes = {name: _genes_of_protein(name) for name in names}
     totals = Counter(genes[name][0] for name in genes if genes[name] and not is_modified(name))
-    titles = {
-        name: own[0] if len(own) == 1 == totals[own[0]] and not is_modified(name) else name
-        for name, own in genes.items()
-    }
+
+    def title(name: str) -> str:
+        gene, *others = genes[name] or [name]
+        is_whole = not (others or is_modified(name)) and totals[gene] == 1
+        return gene if is_whole or name == f"{gene}|{gene}" else name
+
+    titles = {name: title(name) for name in genes}
     context.tell(
         f"{source}: each protein and modified form is a feature of its own, and reaches pathways "
         f"by its genes; modified are {counted([name for name in names if is_modified(name)])}."
@@ -59,6 +65,7 @@ def _gene_of_transcript(name: str) -> str:
 def _summed(layer: Layer, genes: list[str], source: str, context: Context) -> Layer:
     codes, distinct = pd.factorize(pd.Index(genes))
     is_linear = context.section("kind").get(context.layer) in ("counts", "intensities")
+    is_linear |= len(genes) < _FEWEST_TELLING and not (layer.values < 0).sum()
     if len(distinct) < len(genes) and not is_linear and are_logarithms(layer.values):
         raise InputError(
             f"{source} has transcripts whose values look like logarithms, which do not add up to a "
@@ -67,6 +74,13 @@ def _summed(layer: Layer, genes: list[str], source: str, context: Context) -> La
     context.tell(f"{source}: {len(genes):,} transcripts are summed into {len(distinct):,} genes.")
     sums = sparse.csr_array((np.ones(len(genes), np.float32), (np.arange(len(genes)), codes)))
     return replace(layer, values=layer.values @ sums, genes=distinct, bands={})
+
+
+def _are_antibodies(names: list[str]) -> bool:
+    """Whether most are a gene and a name that is no id, and some are as ``EGFR|EGFR``."""
+    parted = (name.split("|") for name in names if name.count("|") == 1)
+    pairs = [(gene, rest) for gene, rest in parted if id_kind(rest) == "symbols"]
+    return len(pairs) > len(names) / 2 and any(gene == rest for gene, rest in pairs)
 
 
 def _names_a_form(name: str) -> bool:

@@ -97,6 +97,7 @@ def _known_names(context: Context) -> set[str]:
 
 
 def _producer(path: TableSource, head: pd.DataFrame) -> producers.Producer | None:
+    producers.recognise(path, head.iloc[:, 0].tolist(), "sheet")
     return producers.recognise(path, list(head), "sample", "matrix", "long")
 
 
