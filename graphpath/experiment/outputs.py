@@ -6,11 +6,15 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
+import numpy as np
 import pandas as pd
 
-from graphpath.evaluation.assessment import assess, estimates_by_site
+from graphpath.evaluation.assessment import assess, estimates, estimates_by_site, tested
+from graphpath.evaluation.intervals import HeldOut
 from graphpath.evaluation.metrics import outcome_of
+from graphpath.evaluation.random_signatures import against_random
 from graphpath.evaluation.splits import spawn_seeds, splits_table
 from graphpath.evaluation.survival import Baseline
 from graphpath.evaluation.verdicts import headline
@@ -36,6 +40,8 @@ def write_outputs(
     explained = plan.explained({key: result.record for key, result in results.items()})
     _write_models(folder, plan, results, explained)
     manifest = _manifest(plan, results, explained, identity, context)
+    for name, table in _own_tables(plan, results).items():
+        write_csv(table, folder / f"{name}.csv")
     if plan.splits:
         from graphpath.findings.crosstalk import crosstalk_table
         from graphpath.report import write_report
@@ -72,6 +78,11 @@ def _test_tables(plan: Plan, results: TaskResults) -> dict[str, pd.DataFrame]:
         "splits": splits_table(splits, dataset.cohort.samples),
         **_gathered(results, real),
     }
+    if "sizes" in tables:
+        tables["sizes"] = _by_size(plan, tables["sizes"])
+    if "random_signatures" in tables:
+        by_model = tables["random_signatures"].groupby("model", sort=False)
+        tables["random_signatures"] = against_random({str(name): rows for name, rows in by_model})
     controls, controlled = {}, ""
     if keys := [key for key in results if key.control]:
         tables["control_metrics"], controlled = (
@@ -86,10 +97,39 @@ def _test_tables(plan: Plan, results: TaskResults) -> dict[str, pd.DataFrame]:
     return tables | assess(dataset, tables["predictions"], splits, controls, controlled)
 
 
+def _by_size(plan: Plan, predictions: pd.DataFrame) -> pd.DataFrame:
+    """``model, genes, metric, estimate, low, high``."""
+    held, tables = HeldOut(plan.dataset, plan.splits), []
+    for (model, genes), rows in predictions.groupby(["model", "genes"], dropna=False):
+        table = estimates(held, {str(model): tested(held, rows)}).assign(genes=genes)
+        tables.append(table[["model", "genes", "metric", "estimate", "low", "high"]])
+    return pd.concat(tables).astype({"genes": "Int64"})
+
+
+def _own_tables(plan: Plan, results: TaskResults) -> dict[str, pd.DataFrame]:
+    """Those of the final fits. A name is the model's, or follows it, so none replaces another."""
+    tables = {}
+    for model in plan.models:
+        final = results.get(TaskKey(model, None))
+        chosen = [results[TaskKey(model, r)].record.get("genes") for r in range(len(plan.splits))]
+        for name, table in final.section("own").items() if final else ():
+            if chosen and all(chosen) and {"layer", "gene"} <= set(table):
+                rows = table[["layer", "gene"]].itertuples(index=False)
+                shares = [
+                    np.mean([gene in (each or {}).get(layer, ()) for each in chosen])
+                    if layer in plan.dataset.cohort.layers
+                    else np.nan
+                    for layer, gene in rows
+                ]
+                table = table.assign(chosen=shares)
+            tables[model if name == model else f"{model}_{quote(name, safe='')}"] = table
+    return tables
+
+
 def _gathered(results: TaskResults, keys: list[TaskKey]) -> dict[str, pd.DataFrame]:
     """The tasks' tables end to end, under ``model, repeat``."""
     stored, tables = {key[:2]: results[key].section("tables") for key in keys}, {}
-    for name in ("predictions", "history"):
+    for name in ("predictions", "history", "sizes", "random_signatures"):
         if parts := {fit: each[name] for fit, each in stored.items() if name in each}:
             tables[name] = pd.concat(parts, names=["model", "repeat"]).reset_index([0, 1])
     return tables

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +17,7 @@ from graphpath.evaluation.controls import control_variant
 from graphpath.evaluation.decision import Decision
 from graphpath.evaluation.metrics import evaluate, label_columns, score_columns
 from graphpath.evaluation.missingness import without_telling_gaps
+from graphpath.evaluation.random_signatures import concordant_pairs
 from graphpath.evaluation.splits import make_splits, spawn_seeds
 from graphpath.experiment.plan import Plan, TaskKey
 from graphpath.experiment.results import pack_result
@@ -81,12 +82,14 @@ def run_task(
             "explains": bool(can.explain),
             "backend": can.backend or backend,
             "facts": can.facts or {},
+            "genes": can.genes,
         }
         if not training.final:
             sections = _tested(fitted, training, test, key, record)
         elif saved_as and can.save:
             entry = Entry.of(fitted, training.everything, saved_as, key.model)
             record["entry"], sections = entry.model_dump(), {"model": _saved(can.save)}
+            sections["own"] = dict(can.tables or {})
             if plan.tests_too_few_events:
                 sections["tables"] = {"predictions": cross_fitted(plan, key.model, threads)}
         else:
@@ -112,12 +115,29 @@ def _tested(
     tables = {"predictions": _predictions(test, scores, decision)}
     if isinstance(can.history, pd.DataFrame):
         tables["history"] = can.history
+    if can.sizes and not key.control:
+        tables["sizes"] = _of_each_size(can.sizes(training), training.train, test, key.model)
+    if can.random_scores and not key.control:
+        scores = can.random_scores(training.everything, test.cohort)
+        tables["random_signatures"] = concordant_pairs(test, scores)
     if key.control or not can.explain:
         return {"tables": tables}
     summary = summarise(can.explain, test)
     if key.repeat == 0:
         summary |= embed(can.explain, training.everything, test)
     return {"tables": tables, "summary": summary}
+
+
+def _of_each_size(
+    fits: Mapping[int | None, Fitted], train: Dataset, test: Dataset, model: str
+) -> pd.DataFrame:
+    """Predictions, under the number of ``genes``, which is missing for all of them."""
+    tables = []
+    for genes, fitted in fits.items():
+        decision = Decision.of(fitted, train)
+        table = _predictions(test, _scores(fitted, decision, test, model), decision)
+        tables.append(table.assign(genes=genes or np.nan))
+    return pd.concat(tables)
 
 
 def cross_fitted(plan: Plan, model: str, threads: int) -> pd.DataFrame:

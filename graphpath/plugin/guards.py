@@ -174,4 +174,5 @@ class _GuardedFitted:
         if name == "fitted":  # not set yet while unpickling
             raise AttributeError(name)
         found = getattr(self.fitted, name)
-        return _Guard(found, self.who) if name in ("save", "explain") else found
+        is_guarded = name in ("save", "explain", "sizes", "random_scores") and found is not None
+        return _Guard(found, self.who) if is_guarded else found

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Cohort, Dataset, PathwayNetwork
+from graphpath.data.narrowing import Genes
 from graphpath.training.explanation import Explanation
 from graphpath.training.objective import Threshold
 
@@ -71,6 +72,18 @@ class Fitted(Protocol):
         The weights of a model that has them: see `AdditiveModel.coefficients`.
     facts : dict
         Numbers that say what was fitted, which the run's manifest keeps for each fit.
+    genes : dict
+        By layer, the only genes that the scores depend on. New samples are then harmonised on
+        those alone, with counts as log2(value + 1).
+    tables : dict
+        Frames by name, which the final fit adds to the run's folder as MODEL_NAME.csv, or
+        MODEL.csv. With ``genes``, rows of ``layer, gene`` gain ``chosen``: the share of the splits
+        whose fit had that gene.
+    sizes(training)
+        The model with other numbers of genes, or with None for all, to be tested for sizes.csv.
+    random_scores(training, cohort)
+        (samples, signatures, outputs) scores of its genes, and then of random ones, which are
+        compared in random_signatures.csv. ``training`` is the dataset that it learned from.
     """
 
     def predict(self, cohort: Cohort) -> np.ndarray:
@@ -94,6 +107,10 @@ class Capabilities:
     coefficients: Callable[..., pd.DataFrame] | None
     facts: Mapping[str, Any] | None
     backend: str | None
+    genes: Genes | None
+    tables: Mapping[str, pd.DataFrame] | None
+    sizes: Callable[[Training], Mapping[int | None, Fitted]] | None
+    random_scores: Callable[[Dataset, Cohort], np.ndarray] | None
 
     @classmethod
     def of(cls, fitted: Fitted) -> Self:

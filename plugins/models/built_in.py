@@ -1,11 +1,13 @@
-"""The two GraphPath models and the baselines, whose slow libraries load only when one is used."""
+"""The built-in models, whose slow libraries load only when one is used."""
 
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import PositiveInt
 
 from graphpath.model import SPECIFICATIONS
-from graphpath.plugin import Context, Model, Options, Register, hookimpl
+from graphpath.plugin import Context, Fitted, Model, Options, Register, Saved, Training, hookimpl
 
 
 class PnetOptions(Options):
@@ -13,6 +15,32 @@ class PnetOptions(Options):
     """A folder or base URL with Reactome's three download files, instead of its public address."""
     genes: str | None = None
     """P-NET's _database.zip, for its gene filter. By default, the cohort's own archive, if any."""
+
+
+class SignatureOptions(Options):
+    genes: PositiveInt = 20
+    """The number of genes. One that is taken from two layers counts twice."""
+
+
+class PublishedOptions(Options):
+    genes: str | None = None
+    """A file with a gene on each line, and perhaps its weight beside it."""
+    layer: str | None = None
+    """The layer that the genes are measured in, if the cohort has several."""
+    direction: Literal["learned", "up", "down"] = "learned"
+    """Whether a higher sum means the positive class, a higher value or a higher risk."""
+
+
+def _fit_signature(training: Training) -> Fitted:
+    from graphpath.model.signature import Signature
+
+    return Signature.fit(training)
+
+
+def _load_signature(saved: Saved) -> Fitted:
+    from graphpath.model.signature import Signature
+
+    return Signature.load(saved)
 
 
 def _call(module: str, function: str, *arguments: Any, **options: Any) -> Any:
@@ -31,6 +59,13 @@ def _baseline(
     return Model(name, summary, fit, load=partial(_call, module, "load"), **rest)
 
 
+SIGNATURE = Model(
+    "signature",
+    "A few genes, chosen and weighted to reproduce the default model's scores",
+    _fit_signature,
+    SignatureOptions,
+    load=_load_signature,
+)
 BASELINES = (
     _baseline("mlp", "Dense perceptron on every gene", "perceptron"),
     _baseline(
@@ -53,10 +88,17 @@ BASELINES = (
         "random-forest", "Random forest", "forest", tasks=("binary", "multiclass", "regression")
     ),
     _baseline("boosting", "Gradient-boosted trees (LightGBM)", "boosting"),
+    _baseline(
+        "published",
+        "A published signature, from a file of its genes",
+        "published",
+        options=PublishedOptions,
+        prepare=partial(_call, "published_file", "prepare"),
+    ),
 )
 
 
 @hookimpl
 def register_models(register: Register) -> None:
-    for model in (*SPECIFICATIONS, *BASELINES):
+    for model in (*SPECIFICATIONS, SIGNATURE, *BASELINES):
         register(model)
