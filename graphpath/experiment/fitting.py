@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from graphpath.evaluation.metrics import outcome_of
-from graphpath.evaluation.survival import Baseline
+from graphpath.evaluation.assessment import calibrated
 from graphpath.experiment.plan import TaskKey, make_plan
 from graphpath.experiment.preparing import Loaded
 from graphpath.experiment.runner import run_experiment
@@ -43,9 +42,7 @@ def _in_memory(name: str, inputs: Loaded, context: Context) -> SavedModel:
     with seeded(training.seed, training.threads):
         fitted = plan.models[name].fit(training)
         entry = Entry.of(fitted, training.everything, name, name)
-        if dataset.outcome.task == "survival":
-            held = cross_fitted(plan, name, training.threads)
-            tested = outcome_of(held, dataset.outcome)
-            risks = held["score"].to_numpy()
-            entry.decision.baseline = Baseline.fit(tested, risks, dataset.outcome)
+        if plan.cross_fits:
+            held_out = cross_fitted(plan, name, training.threads)["predictions"]
+            entry.decision = calibrated(entry.decision, plan.dataset, held_out)
     return SavedModel(name, [fitted], Provenance.of(dataset, {name: entry}, {}), network)

@@ -11,12 +11,10 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 
-from graphpath.evaluation.assessment import assess, estimates, estimates_by_site, tested
+from graphpath.evaluation.assessment import assess, calibrated, estimates, estimates_by_site, tested
 from graphpath.evaluation.intervals import HeldOut
-from graphpath.evaluation.metrics import outcome_of
 from graphpath.evaluation.random_signatures import against_random
 from graphpath.evaluation.splits import spawn_seeds, splits_table
-from graphpath.evaluation.survival import Baseline
 from graphpath.evaluation.verdicts import headline
 from graphpath.experiment.identity import Identity
 from graphpath.experiment.plan import Plan, TaskKey
@@ -36,7 +34,7 @@ _PACKAGES = ("graphpath", "torch", "numpy", "pandas", "scipy", "scikit-learn")
 def write_outputs(
     folder: Path, plan: Plan, results: TaskResults, identity: Identity, context: Context
 ) -> None:
-    """With no split there is nothing to report, and only the models are written."""
+    """With no split there is nothing to report, and only the models and estimates are written."""
     explained = plan.explained({key: result.record for key, result in results.items()})
     _write_models(folder, plan, results, explained)
     manifest = _manifest(plan, results, explained, identity, context)
@@ -67,6 +65,9 @@ def write_outputs(
             write_csv(table, folder / f"{name}.csv")
         write_manifest(folder, manifest)
         write_report(folder)
+    elif plan.cross_fits:
+        found = (result.section("tables")["estimates"] for result in results.values())
+        write_csv(pd.concat(found), folder / "estimates.csv")
     write_manifest(folder, manifest)
 
 
@@ -147,8 +148,10 @@ def _write_models(folder: Path, plan: Plan, results: TaskResults, explained: str
     for name in sorted(plan.models, key=lambda name: name != explained):
         if result := results.get(TaskKey(name, None)):
             entries[name] = Entry(**result.record["entry"])
-            if plan.dataset.outcome.task == "survival":
-                entries[name].decision.baseline = _baseline(plan, results, name)
+            if repeats := [None] if plan.cross_fits else range(len(plan.splits)):
+                keys = [TaskKey(name, repeat) for repeat in repeats]
+                held_out = pd.concat(results[key].section("tables")["predictions"] for key in keys)
+                entries[name].decision = calibrated(entries[name].decision, plan.dataset, held_out)
             result.extract_model(folder / MODEL / name)
     if entries:
         config = plan.config
@@ -156,16 +159,6 @@ def _write_models(folder: Path, plan: Plan, results: TaskResults, explained: str
             plan.dataset, entries, config.recipe()["settings"], config.positive
         )
         write_provenance(folder, provenance, plan.network)
-
-
-def _baseline(plan: Plan, results: TaskResults, model: str) -> Baseline:
-    repeats = [None] if plan.tests_too_few_events else range(len(plan.splits))
-    stored = (results[TaskKey(model, repeat)].section("tables") for repeat in repeats)
-    held_out, everyone = pd.concat(each["predictions"] for each in stored), plan.dataset.outcome
-    rounds = len(held_out) / held_out["sample"].nunique()
-    return Baseline.fit(
-        outcome_of(held_out, everyone), held_out["score"].to_numpy(), everyone, rounds
-    )
 
 
 def _manifest(

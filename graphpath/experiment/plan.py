@@ -31,7 +31,7 @@ from graphpath.experiment.preparing import prepared_options
 from graphpath.features.plausibility import screened_rows
 from graphpath.inputs import read_splits
 from graphpath.plugin import Context, Model
-from graphpath.plugin.settings import GeneralOptions, TuneOptions
+from graphpath.plugin.settings import GeneralOptions, PredictOptions, TuneOptions
 
 _AMPLE_EVENTS = 200
 
@@ -68,10 +68,11 @@ class Plan:
     missing: Policy
 
     @property
-    def tests_too_few_events(self) -> bool:
-        """Whether survival probabilities need more held-out risks than the splits give."""
+    def cross_fits(self) -> bool:
+        """Whether prediction sets or survival probabilities need held-out scores of their own."""
         if (events := self.dataset.outcome.events) is None:
-            return False
+            wanted = PredictOptions(sets=self.config.settings.get("predict.sets", True)).sets
+            return wanted and not self.splits
         tested = np.unique(np.concatenate([np.zeros(0, int), *(s.test for s in self.splits)]))
         return bool(events[tested].sum() < min(_AMPLE_EVENTS, events.sum() / 2))
 

@@ -13,8 +13,10 @@ import pandas as pd
 
 from graphpath.data import Dataset
 from graphpath.errors import InputError
+from graphpath.evaluation.assessment import estimates, tested
 from graphpath.evaluation.controls import control_variant
 from graphpath.evaluation.decision import Decision
+from graphpath.evaluation.intervals import HeldOut
 from graphpath.evaluation.metrics import evaluate, label_columns, score_columns
 from graphpath.evaluation.missingness import without_telling_gaps
 from graphpath.evaluation.random_signatures import concordant_pairs
@@ -90,8 +92,8 @@ def run_task(
             entry = Entry.of(fitted, training.everything, saved_as, key.model)
             record["entry"], sections = entry.model_dump(), {"model": _saved(can.save)}
             sections["own"] = dict(can.tables or {})
-            if plan.tests_too_few_events:
-                sections["tables"] = {"predictions": cross_fitted(plan, key.model, threads)}
+            if plan.cross_fits:
+                sections["tables"] = cross_fitted(plan, key.model, threads)
         else:
             raise InputError(
                 f"The model {key.model!r} cannot be saved, so it cannot score another cohort. It "
@@ -140,8 +142,8 @@ def _of_each_size(
     return pd.concat(tables)
 
 
-def cross_fitted(plan: Plan, model: str, threads: int) -> pd.DataFrame:
-    """A held-out prediction for every sample, from folds that the run does not report."""
+def cross_fitted(plan: Plan, model: str, threads: int) -> dict[str, pd.DataFrame]:
+    """Held-out ``predictions`` of every sample and their ``estimates``, from folds of their own."""
     splits = make_splits(plan.dataset, _CALIBRATION_FOLDS, plan.config.seed, _CALIBRATION_FOLDS)
     plan, tables = replace(plan, splits=splits), []
     for repeat in range(len(splits)):
@@ -149,7 +151,10 @@ def cross_fitted(plan: Plan, model: str, threads: int) -> pd.DataFrame:
         fitted = plan.models[model].fit(training)
         decision = Decision.of(fitted, training.train)
         tables.append(_predictions(test, _scores(fitted, decision, test, model), decision))
-    return pd.concat(tables)
+    predictions = pd.concat(table.assign(repeat=repeat) for repeat, table in enumerate(tables))
+    held = HeldOut(plan.dataset, splits)
+    found = estimates(held, {model: tested(held, predictions)})
+    return {"predictions": predictions, "estimates": found}
 
 
 def _scores(fitted: Fitted, decision: Decision, test: Dataset, model: str) -> np.ndarray:

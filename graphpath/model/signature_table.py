@@ -55,7 +55,9 @@ def signature_table(
     intercepts = model.intercept * objective.scale + objective.centre
     if objective.task != "multiclass":
         return rows.assign(weight=weights[0], intercept=intercepts[0]).iloc[order]
-    by_class = zip(objective.classes, weights, intercepts + np.log(objective.threshold), strict=True)
+    by_class = zip(
+        objective.classes, weights, intercepts + np.log(objective.threshold), strict=True
+    )
     tables = {name: rows.assign(weight=w, intercept=b).iloc[order] for name, w, b in by_class}
     return pd.concat(tables, names=["class"]).reset_index(0)
 

@@ -27,7 +27,7 @@ def test_the_folder_holds_what_the_manifest_says(trained, shared_study):
         8,
         6,
     ]
-    assert manifest["format_version"] == 2
+    assert manifest["format_version"] == 3
     assert [task["seconds"] > 0 for task in manifest["tasks"]] == [True] * 8
     labels = shared_study.folder / "labels.csv"
     assert manifest["inputs"][str(labels)] == hashlib.sha256(labels.read_bytes()).hexdigest()

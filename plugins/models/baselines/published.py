@@ -66,7 +66,10 @@ class PublishedModel:
             values, means = _filled(layer)
             sets = _gene_sets(layer, values, features.layers[name].index, self.weights[own])
             other = cohort.layers[name].on_model_scale().with_genes(layer.genes)
-            sums, new = sums + as_dense(values @ sets), new + as_dense(_filled(other, means)[0] @ sets)
+            sums, new = (
+                sums + as_dense(values @ sets),
+                new + as_dense(_filled(other, means)[0] @ sets),
+            )
         slopes = sums.T @ training.outcome.scores()
         return new[..., None] * (self.direction or np.sign(slopes))
 
