@@ -26,6 +26,11 @@ class Outcome:
     classes: tuple[str, ...] = ()
     events: np.ndarray | None = None
 
+    @classmethod
+    def none(cls, samples: int) -> "Outcome":
+        """That of samples with no labels, which are all of one class."""
+        return cls("multiclass", np.zeros(samples, int), ("all",))
+
     def __len__(self) -> int:
         return len(self.values)
 

@@ -162,6 +162,14 @@ def read_labelled(network: PathwayNetwork, context: Context, fields: dict[str, A
     return _labelled(request, files, network, context)
 
 
+def read_everyone(network: PathwayNetwork, context: Context, fields: dict[str, Any]) -> Labelled:
+    """Every sample that has data, with its clinical row if it has one. No column is the outcome."""
+    request, files, context = _read(network, context, {**fields, "covariates": ()}, None)
+    cohort, study = _whole_cohort(request, files, network, None, context), files.study
+    clinical, grouping = files.clinical.of(cohort.samples), [request.group, study.group]
+    return Labelled({**cohort.layers}, clinical, Target((), None, None), grouping, (), study.title)
+
+
 def _labelled(
     request: Request, files: Files, network: PathwayNetwork, context: Context
 ) -> Labelled:
@@ -181,13 +189,16 @@ def _labelled(
 
 def as_dataset(labelled: Labelled, context: Context, groups: np.ndarray | None = None) -> Dataset:
     clinical, target = labelled.clinical, labelled.target
-    outcome = target.read(clinical, context)
-    groups = clinical.groups(labelled.grouping, context) if groups is None else groups
-    require_enough(outcome, groups, target.place(clinical))
-    cohort = Cohort(labelled.layers, clinical.covariates(labelled.covariates, context))
-    context.tell(
-        f"Outcome {' and '.join(target.columns)}: {len(cohort):,} samples; {summary(outcome)}."
+    outcome = (
+        target.read(clinical, context) if target.columns else Outcome.none(len(clinical.table))
     )
+    groups = clinical.groups(labelled.grouping, context) if groups is None else groups
+    cohort = Cohort(labelled.layers, clinical.covariates(labelled.covariates, context))
+    if target.columns:
+        require_enough(outcome, groups, target.place(clinical))
+        context.tell(
+            f"Outcome {' and '.join(target.columns)}: {len(cohort):,} samples; {summary(outcome)}."
+        )
     read = tuple(context.files)
     return Dataset(cohort, outcome, groups, clinical.table, read, target.columns, labelled.title)
 
@@ -384,7 +395,7 @@ def _require_target(target: Target | None, clinical: Clinical) -> Target:
     if clinical.table.empty:
         raise InputError(
             "There are no labels. Give --labels FILE, with the sample id in its first column and "
-            "the outcome in another."
+            "the outcome in another. To find groups without labels, use 'graphpath subtypes'."
         )
     if target is None:
         raise InputError(

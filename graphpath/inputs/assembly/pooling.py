@@ -1,7 +1,7 @@
 """Several studies as one dataset."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import PurePath
@@ -28,14 +28,17 @@ _UNIT = re.compile("day|week|month|year")
 
 
 def load_pooled(
-    network: PathwayNetwork, context: Context, requests: Sequence[Mapping[str, Any]]
+    network: PathwayNetwork,
+    context: Context,
+    requests: Sequence[Mapping[str, Any]],
+    read: Callable[..., Labelled] = read_labelled,
 ) -> Dataset:
     """The studies that ``requests`` name, on the features that all measure, each patient once."""
     parts: dict[str, Labelled] = {}
     groups, earlier = [], dict[str, Roster]()
     for name, request in zip(_names(requests), requests, strict=True):
         context.tell(f"Study {name}:")
-        part = _own_samples(read_labelled(network, context, dict(request)), request, requests)
+        part = _own_samples(read(network, context, dict(request)), request, requests)
         patients = part.clinical.groups(part.grouping, context)
         for other, samples in earlier.items():
             kept = _unrepeated(name, part, patients, other, samples, context)
@@ -200,7 +203,8 @@ def _clinical(parts: Mapping[str, Labelled], studies: np.ndarray) -> Clinical:
     given = table.get(STUDY, pd.Series("", table.index))
     table[STUDY] = given.where(given != "", studies)
     sources = dict.fromkeys(part.clinical.source for part in parts.values())
-    _require_one_outcome(parts)
+    if first.columns:
+        _require_one_outcome(parts)
     return Clinical(table, " and ".join(sources))
 
 

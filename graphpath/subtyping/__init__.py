@@ -1,0 +1,1 @@
+"""Subtypes found without labels: where patients lie, how many groups, and what marks each."""

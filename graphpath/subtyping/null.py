@@ -1,0 +1,114 @@
+"""How many subtypes there are, judged against single clouds that look like the cohort."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+from graphpath.subtyping.blocks import MUTATION, Block
+from graphpath.subtyping.centroids import k_means
+from graphpath.subtyping.space import Space, expected_calls, mutation_rates
+
+MOST_SUBTYPES = 10
+DRAWS = 20
+LEVEL = 0.05
+#: What each further subtype must add to the gap. In real tumours it widens a little for ever.
+COST = 0.0125
+MOST_TESTED = 600
+_PATIENTS_A_SUBTYPE = 10
+_STARTS = 3
+
+#: From a rotation of the patients to one layer of a cloud.
+Drawer = Callable[[np.ndarray], Block]
+
+
+def evidence_for_k(
+    blocks: Sequence[Block],
+    rng: np.random.Generator,
+    also: int = 2,
+    progress: Callable[[range], Iterable[int]] = iter,
+) -> pd.DataFrame:
+    """``k, spread, null_spread, gap, null_deviation, p_value``, from 2 up to ``also`` at least.
+
+    ``spread`` is the share of the variance that k-means leaves, as in SigClust, and ``gap`` the
+    logarithm of the clouds' over the cohort's (Tibshirani et al. 2001). Each cloud goes through
+    all that the cohort does. The p-value is Student's for one more draw, times the number of k.
+    """
+    blocks = _tested(blocks, rng)
+    count = len(blocks[0].assayed)
+    most = min(max(count // _PATIENTS_A_SUBTYPE, 2), MOST_SUBTYPES)
+    ks = sorted({*range(2, most + 1), min(max(also, 2), count - 1)})
+    drawers = [_mutations(each) if each.sort == MUTATION else _copula(each) for each in blocks]
+
+    def log_spreads(cloud: Sequence[Block]) -> np.ndarray:
+        places = Space.fit(cloud).place(cloud)
+        left = [k_means(places, k, _STARTS, rng)[1] for k in ks]
+        return np.log(np.array(left) / (count * places.var(axis=0).sum() + 1e-9) + 1e-6)
+
+    own, draws = log_spreads(blocks), []
+    for _ in progress(range(DRAWS)):
+        rotation = stats.ortho_group.rvs(count, random_state=rng).astype(np.float32)
+        draws.append(log_spreads([draw(rotation) for draw in drawers]))
+    mean, deviation = np.mean(draws, axis=0), np.std(draws, axis=0, ddof=1) + 1e-6
+    p = stats.t.sf((mean - own) / deviation / np.sqrt(1 + 1 / DRAWS), DRAWS - 1)
+    table = pd.DataFrame({"k": ks, "spread": np.exp(own), "null_spread": np.exp(mean)})
+    return table.assign(gap=mean - own, null_deviation=deviation, p_value=(p * len(ks)).clip(max=1))
+
+
+def chosen_k(evidence: pd.DataFrame) -> int:
+    """Of those that pass, the one with the widest gap less its cost; or else 1."""
+    passing = evidence[evidence["p_value"] <= LEVEL]
+    if passing.empty:
+        return 1
+    return int(passing["k"].iloc[np.argmax(passing["gap"] - COST * passing["k"])])
+
+
+def _tested(blocks: Sequence[Block], rng: np.random.Generator) -> list[Block]:
+    rows = np.sort(rng.permutation(len(blocks[0].assayed))[:MOST_TESTED])
+    return [block.take(rows) for block in blocks if block.assayed[rows].sum() > 2]
+
+
+def _copula(block: Block) -> Drawer:
+    """Rotating the patients keeps the covariance of normal scores, within layers and between.
+
+    Each gene's own values are then dealt out in the order of its rotated scores.
+    """
+    own = block.values[block.assayed].T
+    scores, ordered = _normal_scores(own), np.sort(own, axis=1)
+
+    def draw(rotation: np.ndarray) -> Block:
+        order = np.argsort(scores @ rotation[np.ix_(block.assayed, block.assayed)], axis=1)
+        dealt, values = np.empty_like(ordered), np.zeros_like(block.values)
+        np.put_along_axis(dealt, order, ordered, axis=1)
+        values[block.assayed] = dealt.T
+        return block._replace(values=values)
+
+    return draw
+
+
+def _mutations(block: Block) -> Drawer:
+    """Burdens are dealt out as in `_copula`. Genes then race, at their rates, to fill each."""
+    own = block.take(np.flatnonzero(block.assayed))
+    rates = mutation_rates(own.values, own.burden)
+    residuals = own.values - expected_calls(own.burden, rates)
+    scores, by_burden = _normal_scores(own.burden[None])[0], np.argsort(own.burden)
+
+    def draw(rotation: np.ndarray) -> Block:
+        rotation = rotation[np.ix_(block.assayed, block.assayed)].T
+        donors, latent = by_burden[np.argsort(np.argsort(rotation @ scores))], rotation @ residuals
+        latent /= latent.std(axis=0) + 1e-9
+        order = np.argsort(-np.log(special.ndtr(latent.clip(-5, 5))) / (rates + 1e-12), axis=1)
+        is_hit = np.arange(len(rates)) < own.values.sum(axis=1)[donors, None]
+        calls = np.empty_like(own.values)
+        np.put_along_axis(calls, order, is_hit, axis=1)
+        values, burden = np.zeros_like(block.values), np.zeros_like(block.burden)
+        values[block.assayed], burden[block.assayed] = calls, own.burden[donors]
+        return block._replace(values=values, burden=burden)
+
+    return draw
+
+
+def _normal_scores(rows: np.ndarray) -> np.ndarray:
+    scores = special.ndtri((stats.rankdata(rows, axis=1) - 0.5) / rows.shape[1]).astype(np.float32)
+    return scores - scores.mean(axis=1, keepdims=True)
