@@ -35,6 +35,9 @@ class PathwayNetwork:
         source's own name for that gene. It may cover genes that are in no pathway.
     """
 
+    #: The name of the pathway source that made it, if one did. It decides who may pass it on.
+    source: str | None = None
+
     def __init__(
         self, pathways: Table, membership: Table, edges: Table = (), gene_names: Table = ()
     ) -> None:

@@ -47,6 +47,7 @@ def load_network(
     where = None if location is None else str(location)
     context.check_settings()
     network = spec.load(where, context.options(spec.name, spec.options), context)
+    network.source = spec.name
     context.tell(
         f"Network {spec.name}: {len(network.ids):,} pathways, {network.edge_index.shape[1]:,} "
         f"edges, {len(network.genes):,} genes."
