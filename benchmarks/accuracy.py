@@ -1,8 +1,11 @@
-"""The tables of accuracy in docs/models.md. GRAPHPATH_TEST_DATA names the folder of data.
+"""The tables of accuracy in docs/models.md and docs/signatures.md.
+
+GRAPHPATH_TEST_DATA names the folder of data.
 
     python benchmarks/accuracy.py            # ten pairs of cohorts, through `validate`
     python benchmarks/accuracy.py swapped    # the same, each trained on its external cohort
     python benchmarks/accuracy.py within     # splits of single cohorts
+    python benchmarks/accuracy.py signature  # the expression pairs both ways round, with 20 genes
     python benchmarks/accuracy.py curve      # few training patients
 
 Each result is kept under --cache as it is made, so an interrupted call carries on. Delete a
@@ -38,6 +41,7 @@ ROWS = {
     ],
     "swapped": [DEFAULT, "ridge", "lasso", "boosting"],
     "within": [DEFAULT, "ridge", "lasso", "boosting"],
+    "signature": ["signature", DEFAULT, "short-lasso"],
     "curve": [DEFAULT, "shuffled-membership", "loads=false", "ridge"],
 }
 SIDES = {"pairs": ("train", "external"), "swapped": ("external", "train")}
@@ -57,6 +61,12 @@ MOST_TESTED = 1000
 METRICS = ["concordance", "balanced_accuracy"]
 
 
+def with_short_lasso(settings):
+    context = Context(settings)
+    context.registry.add_file(Path(__file__).with_name("short_lasso.py"))
+    return context
+
+
 def variant(row, dataset, seed):
     """The model's name, its settings and its network."""
     if row in CONTROLS:
@@ -71,18 +81,20 @@ def on_pair(task, row, first, second, seed):
     # Shuffling within the narrower assay keeps each pathway's number of shared genes.
     narrower = min(sides, key=lambda side: sum(len(x.genes) for x in side.cohort.layers.values()))
     name, settings, network = variant(row, narrower, seed)
-    if sides[0].outcome.task not in Context().registry.model(name).tasks:
+    context = with_short_lasso({})
+    if sides[0].outcome.task not in context.registry.model(name).tasks:
         return {}
     with TemporaryDirectory() as scratch:
         config = RunConfig(models=name, settings=settings, seed=seed, jobs=1)
-        found = validate_datasets(*sides, network, config, Path(scratch, "validation"))
+        out = Path(scratch, "validation")
+        found = validate_datasets(*sides, network, config, out, context=context)
     return found.tables["validation"].iloc[0].filter(METRICS).to_dict()
 
 
 def on_split(dataset, split, row, seed):
     train, validation, test = map(dataset.take, split)
     name, settings, network = variant(row, dataset, seed)
-    model = (context := Context(settings)).registry.model(name)
+    model = (context := with_short_lasso(settings)).registry.model(name)
     options = context.options(name, model.options)
     with seeded(seed, threads=1):
         fitted = model.fit(Training(train, validation, network, options, seed))
@@ -105,11 +117,17 @@ def on_curve(task, row, size, draw):
     return on_split(dataset, (train, validation, rng.permutation(rest)[:MOST_TESTED]), row, draw)
 
 
-def cells(table, seeds):
+def cells(table, tasks, seeds):
     """Each task with a column's name, and the function and arguments that give one result."""
     if table in SIDES:
         for task in cohorts.tasks().dropna(subset="external").index:
             yield from ((task, task, on_pair, (*SIDES[table], seed)) for seed in range(seeds))
+    elif table == "signature":
+        pairs = cohorts.tasks().dropna(subset="external")
+        for task in tasks or pairs.index[pairs["layers"] == "expression"]:
+            for way, sides in SIDES.items():
+                column = task if way == "pairs" else f"{task} {way}"
+                yield from ((task, column, on_pair, (*sides, seed)) for seed in range(seeds))
     elif table == "within":
         for task, repeats in WITHIN.items():
             yield from ((task, task, within, (repeat,)) for repeat in range(repeats))
@@ -121,7 +139,7 @@ def cells(table, seeds):
 
 def results(table, rows, tasks, seeds, cache):
     cache.mkdir(parents=True, exist_ok=True)
-    for task, column, measure, arguments in cells(table, seeds):
+    for task, column, measure, arguments in cells(table, tasks, seeds):
         for row in rows if not tasks or task in tasks else ():
             path = cache / ("_".join(map(str, (table, row, task, *arguments))) + ".json")
             if not path.exists():

@@ -38,7 +38,8 @@ def write_outputs(
     explained = plan.explained({key: result.record for key, result in results.items()})
     _write_models(folder, plan, results, explained)
     manifest = _manifest(plan, results, explained, identity, context)
-    for name, table in _own_tables(plan, results).items():
+    manifest["model_tables"] = list(own := _own_tables(plan, results))
+    for name, table in own.items():
         write_csv(table, folder / f"{name}.csv")
     if plan.splits:
         from graphpath.findings.crosstalk import crosstalk_table

@@ -90,7 +90,7 @@ def run_task(
             sections = _tested(fitted, training, test, key, record)
         elif saved_as and can.save:
             entry = Entry.of(fitted, training.everything, saved_as, key.model)
-            record["entry"], sections = entry.model_dump(), {"model": _saved(can.save)}
+            record["entry"], sections = entry.model_dump(mode="json"), {"model": _saved(can.save)}
             sections["own"] = dict(can.tables or {})
             if plan.cross_fits:
                 sections["tables"] = cross_fitted(plan, key.model, threads)
