@@ -1,4 +1,4 @@
-"""The whole job from ``import graphpath``: run, validate, predict, and open what they wrote."""
+"""The whole job from ``import graphpath``: run, validate, predict, export and load."""
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +13,6 @@ from graphpath.errors import InputError
 from graphpath.experiment import Prediction, Run, RunConfig
 from graphpath.plugin import Context
 from graphpath.store.models import load_model
-from graphpath.studies.validation import validate_datasets
 from graphpath.training import Backend
 
 if TYPE_CHECKING:
@@ -65,12 +64,10 @@ class Results(Run):
         """A stored model as a fitted estimator: by default, the one that the run explained."""
         from graphpath.estimators.outcomes import estimator_of
 
-        part = self.manifest.get("run")
-        run = Run(self.folder / part) if part else self
-        return estimator_of(run, load_model(run, Context().registry, model))
+        return estimator_of(self.of_models, load_model(self, Context().registry, model))
 
     def __repr__(self) -> str:
-        return f"Results({str(self.folder)!r})"
+        return f"Results({str(self.location)!r})"
 
     def _repr_html_(self) -> str:
         from graphpath.report import summary_html
@@ -190,6 +187,8 @@ def validate(
     -------
     Results
     """
+    from graphpath.studies.validation import validate_datasets
+
     _require_loaded(network, dataset, external)
     config = RunConfig().replace(
         models=models, seed=seed, settings=settings or {}, backend=backend, device=device, jobs=jobs
@@ -201,7 +200,7 @@ def validate(
 
 
 def predict(
-    trained: Run | Path | str,
+    trained: "Run | GraphPathEstimator | Path | str",
     cohort: "Cohort | Dataset | AnnData | MuData | Path | str | None" = None,
     *,
     omics: "Mapping[str, Path | str | pd.DataFrame | AnnData] | None" = None,
@@ -222,7 +221,8 @@ def predict(
     Parameters
     ----------
     trained
-        A run or a validation, or the folder of one, or a folder that an estimator saved.
+        A run or a validation, a folder that GraphPath wrote, an exported file, or what `load`
+        made of one.
     cohort, omics
         The samples: a `Cohort` or a `Dataset`, or anything that `load_dataset` takes.
     labels
@@ -247,12 +247,13 @@ def predict(
     -------
     Prediction
         Its ``table`` has a row for each sample. A withheld call is a missing ``prediction``.
+        Its ``performance`` says how well the model did on patients whom it had not seen.
     """
     given: dict[str, Any] = {
         "samples" if isinstance(cohort, Cohort | Dataset) else "cohort": cohort
     }
     return experiment.predict(
-        trained,
+        _stored(trained),
         out,
         model=model,
         reference=reference,
@@ -269,13 +270,59 @@ def predict(
     )
 
 
+def export(
+    trained: "Run | GraphPathEstimator | Path | str",
+    out: Path | str,
+    *,
+    model: str | None = None,
+    with_network: bool = False,
+    platform: str | None = None,
+    overwrite: bool = False,
+    context: Context | None = None,
+) -> Path:
+    """Write one model as one file, with no patient's id or values, for `predict` and `load`.
+
+    Parameters
+    ----------
+    trained
+        A run or a validation, or the folder of one, or a folder that an estimator saved.
+    out
+        The zip file to write, which is returned.
+    model
+        Any model of the run. By default, the one that it explained.
+    with_network
+        Include the network, though it is not known to be free to pass on.
+    platform
+        How the training samples were assayed, in words for the card.
+    overwrite
+        Replace a file that is not this model.
+    context
+        One whose registry has the model's plugin.
+    """
+    from graphpath.store import exporting
+
+    try:
+        exporting.export(
+            _stored(trained),
+            Path(out),
+            (context or Context()).registry,
+            model,
+            with_network=with_network,
+            platform=platform,
+            overwrite=overwrite,
+        )
+    except exporting.NeedsNetwork as error:
+        raise InputError(f"{error} If you may pass the network on, set with_network.") from None
+    return Path(out)
+
+
 def load(folder: Path | str) -> "Results | GraphPathEstimator":
-    """Open a folder that GraphPath wrote. Nothing in it is unpickled or run.
+    """Open a folder or a file that GraphPath wrote. Nothing in it is unpickled or run.
 
     Parameters
     ----------
     folder
-        That of a run or a validation, or one that an estimator saved.
+        That of a run or a validation, or one that an estimator saved, or an exported file.
 
     Returns
     -------
@@ -283,7 +330,16 @@ def load(folder: Path | str) -> "Results | GraphPathEstimator":
         The results, or the fitted estimator.
     """
     results = Results(folder)
-    return results.estimator() if "estimator" in results.manifest else results
+    is_one_model = results.is_exported or "estimator" in results.manifest
+    return results.estimator() if is_one_model else results
+
+
+def _stored(trained: "Run | GraphPathEstimator | Path | str") -> Run:
+    if isinstance(trained, Path | str):
+        return Run(trained)
+    if not isinstance(run := getattr(trained, "_source", trained), Run):
+        raise InputError("Give a run or its folder. Write an estimator's with its save method.")
+    return run
 
 
 def _require_loaded(network: object, *datasets: object) -> None:

@@ -17,7 +17,7 @@ _COHORT = ("cohort", "omics", "labels", "id", "target", "positive", "time", "eve
 def predict(
     config: "RunConfig",
     run_dir: Annotated[
-        Path, typer.Argument(metavar="RUN_DIR", help="The folder of a finished run.")
+        Path, typer.Argument(metavar="RUN", help="A run's folder, or an exported file.")
     ],
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Where to write the scores.")],
     model: Annotated[

@@ -201,7 +201,7 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
         context = self._context(self._saved.provenance.profile.assay)
         cohort = self._columns.cohort(X, context)
         trained = self._source.cohort if isinstance(self._source, Dataset) else None
-        if seen := count_seen(cohort, self._saved.provenance.samples, trained):
+        if seen := count_seen(cohort, self._saved.provenance.samples or (), trained):
             context.tell(
                 f"{seen:,} of these {len(cohort):,} patients were in training, so their values "
                 "separate the outcomes even where the data hold no signal. Use fit_transform, "

@@ -47,6 +47,10 @@ def _predictions(
     outcome = external.outcome
     names = pd.DataFrame({"model": model, "sample": external.cohort.samples})
     called = score_columns(outcome.task, outcome.classes, scores, decision.threshold)
+    if decision.conformal:
+        called = called.join(
+            decision.conformal.columns(scores, decision.calls(scores), outcome.classes)
+        )
     return pd.concat([names, label_columns(outcome), called], axis=1)
 
 
@@ -69,6 +73,8 @@ def _summary(
         values["threshold"] = decision.threshold
     if outcome.task == "binary":
         values["negatives"], values["positives"] = np.bincount(outcome.values, minlength=2)
+    if decision.conformal:
+        values |= decision.conformal.check(outcome, scores, decision.calls(scores))
     ends = {
         f"{name}_{end}": value
         for name, each in found.items()

@@ -9,11 +9,13 @@ from pydantic import BaseModel
 from scipy.special import ndtri
 
 from graphpath.data import Outcome
+from graphpath.evaluation.rounding import leading_unit, rounded, significant
 from graphpath.evaluation.stratified import rows_by_batch
 
 Z_95 = float(ndtri(0.975))
 _NEWTON_STEPS = 50
 _RISK_KNOTS, _TIME_KNOTS = 100, 500
+_MOST_STEPS = 125
 #: The prior precision of the log hazard ratio for a standard deviation of risk.
 _SLOPE_PENALTY = 1.0
 
@@ -126,13 +128,14 @@ def cox(
 class Baseline(BaseModel):
     """From a centred risk to the probability of surviving, whatever scale the risk is on.
 
-    ``log_hazards`` are relative, at the knots ``risks``. ``hazards`` are cumulative, from each of
-    ``times`` on, for a log hazard of 0. Follow-up ended at ``last_time``.
+    ``log_hazards`` are relative, at the knots ``risks``. ``hazards`` are cumulative, for a log
+    hazard of 0, at even steps from 0 to ``last_time``, by when follow-up had ended. Before format 3
+    they were those from each of the ``times`` of events on.
     """
 
     risks: list[float]
     log_hazards: list[float]
-    times: list[float]
+    times: list[float] = []
     hazards: list[float]
     last_time: float
 
@@ -177,11 +180,32 @@ class Baseline(BaseModel):
             times=curve["time"].tolist(),
             hazards=hazards.tolist(),
             last_time=float(everyone.values.max()),
+        ).on_a_grid()
+
+    def on_a_grid(self) -> Self:
+        """At round times and risks, so that it holds no patient's own."""
+        if not self.times:
+            return self
+        least = self.last_time / _MOST_STEPS
+        step = next(each for each in leading_unit(least) * np.array([1, 2, 5, 10]) if each >= least)
+        last_time = float(rounded(self.last_time, step, np.ceil))
+        grid = np.linspace(0, last_time, round(last_time / step) + 1)
+        risks = np.unique(significant(self.risks, 2))
+        return type(self)(
+            risks=risks.tolist(),
+            log_hazards=np.interp(risks, self.risks, self.log_hazards).tolist(),
+            hazards=self._hazards(grid * (1 + 1e-12)).tolist(),
+            last_time=last_time,
         )
 
     def survival(self, risks: np.ndarray, times: Sequence[float] | np.ndarray) -> np.ndarray:
         """A (samples, times) matrix of probabilities; NaN past the end of follow-up."""
-        hazards = np.r_[0, self.hazards][np.searchsorted(self.times, times, side="right")]
+        hazards = self._hazards(times)
         hazards[np.asarray(times) > self.last_time] = np.nan
         relative = np.exp(np.interp(risks, self.risks, self.log_hazards))
         return np.exp(-np.outer(relative, hazards))
+
+    def _hazards(self, times: Sequence[float] | np.ndarray) -> np.ndarray:
+        if self.times:
+            return np.r_[0, self.hazards][np.searchsorted(self.times, times, side="right")]
+        return np.interp(times, np.linspace(0, self.last_time, len(self.hazards)), self.hazards)

@@ -1,11 +1,13 @@
 """What the results and the controls say, in plain words."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from graphpath.data import Task
+from graphpath.evaluation.conformal import COVERAGE
 from graphpath.evaluation.influence import Measured
 from graphpath.evaluation.intervals import Difference, HeldOut
 from graphpath.evaluation.metrics import HEADLINE_METRIC, metric_name
@@ -107,6 +109,8 @@ def headline(tables: Mapping[str, pd.DataFrame], task: Task) -> list[str]:
             f"than chance ({result['chance']:.3g})."
         ]
     sentences += tables["verdicts"]["text"].tolist()
+    if "coverage" in tables.get("validation", ()):
+        sentences += _coverage(tables["validation"].set_index("model").loc[lead].dropna())
     if "risk_groups" in tables:
         groups = tables["risk_groups"].fillna({"adjusted_for": ""})
         sentences += [_risk_groups(row) for _, row in groups[groups["model"] == lead].iterrows()]
@@ -117,6 +121,20 @@ def headline(tables: Mapping[str, pd.DataFrame], task: Task) -> list[str]:
             "Those cells of metrics.csv are empty; the estimates pool the held-out predictions."
         )
     return sentences
+
+
+def _coverage(row: Any) -> list[str]:
+    if "coverage" not in row:
+        return []
+    start = f"Its {COVERAGE:.0%} prediction"
+    held = f"held the truth for {row['coverage']:.0%} of these samples"
+    if "called" not in row:
+        return [f"{start} intervals, {row['interval_width']:.3g} wide, {held}."]
+    least = row.filter(regex="^coverage_").min()
+    return [
+        f"{start} sets {held} ({least:.0%} in the class covered least), and narrowed "
+        f"{row['called']:.0%} to one class."
+    ]
 
 
 def _risk_groups(row: pd.Series) -> str:

@@ -10,22 +10,21 @@ import pandas as pd
 
 from graphpath.data import Cohort, Dataset, Layer, Outcome
 from graphpath.errors import InputError, examples
+from graphpath.evaluation.conformal import COVERAGE
 from graphpath.evaluation.metrics import label_columns, measure, score_columns
 from graphpath.experiment.config import RunConfig
 from graphpath.experiment.preparing import configured
 from graphpath.experiment.scoring import UNKNOWN_MIX, Scored, score
 from graphpath.experiment.withholding import Prevalence, class_shares
-from graphpath.explain import explain_patients
 from graphpath.files.spreadsheet import write_csv
 from graphpath.inputs import CohortRequest, Expected, load_cohort, load_new_samples, sample_key
 from graphpath.plugin import Context
 from graphpath.plugin.settings import ExplainOptions
 from graphpath.store.models import SavedModel, load_model
+from graphpath.store.performance import Performance, account, is_proven, performance_of
 from graphpath.store.provenance import Provenance
 from graphpath.store.run import Run
 
-#: Settings that say what a gene or a mutation is. Others describe the training files alone.
-_CARRIED_OVER = ("genes.", "maf.ignore", "maf.germline", "maf.filters")
 _EXPLANATIONS = ("pathways", "genes")
 _OF_RANKS = ("aupr", "auc", "c_index")
 
@@ -34,13 +33,16 @@ _OF_RANKS = ("aupr", "auc", "c_index")
 class Prediction:
     """``table`` has a row for each sample; ``files`` were written.
 
-    ``metrics`` are by set of labelled samples: ``new`` ones, and those ``seen in training``.
+    ``metrics`` are by set of labelled samples: ``new`` ones, and those ``seen in training``;
+    or ``all``, for an exported model, which cannot tell them apart.
+    ``performance`` is how well the model did on held-out and external patients.
     With ``explain``, ``pathways`` and ``genes`` have each sample's contributions.
     """
 
     table: pd.DataFrame
     metrics: pd.DataFrame
     files: list[Path]
+    performance: list[Performance]
     pathways: pd.DataFrame | None = None
     genes: pd.DataFrame | None = None
 
@@ -58,7 +60,7 @@ def predict(
     context: Context | None = None,
     **options: Any,
 ) -> Prediction:
-    """Score new samples with a model that a run, a validation or an estimator saved.
+    """Score new samples with a model that a run, a validation or an estimator saved, or a file.
 
     Parameters
     ----------
@@ -81,8 +83,6 @@ def predict(
         ``settings``.
     """
     run = run if isinstance(run, Run) else Run(run)
-    if part := run.manifest.get("run"):
-        run = Run(run.folder / part)
     request = {name: options.pop(name, None) for name in CohortRequest.model_fields}
     if samples is None and request["cohort"] is None and not request["omics"]:
         raise InputError("Name the samples to score, with --omics LAYER=FILE or --cohort.")
@@ -93,7 +93,10 @@ def predict(
     saved = load_model(run, context.registry, model, config.backend, config.device)
     if explain and not saved.explainers:
         raise InputError(f"The model {saved.name!r} does not explain itself. Drop --explain.")
-    times = _checked_times(saved, at)
+    times, performance = _checked_times(saved, at), performance_of(run, saved.name)
+    context.tell(
+        trust := f"{saved.name}: {account(performance)}", warning=not is_proven(performance)
+    )
     provenance, threshold = saved.provenance, saved.decision.threshold
     shares = None if prevalence is None else class_shares(prevalence, provenance.classes)
     context = _with_trained_settings(provenance, context)
@@ -108,7 +111,9 @@ def predict(
     for text in scored.warnings("Their calls are withheld."):
         context.tell(text, warning=True)
     seen = _seen_in_training(scored.cohort, provenance, context)
-    table = _table(saved, scored, times, seen)
+    table = _table(saved, scored, times, seen).assign(model_performance=account(performance))
+    if text := _about_sets(saved, scored, table):
+        context.tell(text)
     metrics = pd.DataFrame()
     if new.labelled is not None:
         labelled = scored.cohort.samples.get_indexer(new.labelled.cohort.samples)
@@ -125,15 +130,23 @@ def predict(
             from graphpath.report import write_patients
 
             cut = threshold if isinstance(threshold, float) and shares is None else None
-            page, notes = _beside(Path(out), "html"), context.notes
-            shown = {"scores": table, "pathways": terms["pathways"], "genes": terms["genes"]}
-            files.append(
-                write_patients(page, run, **shown, model=saved.name, threshold=cut, notes=notes)
+            page = write_patients(
+                _beside(Path(out), "html"),
+                run.of_models,
+                scores=table,
+                **terms,
+                model=saved.name,
+                performance=performance,
+                threshold=cut,
+                notes=[note for note in context.notes if note.text != trust],
             )
-    return Prediction(table, metrics, files, **terms)
+            files.append(page)
+    return Prediction(table, metrics, files, performance, **terms)
 
 
-def _table(saved: SavedModel, scored: Scored, times: list[float], seen: np.ndarray) -> pd.DataFrame:
+def _table(
+    saved: SavedModel, scored: Scored, times: list[float], seen: np.ndarray | None
+) -> pd.DataFrame:
     trained, scores, withheld = saved.provenance, scored.scores, scored.withheld
     table = score_columns(trained.task, trained.classes, scores, saved.decision.threshold)
     if trained.classes:  # a prevalence may have set the calls
@@ -142,7 +155,9 @@ def _table(saved: SavedModel, scored: Scored, times: list[float], seen: np.ndarr
         table["score"] = scores[np.arange(len(scores)), scored.calls]
     if times and (baseline := saved.decision.baseline):
         table[[f"survival_{time:.10g}" for time in times]] = baseline.survival(scores, times)
-    table["prediction"] = table["prediction"].mask(withheld != "")
+    table = table.join(_sets(saved, scored))
+    calls = table.filter(regex="^prediction").columns
+    table[calls] = table[calls].where(pd.Series(withheld == ""), axis=0)
     if (is_ranked := withheld == UNKNOWN_MIX).any():
         names = ["rank"] if scores.ndim == 1 else [f"rank_{name}" for name in trained.classes]
         ranked = pd.DataFrame(scores[is_ranked], np.flatnonzero(is_ranked), names)
@@ -157,12 +172,46 @@ def _table(saved: SavedModel, scored: Scored, times: list[float], seen: np.ndarr
     return table.assign(withheld=withheld.astype(str))
 
 
+def _sets(saved: SavedModel, scored: Scored) -> pd.DataFrame:
+    """The conformal columns. A model with no held-out scores leaves its sets empty."""
+    classes, scores = saved.provenance.classes, scored.scores.copy()
+    if not (conformal := saved.decision.conformal):
+        return pd.DataFrame({"prediction_set": None} if classes else {}, range(len(scores)))
+    if (among := scored.at_prevalence) is not None:
+        scores[among] = conformal.at_training_mix(scores[among])
+    return conformal.columns(scores, scored.calls, classes)
+
+
+def _about_sets(saved: SavedModel, scored: Scored, table: pd.DataFrame) -> str | None:
+    conformal, classes = saved.decision.conformal, saved.provenance.classes
+    made = table[table["prediction"].notna()]
+    if saved.provenance.task == "survival" or made.empty:
+        return None
+    if not conformal:
+        return "This model has too few held-out scores, or none, for prediction sets or intervals."
+    if conformal.reach is not None:
+        text = f"The {COVERAGE:.0%} prediction intervals reach {conformal.reach:.3g} either way."
+    else:
+        unsure = np.sum(made["prediction_set"] != made["prediction"])
+        text = (
+            f"Cannot call {unsure:,} of {len(made):,} samples at {COVERAGE:.0%} confidence: "
+            "'prediction_set' has the classes that cannot be ruled out."
+        )
+        if rare := [name for name, p in zip(classes, conformal.floors, strict=True) if not p]:
+            text += f" The held-out patients are too few ever to rule out {examples(rare)}."
+    if scored.changes or scored.at_prevalence is not None:
+        text += f" The {COVERAGE:.0%} is promised only on training's own platform."
+    return text
+
+
 def _metrics(
-    scored: Scored, labelled: np.ndarray, outcome: Outcome, seen: np.ndarray
+    scored: Scored, labelled: np.ndarray, outcome: Outcome, seen: np.ndarray | None
 ) -> pd.DataFrame:
     """Where only ranks are given, only the metrics of ranks are."""
-    table = []
-    for name, among in (("new", ~seen[labelled]), ("seen in training", seen[labelled])):
+    table, parts = [], {"all": np.ones(len(labelled), bool)}
+    if seen is not None:
+        parts = {"new": ~seen[labelled], "seen in training": seen[labelled]}
+    for name, among in parts.items():
         if len(rows := labelled[among]):
             found = measure(outcome.take(among), scored.scores[rows], scored.calls[rows])
             kept = _OF_RANKS if UNKNOWN_MIX in scored.withheld[rows] else found
@@ -187,12 +236,12 @@ def _checked_times(saved: SavedModel, at: float | Sequence[float]) -> list[float
 
 def _with_trained_settings(provenance: Provenance, context: Context) -> Context:
     registry, trained = context.registry, provenance.settings
-    carried = {key: value for key, value in trained.items() if key.startswith(_CARRIED_OVER)}
-    context = context.given(settings={**carried, **context.settings})
-    loaders = {*registry.omics_loaders, *registry.cohort_loaders}
+    context = context.given(settings={**provenance.carried_over, **context.settings})
+    loaders = {"genes", *registry.omics_loaders, *registry.cohort_loaders}
     for key, value in trained.items():
         if key not in context.settings and key.split(".")[0] in loaders:
-            context.tell(f"Training used --set {key}={value}. Repeat it if it applies here too.")
+            used = key if value is None else f"{key}={value}"
+            context.tell(f"Training used --set {used}. Repeat it if it applies here too.")
     return context
 
 
@@ -211,6 +260,8 @@ def _references(saved: SavedModel, given: Mapping[str, Any], context: Context) -
 
 
 def _explained(saved: SavedModel, cohort: Cohort, context: Context) -> dict[str, pd.DataFrame]:
+    from graphpath.explain import explain_patients  # it imports scipy.stats
+
     trained, options = saved.provenance, context.options("explain", ExplainOptions)
     scales = {name: scale.encoding for name, scale in trained.profile.scales.items()}
     tables = explain_patients(
@@ -223,7 +274,12 @@ def _beside(out: Path, ending: str) -> Path:
     return out.with_name(f"{out.stem}.{ending}")
 
 
-def _seen_in_training(cohort: Cohort, provenance: Provenance, context: Context) -> np.ndarray:
+def _seen_in_training(
+    cohort: Cohort, provenance: Provenance, context: Context
+) -> np.ndarray | None:
+    if provenance.samples is None:
+        context.tell("An exported model holds no ids, so it cannot tell who was in training.")
+        return None
     known = set(map(sample_key, provenance.samples))
     seen = np.array([sample_key(sample) in known for sample in cohort.samples])
     if seen.any():
@@ -238,7 +294,7 @@ def _seen_in_training(cohort: Cohort, provenance: Provenance, context: Context) 
 def _refuse_to_replace_inputs(out: Path, explain: bool, run: Run, context: Context) -> None:
     if out.exists() and not out.is_file():
         raise InputError(f"--out {out} is not a file. Name one, such as scores.csv.")
-    kept = [*context.files, *map(Path, run.manifest.get("inputs", ()))]
+    kept = [run.location, *context.files, *map(Path, run.manifest.get("inputs", ()))]
     kept += [run.folder / name for name in run.manifest["files"]]
     beside = ["html", *(f"{kind}.csv" for kind in _EXPLANATIONS)] if explain else []
     for path in (out, *(_beside(out, ending) for ending in beside)):

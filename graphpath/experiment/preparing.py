@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from graphpath.data import Dataset, PathwayNetwork
 from graphpath.experiment.config import RunConfig
 from graphpath.inputs import load_dataset, load_network
-from graphpath.inputs.assembly.pooling import load_pooled
 from graphpath.plugin import Context, Model
 
 
@@ -40,6 +39,8 @@ def load_inputs(config: RunConfig, context: Context | None = None) -> Loaded:
         config = config.replace(cohort=source.default_cohort)
         context.tell(f"No --cohort or --omics was given: using the default cohort {config.cohort}.")
     if len(requests := config.cohort_requests()) > 1:
+        from graphpath.inputs.assembly.pooling import load_pooled
+
         return Loaded(config, network, load_pooled(network, context, requests))
     dataset = load_dataset(network, context, **requests[0])
     return Loaded(config, network, replace(dataset, unlabelled=None))

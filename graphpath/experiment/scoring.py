@@ -76,7 +76,8 @@ class Scored:
     """``cohort`` is what the model saw, and ``changes`` what was done to each layer for that.
 
     Every sample has a score and a call, but they may mislead where there is a doubt. ``doubts`` has
-    the samples of each, by its reason and the layer or covariate.
+    the samples of each, by its reason and the layer or covariate. The scores of the samples in
+    ``at_prevalence`` follow a given prevalence.
     """
 
     cohort: Cohort
@@ -85,6 +86,7 @@ class Scored:
     coverage: Coverage
     changes: Mapping[str, Change]
     doubts: Mapping[tuple[str, str], np.ndarray]
+    at_prevalence: np.ndarray | None = None
 
     @property
     def withheld(self) -> np.ndarray:
@@ -194,7 +196,7 @@ def _with_prevalence(scored: Scored, shares: np.ndarray, context: Context) -> Sc
     scores, calls = scored.scores.copy(), scored.calls.copy()
     scores[among], calls[among] = at_prevalence(scores[among], shares)
     context.tell(f"The scores and calls of {among.sum():,} samples follow the given prevalence.")
-    return replace(scored, scores=scores, calls=calls, doubts=kept)
+    return replace(scored, scores=scores, calls=calls, doubts=kept, at_prevalence=among)
 
 
 def _coverage(model: SavedModel, cohort: Cohort, bar: float, context: Context) -> Coverage:

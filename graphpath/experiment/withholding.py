@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from graphpath.data import Cohort
 from graphpath.data.outcome import label_key
 from graphpath.errors import InputError, examples
+from graphpath.evaluation.conformal import by_class
 from graphpath.harmonising.doubts import Doubt
 from graphpath.store.models import SavedModel
 
@@ -68,12 +69,12 @@ def at_prevalence(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, n
 
     Of two classes, the given share is called positive. Of more, each sample gets its likeliest.
     """
-    table = scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
     # No class is impossible: each is given half a patient at least.
-    table, wanted = table.clip(_SUREST), shares.clip(0.5 / len(scores))
+    table, wanted = by_class(scores).clip(_SUREST), shares.clip(0.5 / len(scores))
     for _ in range(_SCALING_STEPS):
         table = table * wanted / table.mean(axis=0)
         table /= table.sum(axis=1, keepdims=True)
     if scores.ndim == 2:
         return table, table.argmax(axis=1)
-    return table[:, 1], (rankdata(-scores) <= round(shares[1] * len(scores))).astype(int)
+    ranks = pd.Series(scores).rank(ascending=False).to_numpy()
+    return table[:, 1], (ranks <= round(shares[1] * len(scores))).astype(int)

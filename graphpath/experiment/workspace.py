@@ -1,6 +1,5 @@
 """The run folder while it is being written: its lock, its stored tasks, and the final swap."""
 
-import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -15,7 +14,8 @@ from graphpath.errors import InputError, examples
 from graphpath.evaluation.controls import CONTROLS
 from graphpath.experiment.identity import Identity
 from graphpath.experiment.plan import TaskKey
-from graphpath.store.run import MANIFEST, Run, files_under, json_bytes, read_json
+from graphpath.store.archive import files_under
+from graphpath.store.run import MANIFEST, Run, json_bytes, read_json, write_atomically
 
 UNFINISHED = "unfinished"
 _TASK_FILE = re.compile(rf".+_(\d+|final)_(real|{'|'.join(CONTROLS)})\.zip(\.partial)?")
@@ -96,14 +96,14 @@ class Workspace:
         for path in self._stored_tasks():
             path.unlink()
         shutil.rmtree(self.part, ignore_errors=True)
-        _write_atomically(self._identity, json_bytes(asdict(identity)))
+        write_atomically(self._identity, json_bytes(asdict(identity)))
         return None
 
     def task_path(self, key: TaskKey) -> Path:
         return self._tasks / f"{key.name}.zip"
 
     def store(self, key: TaskKey, result: bytes) -> None:
-        _write_atomically(self.task_path(key), result)
+        write_atomically(self.task_path(key), result)
 
     def stage(self) -> Path:
         """An empty folder in which to write the results."""
@@ -124,7 +124,7 @@ class Workspace:
                 f"The results would replace {examples(taken)} in {self.folder}, which no run "
                 "wrote. Move them, and repeat the command."
             )
-        _write_atomically(self._owned, json_bytes(sorted(owned.union(new))))
+        write_atomically(self._owned, json_bytes(sorted(owned.union(new))))
         (self.folder / MANIFEST).unlink(missing_ok=True)
         # Only files that are really in the folder, whatever a manifest may name.
         for name in owned.intersection(files_under(self.folder)):
@@ -159,13 +159,3 @@ class Workspace:
 def _read_if_whole(path: Path) -> Any:
     with suppress(FileNotFoundError, InputError):
         return read_json(path)
-
-
-def _write_atomically(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)

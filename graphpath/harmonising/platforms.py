@@ -12,7 +12,6 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
-from sklearn.utils.extmath import randomized_svd
 
 #: A platform's means and deviations are not estimated from fewer samples.
 FEWEST_IN_REFERENCE = 10
@@ -271,6 +270,8 @@ def _filled(deviations: np.ndarray) -> np.ndarray:
 
 
 def _axes(values: np.ndarray, count: int) -> np.ndarray:
+    from sklearn.utils.extmath import randomized_svd  # slow to import, and only a fit needs it
+
     centred = values - values.mean(axis=0)
     return randomized_svd(centred, count, n_iter=2, random_state=0)[2]
 

@@ -1,6 +1,6 @@
 """The pages: each is one file that needs no network."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from graphpath.report.figures import write_figures
 from graphpath.report.methods import CONTROLS, methods, references, what_was_fitted
 from graphpath.report.plots.style import colour
 from graphpath.report.results import RunOrFolder, RunView
+from graphpath.store.performance import Performance, account, is_proven
 
 _STRONGEST_LINKS = 10
 #: Attention below this multiple of an even share is as good as even.
@@ -56,11 +57,13 @@ def write_patients(
     pathways: pd.DataFrame,
     genes: pd.DataFrame,
     model: str,
+    performance: Sequence[Performance],
     threshold: float | None,
     notes: Iterable[Note] = (),
 ) -> Path:
     """Write the page of new patients, from the three tables of ``predict --explain``."""
     results = RunView.of(run)
+    scores = _with_sets_in_words(scores.drop(columns="model_performance"), results)
     scores, pathways, genes = (results.in_words(table) for table in (scores, pathways, genes))
     scores = scores.astype(dict.fromkeys(scores.filter(regex="^rank"), float))
     if results.task == "binary" and threshold is not None:
@@ -74,11 +77,25 @@ def write_patients(
         data=data,
         scores=scores,
         model=model,
+        performance=account(performance),
+        is_proven=is_proven(performance),
         notes=list(notes),
         has_terms=True,
     )
     path.write_text(page, encoding="utf-8")
     return path
+
+
+def _with_sets_in_words(scores: pd.DataFrame, results: RunView) -> pd.DataFrame:
+    """``prediction_set`` is kept only where it holds more than the call."""
+    if "prediction_set" not in scores:
+        return scores
+    unsure = scores["prediction_set"].mask(scores["prediction_set"] == scores["prediction"])
+    worded = {
+        joined: " or ".join(results.names.get(name, name) for name in joined.split("|"))
+        for joined in unsure.dropna().unique()
+    }
+    return scores.assign(prediction_set=unsure.map(worded))
 
 
 def summary_html(run: RunOrFolder) -> str:

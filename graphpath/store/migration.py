@@ -1,11 +1,13 @@
-"""Runs of format version 1, which kept a fit for each repeat and no record of the whole."""
+"""What earlier formats did not store, worked out from what they did."""
 
 from typing import Any
 
 import numpy as np
 
-from graphpath.data import Assay, LayerAssay
+from graphpath.data import Assay, LayerAssay, Outcome
+from graphpath.evaluation.conformal import Conformal
 from graphpath.evaluation.decision import Decision
+from graphpath.evaluation.metrics import outcome_of, scores_of
 from graphpath.features.encoding import LayerEncoding
 from graphpath.harmonising.profile import Profile
 from graphpath.harmonising.scale import Scale
@@ -13,7 +15,17 @@ from graphpath.store.provenance import Entry, Provenance
 from graphpath.store.run import MODEL, Run, read_json
 
 
+def conformal_of_earlier_format(run: Run, model: str, trained: Provenance) -> Conformal | None:
+    """From the run's held-out predictions, in which each sample is taken to be a patient."""
+    if trained.task == "survival" or not (run.folder / "predictions.csv").exists():
+        return None
+    rows = run.predictions.loc[lambda table: table["model"] == model]
+    like = Outcome(trained.task, np.zeros(0), trained.classes)
+    return Conformal.fit(outcome_of(rows, like), scores_of(rows, like), rows["sample"].to_numpy())
+
+
 def provenance_of_format_1(run: Run) -> Provenance:
+    """It kept a fit for each repeat, and no record of the whole."""
     manifest, options = run.manifest, run.manifest["settings"]
     folders = [f"repeat-{repeat}" for repeat in range(manifest["repeats"])]
     records = [read_json(run.folder / MODEL / each / "training.json") for each in folders]

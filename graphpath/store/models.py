@@ -18,9 +18,10 @@ from graphpath.errors import InputError, examples
 from graphpath.evaluation.decision import Decision
 from graphpath.files.spreadsheet import write_csv
 from graphpath.plugin.registry import Registry
-from graphpath.store.migration import provenance_of_format_1
-from graphpath.store.provenance import Provenance
-from graphpath.store.run import MANIFEST, MODEL, Run, files_under, read_json, write_manifest
+from graphpath.store.archive import files_under
+from graphpath.store.migration import conformal_of_earlier_format, provenance_of_format_1
+from graphpath.store.provenance import Provenance, shared_settings
+from graphpath.store.run import MANIFEST, MODEL, Run, read_json, write_manifest
 from graphpath.training import Backend, Capabilities, Explainer, Fitted, Saved
 
 _NETWORK, _PROVENANCE = "network.json", "training.json"
@@ -67,9 +68,23 @@ class SavedModel:
 
 def write_provenance(folder: Path, provenance: Provenance, network: PathwayNetwork) -> None:
     """Complete a run's ``model/``, in which each entry's folders are already."""
-    tables = {name: getattr(network, name).to_dict("list") for name in _TABLES}
+    tables: dict[str, Any] = {name: getattr(network, name).to_dict("list") for name in _TABLES}
+    tables["source"] = network.source
     (folder / MODEL / _NETWORK).write_text(json.dumps(tables), encoding="utf-8")
     (folder / MODEL / _PROVENANCE).write_text(provenance.model_dump_json(), encoding="utf-8")
+
+
+def write_fits(folder: Path, model: SavedModel) -> None:
+    """A ``model/`` of this model alone."""
+    savers = [save for fit in model.fits if (save := Capabilities.of(fit).save)]
+    if not savers:
+        raise InputError(f"The model {model.name!r} cannot be saved: it has no save method.")
+    entry = model.provenance.models[model.name]
+    for save, name in zip(savers, entry.folders, strict=True):
+        (folder / MODEL / name).mkdir(parents=True)
+        save(folder / MODEL / name)
+    alone = model.provenance.model_copy(update={"models": {model.name: entry}})
+    write_provenance(folder, alone, model.network)
 
 
 def write_model(
@@ -88,20 +103,12 @@ def write_model(
             f"{folder} is not empty. Name a new folder, or pass overwrite=True if it holds "
             "nothing but a saved estimator."
         )
-    savers = [save for fit in model.fits if (save := Capabilities.of(fit).save)]
-    if not savers:
-        raise InputError(f"The model {model.name!r} cannot be saved: it has no save method.")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent) as scratch:
-        staged, entry = Path(scratch, "new"), model.provenance.models[model.name]
-        for save, name in zip(savers, entry.folders, strict=True):
-            (staged / MODEL / name).mkdir(parents=True)
-            save(staged / MODEL / name)
-        alone = model.provenance.model_copy(update={"models": {model.name: entry}})
-        write_provenance(staged, alone, model.network)
+        write_fits(staged := Path(scratch, "new"), model)
         for name, table in tables.items():
             write_csv(table, staged / f"{name}.csv")
-        about = alone.model_dump(include={"task", "classes"}) | {"models": [model.name]}
+        about = model.provenance.model_dump(include={"task", "classes"}) | {"models": [model.name]}
         write_manifest(staged, about | dict(manifest))
         for name in files_under(folder):
             (folder / name).unlink()
@@ -116,22 +123,28 @@ def load_model(
     device: str = "cpu",
 ) -> SavedModel:
     """The model of that name, or else the run's first that explains itself, or else its first."""
+    where, run = run.location, run.of_models
     folder = run.folder / MODEL
     if not any(file.startswith(f"{MODEL}/") for file in run.manifest["files"]):
-        raise InputError(f"{run.folder} has no saved model. Run again with one that can be saved.")
+        raise InputError(f"{where} has no saved model. Run again with one that can be saved.")
     run.check()
-    with _reading(folder):
+    with _reading(where):
         if run.manifest["format_version"] == 1:
             provenance = provenance_of_format_1(run)
         else:
             provenance = Provenance(**read_json(folder / _PROVENANCE))
         tables = read_json(folder / _NETWORK)
         network = PathwayNetwork(*(pd.DataFrame(tables[table]) for table in _TABLES))
+        network.source = tables.get("source")
         name = name or next(iter(provenance.models))
         if name not in provenance.models:
             saved = examples(provenance.models, len(provenance.models))
-            raise InputError(f"{run.folder} has no saved model {name!r}. It has {saved}.")
+            raise InputError(f"{where} has no saved model {name!r}. It has {saved}.")
         entry = provenance.models[name]
+        if run.manifest["format_version"] < 3:
+            entry.decision.conformal = conformal_of_earlier_format(run, name, provenance)
+        if run.is_exported:  # a stranger's settings must not name a file or an address
+            provenance.settings = shared_settings(provenance)
         if not (load := registry.model(entry.saved_as).load):
             raise InputError(f"The model {entry.saved_as!r} has no load function. Add one.")
         fits = [load(Saved(folder / each, network, backend, device)) for each in entry.folders]

@@ -1,5 +1,6 @@
 """How well a stored model did on patients whom it had not seen."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import pandas as pd
@@ -32,7 +33,7 @@ class Performance(BaseModel):
         if self.low is None or self.chance is None:
             return f"{name} {self.estimate:z.2f} {tested}, with no interval to tell it from chance"
         verdict = "better" if self.beats_chance else "no better"
-        doubt = "" if self.beats_chance else ", as far as those patients can show"
+        doubt = "" if self.beats_chance else ", as far as they can show"
         return (
             f"{name} {self.estimate:z.2f} (95% interval {self.low:z.2f} to {self.high:z.2f}) "
             f"{tested}: {verdict} than chance ({self.chance:.2g}){doubt}"
@@ -44,7 +45,7 @@ def performance_of(run: Run, model: str) -> list[Performance]:
     manifest = run.manifest
     if run.is_exported:
         return [Performance(**each) for each in manifest["performance"]]
-    if run.of_models is not run:
+    if manifest.get("run"):
         return [*performance_of(run.of_models, model), *_estimated(run, model, "external")]
     return _estimated(run, model, "held-out")
 
@@ -63,6 +64,11 @@ def _estimated(run: Run, model: str, tested_on: str) -> list[Performance]:
     return [Performance.model_validate({"tested_on": tested_on, **row}) for row in own]
 
 
-def account(performance: list[Performance]) -> str:
+def is_proven(performance: Sequence[Performance]) -> bool:
+    """Whether the model was tested, and beat chance every time."""
+    return bool(performance) and all(each.beats_chance for each in performance)
+
+
+def account(performance: Sequence[Performance]) -> str:
     """In a sentence."""
     return f"{'; '.join(map(str, performance)) or 'Not tested on held-out patients'}."

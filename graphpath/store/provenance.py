@@ -12,6 +12,9 @@ from graphpath.harmonising.platforms import inspected
 from graphpath.harmonising.profile import Profile
 from graphpath.training import Fitted
 
+#: Settings that say what a gene or a mutation is. Others describe the training files alone.
+_CARRIED_OVER = ("genes.", "maf.ignore", "maf.germline", "maf.filters")
+
 
 class Entry(BaseModel):
     """One saved model: the registered model that can load it, and where its fits are.
@@ -53,16 +56,25 @@ def _covariate_shares(fitted: Fitted, cohort: Cohort) -> dict[str, float]:
 
 
 class Provenance(BaseModel):
-    """``models`` starts with the one that scores by default."""
+    """``models`` starts with the one that scores by default.
+
+    In an exported file ``samples`` is None, and so is each setting whose value was left out.
+    """
 
     task: Task
     classes: tuple[str, ...]
     outcome_columns: tuple[str, ...]
     positive: str | None
     settings: dict[str, Any]
-    samples: list[str]
+    samples: list[str] | None
     profile: Profile
     models: dict[str, Entry]
+
+    @property
+    def carried_over(self) -> dict[str, Any]:
+        """The settings that apply to new samples too."""
+        given = self.settings.items()
+        return {k: value for k, value in given if k.startswith(_CARRIED_OVER) and value is not None}
 
     @classmethod
     def of(
@@ -82,3 +94,11 @@ class Provenance(BaseModel):
             profile=Profile.of(dataset.cohort),
             models=dict(models),
         )
+
+
+def shared_settings(provenance: Provenance) -> dict[str, Any]:
+    """Every key, with a value only if scoring needs it and it cannot be a path or a sample's id."""
+    kept = provenance.carried_over
+    if kept.get("genes.hgnc") not in ("never", "download"):
+        kept.pop("genes.hgnc", None)
+    return dict.fromkeys(provenance.settings) | kept

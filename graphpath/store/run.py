@@ -1,9 +1,11 @@
 """A finished run's folder and its manifest."""
 
-import hashlib
 import json
+import os
 import warnings
+import weakref
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from pydantic_core import to_jsonable_python
 from graphpath.errors import GraphPathWarning, InputError, examples, suggestion
 from graphpath.evaluation.metrics import metric_names
 from graphpath.files.spreadsheet import read_csv
+from graphpath.store.archive import files_under, opened, sha256
 
 FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
@@ -31,14 +34,14 @@ def json_bytes(value: Any) -> bytes:
     return json.dumps(value, indent=1, default=to_jsonable_python).encode() + b"\n"
 
 
-def files_under(folder: Path) -> list[str]:
-    paths = (path for path in folder.rglob("*") if path.is_file())
-    return sorted(path.relative_to(folder).as_posix() for path in paths)
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
 
 
 def write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
@@ -50,17 +53,21 @@ def write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
 
 
 class Run:
-    """A finished run's folder."""
+    """A finished run's folder, or an exported file, whose ``folder`` is a temporary one."""
 
     def __init__(self, folder: Path | str) -> None:
-        self.folder = Path(folder)
-        path = self.folder / MANIFEST
-        if not path.is_file():
+        self.location = self.folder = Path(folder)
+        if self.location.is_file():
+            unpacked = ExitStack()
+            self.folder = unpacked.enter_context(opened(self.location))
+            weakref.finalize(self, unpacked.close)
+        path = self.location / MANIFEST
+        if not (self.folder / MANIFEST).is_file():
             raise InputError(
                 f"{folder} is not a finished run: it has no {MANIFEST}. Give the folder that a run "
-                "wrote; if that was interrupted, repeat it to finish it."
+                "wrote, or an exported file; if a run was interrupted, repeat it."
             )
-        self.manifest: dict[str, Any] = read_json(path)
+        self.manifest: dict[str, Any] = read_json(self.folder / MANIFEST)
         version = self.manifest.get("format_version") if isinstance(self.manifest, dict) else None
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise InputError(
@@ -71,13 +78,13 @@ class Run:
             raise InputError(f"{path} is not the manifest of a run. Name another folder.")
 
     def __repr__(self) -> str:
-        return f"Run({str(self.folder)!r})"
+        return f"Run({str(self.location)!r})"
 
     @property
     def is_exported(self) -> bool:
         return "exported" in self.manifest
 
-    @cached_property
+    @property
     def of_models(self) -> "Run":
         """The run that holds the models: this one, or a validation's run of its training cohort."""
         part = self.manifest.get("run")
