@@ -17,8 +17,9 @@ from graphpath.harmonising.profile import harmonise
 from graphpath.plugin import Context
 from graphpath.plugin.settings import PredictOptions
 from graphpath.store.models import SavedModel
+from graphpath.subtyping.centroids import Centroids
 
-UNKNOWN_MIX, _UNMEASURED = "unknown mix", "too little measured"
+UNKNOWN_MIX, _UNMEASURED, _FITS_NONE = "unknown mix", "too little measured", "fits none"
 #: For each reason to withhold a call, what is wrong with the samples and how to mend it.
 #: Of several reasons, a sample is given the first.
 _ADVICE = {
@@ -44,6 +45,7 @@ _ADVICE = {
         "may be from another laboratory or batch, and that could change their calls. Add "
         "--reference {0}=FILE with a usual mix of patients who were measured as they were"
     ),
+    _FITS_NONE: "resemble no subtype as closely as nearly all of its own patients do",
 }
 #: These move a whole batch's scores, which a known prevalence puts right.
 _OF_THE_BATCH = (UNKNOWN_MIX, "unusual burden")
@@ -170,6 +172,8 @@ def score(
         if not (doubt.reason == UNKNOWN_MIX and options.usual_mix and shares is None)
     }
     doubts[_UNMEASURED, ""] = coverage.measured.round(4) < options.min_measured
+    if isinstance(fit := model.fits[0], Centroids):
+        doubts[_FITS_NONE, ""] = fit.fits_none(cohort)
     doubts = {key: samples for key, samples in doubts.items() if samples.any()}
     changes = {name: each._replace(samples=each.samples[rows]) for name, each in changes.items()}
     scored = Scored(

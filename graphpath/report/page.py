@@ -28,7 +28,7 @@ def write_report(folder: Path) -> Path:
     results = RunView(folder)
     scores = results.patients()
     terms, genes = results["patient_pathways"], results["patient_genes"]
-    page = _render(
+    page = render(
         "report.html",
         results,
         figures=write_figures(results),
@@ -71,7 +71,7 @@ def write_patients(
     data = payload.fitting(
         lambda most: _outcome(results) | payload.patients(scores, pathways, genes, most["patients"])
     )
-    page = _render(
+    page = render(
         "patients.html",
         results,
         data=data,
@@ -100,10 +100,10 @@ def _with_sets_in_words(scores: pd.DataFrame, results: RunView) -> pd.DataFrame:
 
 def summary_html(run: RunOrFolder) -> str:
     """The first screen of a run's or a validation's report, as HTML that needs nothing else."""
-    return _render("fragment.html", RunView.of(run))
+    return render("fragment.html", RunView.of(run))
 
 
-def _render(template: str, results: RunView, **values: Any) -> str:
+def render(template: str, results: RunView, **values: Any) -> str:
     page = _environment().get_template(template)
     return page.render(results=results, manifest=results.manifest, **values)
 

@@ -22,6 +22,7 @@ from graphpath.store.archive import files_under
 from graphpath.store.migration import conformal_of_earlier_format, provenance_of_format_1
 from graphpath.store.provenance import Provenance, shared_settings
 from graphpath.store.run import MANIFEST, MODEL, Run, read_json, write_manifest
+from graphpath.subtyping.centroids import SUBTYPES, Centroids
 from graphpath.training import Backend, Capabilities, Explainer, Fitted, Saved
 
 _NETWORK, _PROVENANCE = "network.json", "training.json"
@@ -145,7 +146,8 @@ def load_model(
             entry.decision.conformal = conformal_of_earlier_format(run, name, provenance)
         if run.is_exported:  # a stranger's settings must not name a file or an address
             provenance.settings = shared_settings(provenance)
-        if not (load := registry.model(entry.saved_as).load):
+        load = Centroids.load if entry.saved_as == SUBTYPES else registry.model(entry.saved_as).load
+        if not load:
             raise InputError(f"The model {entry.saved_as!r} has no load function. Add one.")
         fits = [load(Saved(folder / each, network, backend, device)) for each in entry.folders]
     return SavedModel(name, fits, provenance, network)

@@ -1,6 +1,7 @@
 """Survival as clinicians read it."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
@@ -22,7 +23,7 @@ from graphpath.report.words import counted, interval, number, p_equals
 
 #: With fewer at risk, one patient moves a curve by a fifth or more.
 FEWEST_AT_RISK = 5
-_MOST_STEPS, _MOST_MARKS = 1000, 300
+_MOST_STEPS, _MOST_MARKS, _MOST_BANDS = 1000, 300, 3
 _GROUPS = {"low": BLUE, "high": RED}
 
 
@@ -49,39 +50,8 @@ def kaplan_meier(run: RunOrFolder, ax: Axes | None = None, *, model: str | None 
     ax = prepared(ax, 4.9, 2.8)
     groups = {name: curves[curves["group"] == name] for name in _GROUPS}
     groups = {name: steps for name, steps in groups.items() if len(steps)}
-    end = 0.0
-    for name, steps in groups.items():
-        shown = steps[steps["at_risk"] >= min(FEWEST_AT_RISK, steps["at_risk"].max() / 2)]
-        shown = shown.iloc[
-            np.unique(np.linspace(0, len(shown) - 1, _MOST_STEPS).round()).astype(int)
-        ]
-        time, shade = shown["time"], _GROUPS[name]
-        patients, events = steps["at_risk"].max(), steps["events"].sum()
-        size = f"{counted(int(patients), 'patient')}, {counted(int(events), 'event')}"
-        ax.step(
-            time, shown["survival"], where="post", color=shade, label=f"{name.title()} risk: {size}"
-        )
-        ax.fill_between(
-            time, shown["low"], shown["high"], step="post", color=shade, alpha=0.14, lw=0
-        )
-        marks = shown[shown["censored"] > 0].iloc[:: 1 + len(shown) // _MOST_MARKS]
-        ax.plot(marks["time"], marks["survival"], "|", color=shade, markersize=4, mew=0.6)
-        end = max(end, time.max())
-    ticks = np.array([t for t in MaxNLocator(6).tick_values(0, end or 1) if t <= (end or 1)])
     unit = results.manifest.get("outcome_columns", ["Time"])[0]
-    ax.set(xticks=ticks, ylim=(0, 1.02), ylabel="Share without an event", xlabel=label(unit))
-    ax.set_xlim(-0.035 * (end or 1), 1.02 * (end or 1))
-
-    for line, (name, steps) in enumerate(groups.items()):
-        at_risk = np.r_[steps["at_risk"], 0][np.searchsorted(steps["time"], ticks)]
-        _row_below(
-            ax,
-            line + 1,
-            f"{name.title()} risk",
-            dict(zip(ticks, at_risk, strict=True)),
-            _GROUPS[name],
-        )
-    _row_below(ax, 0, "At risk", {}, SOFT)
+    draw_curves(ax, {f"{n.title()} risk": (each, _GROUPS[n]) for n, each in groups.items()}, unit)
     test = next(results.of_model("risk_groups", model).itertuples())
     heading = (
         f"Hazard ratio {number(test.hazard_ratio, '.2f')} "
@@ -90,6 +60,35 @@ def kaplan_meier(run: RunOrFolder, ax: Axes | None = None, *, model: str | None 
     ax.set_title(heading, loc="left", fontweight="bold", fontsize="medium", y=1)
     ax.legend(loc="best", frameon=False)
     return ax
+
+
+def draw_curves(ax: Axes, groups: dict[str, tuple[pd.DataFrame, str]], unit: str) -> None:
+    """Each named group's Kaplan-Meier steps in its colour, over the numbers at risk."""
+    end = 0.0
+    for name, (steps, shade) in groups.items():
+        shown = steps[steps["at_risk"] >= min(FEWEST_AT_RISK, steps["at_risk"].max() / 2)]
+        shown = shown.iloc[
+            np.unique(np.linspace(0, len(shown) - 1, _MOST_STEPS).round()).astype(int)
+        ]
+        time = shown["time"]
+        patients, events = steps["at_risk"].max(), steps["events"].sum()
+        size = f"{counted(int(patients), 'patient')}, {counted(int(events), 'event')}"
+        ax.step(time, shown["survival"], where="post", color=shade, label=f"{name}: {size}")
+        if len(groups) <= _MOST_BANDS:
+            ax.fill_between(
+                time, shown["low"], shown["high"], step="post", color=shade, alpha=0.14, lw=0
+            )
+        marks = shown[shown["censored"] > 0].iloc[:: 1 + len(shown) // _MOST_MARKS]
+        ax.plot(marks["time"], marks["survival"], "|", color=shade, markersize=4, mew=0.6)
+        end = max(end, time.max())
+    ticks = np.array([t for t in MaxNLocator(6).tick_values(0, end or 1) if t <= (end or 1)])
+    ax.set(xticks=ticks, ylim=(0, 1.02), ylabel="Share without an event", xlabel=label(unit))
+    ax.set_xlim(-0.035 * (end or 1), 1.02 * (end or 1))
+
+    for line, (name, (steps, shade)) in enumerate(groups.items()):
+        at_risk = np.r_[steps["at_risk"], 0][np.searchsorted(steps["time"], ticks)]
+        _row_below(ax, line + 1, name, dict(zip(ticks, at_risk, strict=True)), shade)
+    _row_below(ax, 0, "At risk", {}, SOFT)
 
 
 def time_auc(run: RunOrFolder, ax: Axes | None = None) -> Axes:
