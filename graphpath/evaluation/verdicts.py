@@ -11,6 +11,7 @@ from graphpath.evaluation.conformal import COVERAGE
 from graphpath.evaluation.influence import Measured
 from graphpath.evaluation.intervals import Difference, HeldOut
 from graphpath.evaluation.metrics import HEADLINE_METRIC, metric_name
+from graphpath.evaluation.random_signatures import in_words
 
 COVARIATES = "covariates"
 #: For each rival of the real model: the question that it answers, and its name in a sentence.
@@ -111,6 +112,8 @@ def headline(tables: Mapping[str, pd.DataFrame], task: Task) -> list[str]:
     sentences += tables["verdicts"]["text"].tolist()
     if "coverage" in tables.get("validation", ()):
         sentences += _coverage(tables["validation"].set_index("model").loc[lead].dropna())
+    if "random_signatures" in tables:
+        sentences += in_words(tables["random_signatures"])
     if "risk_groups" in tables:
         groups = tables["risk_groups"].fillna({"adjusted_for": ""})
         sentences += [_risk_groups(row) for _, row in groups[groups["model"] == lead].iterrows()]

@@ -24,6 +24,7 @@ from graphpath.store.models import SavedModel, load_model
 from graphpath.store.performance import Performance, account, is_proven, performance_of
 from graphpath.store.provenance import Provenance
 from graphpath.store.run import Run
+from graphpath.subtyping.centroids import SUBTYPES
 
 _EXPLANATIONS = ("pathways", "genes")
 _OF_RANKS = ("aupr", "auc", "c_index")
@@ -94,9 +95,10 @@ def predict(
     if explain and not saved.explainers:
         raise InputError(f"The model {saved.name!r} does not explain itself. Drop --explain.")
     times, performance = _checked_times(saved, at), performance_of(run, saved.name)
-    context.tell(
-        trust := f"{saved.name}: {account(performance)}", warning=not is_proven(performance)
-    )
+    trust = f"{saved.name}: {account(performance)}"
+    # Subtypes were found without an outcome, so there is none to have predicted well or badly.
+    if has_outcome := saved.name != SUBTYPES:
+        context.tell(trust, warning=not is_proven(performance))
     provenance, threshold = saved.provenance, saved.decision.threshold
     shares = None if prevalence is None else class_shares(prevalence, provenance.classes)
     context = _with_trained_settings(provenance, context)
@@ -112,7 +114,9 @@ def predict(
         context.tell(text, warning=True)
     seen = _seen_in_training(scored.cohort, provenance, context)
     table = _table(saved, scored, times, seen).assign(model_performance=account(performance))
-    if text := _about_sets(saved, scored, table):
+    if not has_outcome:
+        table = table.drop(columns=["prediction_set", "model_performance"])
+    elif text := _about_sets(saved, scored, table):
         context.tell(text)
     metrics = pd.DataFrame()
     if new.labelled is not None:
@@ -263,7 +267,7 @@ def _explained(saved: SavedModel, cohort: Cohort, context: Context) -> dict[str,
     from graphpath.explain import explain_patients  # it imports scipy.stats
 
     trained, options = saved.provenance, context.options("explain", ExplainOptions)
-    scales = {name: scale.encoding for name, scale in trained.profile.scales.items()}
+    scales = {name: scale.encoding for name, scale in saved.profile.scales.items()}
     tables = explain_patients(
         saved.explainers, cohort, saved.network, trained.classes, scales, options
     )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Cohort, Layer
+from graphpath.data.narrowing import narrowed, narrowed_layers
 from graphpath.errors import InputError, examples
 from graphpath.experiment.withholding import affected, at_prevalence
 from graphpath.features.plausibility import without_impossible_values
@@ -138,12 +139,15 @@ def score(
     rows
         The samples to score. The others only help to harmonise them.
     """
-    profile, options = model.provenance.profile, context.options("predict", PredictOptions)
-    layers = profile.assay.layers
+    profile, options = model.profile, context.options("predict", PredictOptions)
+    layers = model.provenance.profile.assay.layers
     if unused := [name for name in cohort.layers if name not in layers]:
         text = f"The model has no layer {examples(unused)}, only {examples(layers, len(layers))}."
         context.tell(text, warning=True)
     references = references or {}
+    if profile is not model.provenance.profile:  # no other gene may have a say, even in harmonising
+        genes = {name: each.genes for name, each in profile.assay.layers.items()}
+        cohort, references = narrowed(cohort, genes), narrowed_layers(references, genes)
     if context.settings.get("implausible") != "keep":
         cohort = Cohort(_real_values(cohort.layers, context), cohort.covariates)
         references = _real_values(references, context)
@@ -204,7 +208,7 @@ def _with_prevalence(scored: Scored, shares: np.ndarray, context: Context) -> Sc
 
 
 def _coverage(model: SavedModel, cohort: Cohort, bar: float, context: Context) -> Coverage:
-    profile, covariates = model.provenance.profile, model.provenance.models[model.name].covariates
+    profile, covariates = model.profile, model.provenance.models[model.name].covariates
     reliance = model.reliance()
     reliance = reliance.assign(weight=reliance["weight"] * (1 - sum(covariates.values())))
     offered = pd.DataFrame(0.0, range(len(cohort)), reliance["layer"].unique())

@@ -13,12 +13,13 @@ from graphpath.harmonising.profile import Profile
 from graphpath.linear import AdditiveModel
 from graphpath.store.models import SavedModel
 from graphpath.store.provenance import shared_settings
+from graphpath.subtyping.centroids import SUBTYPES
 from graphpath.training import Fitted
 
 #: A mean over fewer carriers is mostly their own values.
 _FEWEST_CARRIERS = 5
-#: Their files hold weights, or trees whose leaves are of several patients.
-_BASELINES = ("mlp", "pafe-mlp", "pnet", "random-forest", "boosting")
+#: Their files hold weights, centroids, or trees whose leaves are of several patients.
+_AS_THEY_ARE = ("mlp", "pafe-mlp", "pnet", "random-forest", "boosting", SUBTYPES)
 _AROUND_ADDITIVE = ("graphpath", "signature", "published")
 GRAPHPATH_MODELS = ("graphpath", "graphpath-paper")
 
@@ -26,15 +27,17 @@ GRAPHPATH_MODELS = ("graphpath", "graphpath-paper")
 def anonymous(model: SavedModel) -> SavedModel:
     """It has the one model, and no ids. Extremes, which only warn of odd values, are rounded."""
     trained, entry = model.provenance, model.provenance.models[model.name].model_copy(deep=True)
-    if trained.samples is None:
-        return model
+    assert trained.samples is not None
     _refuse_ids_as_categories(trained.profile, trained.samples)
     if baseline := entry.decision.baseline:
         entry.decision.baseline = baseline.on_a_grid()
+    profile = _without_extremes(trained.profile)
+    if entry.profile:  # then the whole cohort's serves only to read new files
+        entry.profile, profile.scales = _without_extremes(entry.profile), {}
     changes = {
         "samples": None,
         "settings": shared_settings(trained),
-        "profile": _without_extremes(trained.profile),
+        "profile": profile,
         "models": {model.name: entry},
     }
     fits = [_without_rare_means(fit, entry.saved_as, len(trained.samples)) for fit in model.fits]
@@ -63,7 +66,7 @@ def _without_rare_means(fit: Any, saved_as: str, samples: int) -> Fitted:
         means[used] = fit.means["columns"]
         if fit.features.typical:  # the paper's model does not scale its calls
             fit.means["columns"] = common(fit.features, means)[used]
-    elif saved_as not in _BASELINES and not getattr(fit, "exportable", False):
+    elif saved_as not in _AS_THEY_ARE and not getattr(fit, "exportable", False):
         raise InputError(
             f"The plugin's model {saved_as!r} may store its training patients, as nearest "
             "neighbours and support vectors do. If it stores no patient's values and no pathway, "

@@ -23,7 +23,7 @@ def card(model: SavedModel, manifest: Mapping[str, Any]) -> str:
     """Plain text, so that no name from a user's file is ever taken as markup."""
     trained, about = model.provenance, manifest["exported"]
     results = {each["tested_on"]: Performance(**each) for each in manifest["performance"]}
-    layers = " ".join(f"--omics {name}=FILE" for name in trained.profile.assay.layers)
+    layers = " ".join(f"--omics {name}=FILE" for name in model.profile.assay.layers)
     labels = " --labels FILE" if trained.profile.assay.covariates else ""
     sections = {
         f"GraphPath model: {model.name}": [
@@ -37,8 +37,8 @@ def card(model: SavedModel, manifest: Mapping[str, Any]) -> str:
         ],
         "Training cohort": [
             _sizes(manifest["cohort"]),
-            f"Platform: {about['platform'] or 'not named by the author'}. Its values were:",
-            *(_platform(name, trained.profile) for name in trained.profile.assay.layers),
+            f"Platform: {about['platform'] or 'not named by the author'}. The values that it knows:",
+            *(_platform(name, model.profile) for name in model.profile.assay.layers),
         ],
         "Inputs needed": _inputs(model),
         "Pathway network": [

@@ -17,6 +17,7 @@ from graphpath.data import Cohort, PathwayNetwork
 from graphpath.errors import InputError, examples
 from graphpath.evaluation.decision import Decision
 from graphpath.files.spreadsheet import write_csv
+from graphpath.harmonising.profile import Profile
 from graphpath.plugin.registry import Registry
 from graphpath.store.archive import files_under
 from graphpath.store.migration import conformal_of_earlier_format, provenance_of_format_1
@@ -41,6 +42,11 @@ class SavedModel:
     @property
     def decision(self) -> Decision:
         return self.provenance.models[self.name].decision
+
+    @property
+    def profile(self) -> Profile:
+        """That to which new samples are harmonised."""
+        return self.provenance.models[self.name].profile or self.provenance.profile
 
     @property
     def explainers(self) -> list[Explainer]:

@@ -7,10 +7,11 @@ import numpy as np
 from pydantic import BaseModel
 
 from graphpath.data import Cohort, Dataset, Task
+from graphpath.data.narrowing import narrowed
 from graphpath.evaluation.decision import Decision
 from graphpath.harmonising.platforms import inspected
 from graphpath.harmonising.profile import Profile
-from graphpath.training import Fitted
+from graphpath.training import Capabilities, Fitted
 
 #: Settings that say what a gene or a mutation is. Others describe the training files alone.
 _CARRIED_OVER = ("genes.", "maf.ignore", "maf.germline", "maf.filters")
@@ -19,17 +20,21 @@ _CARRIED_OVER = ("genes.", "maf.ignore", "maf.germline", "maf.filters")
 class Entry(BaseModel):
     """One saved model: the registered model that can load it, and where its fits are.
 
-    ``covariates`` has each one's share in the scores. The omics have the rest.
+    ``covariates`` has each one's share in the scores. The omics have the rest. A model of a few
+    genes has its own ``profile``, of those alone.
     """
 
     saved_as: str
     decision: Decision
     folders: list[str]
     covariates: dict[str, float] = {}
+    profile: Profile | None = None
 
     @classmethod
     def of(cls, fitted: Fitted, training: Dataset, saved_as: str, folder: str) -> Self:
+        genes = Capabilities.of(fitted).genes
         return cls(
+            profile=Profile.of(narrowed(training.cohort, genes)) if genes else None,
             saved_as=saved_as,
             decision=Decision.of(fitted, training),
             folders=[folder],

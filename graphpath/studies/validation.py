@@ -14,6 +14,7 @@ from graphpath.data import Cohort, Dataset, PathwayNetwork
 from graphpath.errors import InputError, examples
 from graphpath.evaluation.batches import with_declared_batch
 from graphpath.evaluation.external import assess_external
+from graphpath.evaluation.random_signatures import against_random, concordant_pairs
 from graphpath.evaluation.verdicts import COVARIATES, headline
 from graphpath.experiment import Run, RunConfig, load_inputs
 from graphpath.experiment.fitting import final_models
@@ -33,6 +34,7 @@ from graphpath.plugin import Context
 from graphpath.store.description import describe
 from graphpath.store.models import SavedModel
 from graphpath.store.run import MANIFEST, write_manifest
+from graphpath.training import Capabilities
 
 _MODELS = "runs/training"
 _FROM_THE_RUN = ("versions", "citations", "model_summaries", "tasks")
@@ -201,6 +203,7 @@ def _results(
     scored = _scored(models, everyone, rows, context)
     scores = {name: each.scores for name, each in scored.items()}
     tables = assess_external(external, scores, {model.name: model.decision for model in models})
+    tables |= _of_signatures(models, run, training, external, scored)
     changes = scored[models[0].name].changes
     harmonising = [
         {
@@ -231,6 +234,23 @@ def _results(
         "notes": [asdict(note) for note in context.notes],
     }
     return tables, manifest
+
+
+def _of_signatures(
+    models: list[SavedModel],
+    run: Run | None,
+    training: Dataset,
+    external: Dataset,
+    scored: Mapping[str, Scored],
+) -> dict[str, pd.DataFrame]:
+    """The models' own tables, and how random signatures do in the external cohort."""
+    pairs = {
+        model.name: concordant_pairs(external, draw(training, scored[model.name].cohort))
+        for model in models
+        if (draw := Capabilities.of(model.fits[0]).random_scores)
+    }
+    own = {name: run.table(name) for name in run.manifest.get("model_tables", ())} if run else {}
+    return own | ({"random_signatures": against_random(pairs)} if pairs else {})
 
 
 def _as_tested(external: Dataset, context: Context) -> Dataset:
