@@ -37,7 +37,7 @@ def tsne_table(dataset: Dataset, first: Summary | None) -> pd.DataFrame:
     if first:
         views["embedding"] = first["embedding"].to_numpy().reshape(len(shown), -1)
         points["held_out"] = first["embedded"]["held_out"]
-    tables = [points.assign(view=view).join(_tsne(values)) for view, values in views.items()]
+    tables = [points.assign(view=view).join(tsne(values)) for view, values in views.items()]
     return pd.concat(tables)[["view", *points, "x", "y"]]
 
 
@@ -53,7 +53,7 @@ def _labels(outcome: Outcome) -> np.ndarray:
     )
 
 
-def _tsne(values: Matrix) -> pd.DataFrame:
+def tsne(values: Matrix) -> pd.DataFrame:
     from sklearn.manifold import TSNE
 
     # On the leading principal components, as is usual: among thousands of sparse features all
@@ -62,7 +62,7 @@ def _tsne(values: Matrix) -> pd.DataFrame:
     centred = centred - centred.mean(axis=0)
     variances, directions = np.linalg.eigh(centred @ centred.T)
     components = (directions * np.sqrt(variances.clip(0)))[:, -_COMPONENTS:]
-    tsne = TSNE(
+    method = TSNE(
         perplexity=min(_PERPLEXITY, (len(components) - 1) / 3),
         early_exaggeration=4,
         max_iter=400,
@@ -70,4 +70,4 @@ def _tsne(values: Matrix) -> pd.DataFrame:
         init="random",
         random_state=0,
     )
-    return pd.DataFrame(tsne.fit_transform(components), columns=["x", "y"])
+    return pd.DataFrame(method.fit_transform(components), columns=["x", "y"])

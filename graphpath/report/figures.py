@@ -44,15 +44,17 @@ class Panel(NamedTuple):
     height: float
 
 
-def write_figures(results: RunView) -> dict[str, list[Panel]]:
-    """Save figures/NAME.svg, and return the panels of each."""
+def write_figures(
+    results: RunView, wanted: dict[str, list[Plot]] | None = None
+) -> dict[str, list[Panel]]:
+    """Save figures/NAME.svg, by default a run's, and return the panels of each."""
     folder = results.folder / "figures"
     folder.mkdir(exist_ok=True)
     figures = {}
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # Text is saved as text, so the viewer's fonts supply what ours lack.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-        for name, chosen in _choose(results).items():
+        for name, chosen in (wanted or _choose(results)).items():
             (folder / f"{name}.svg").unlink(missing_ok=True)  # that of an earlier validation
             if chosen:
                 figures[name] = [
