@@ -63,6 +63,7 @@ def null_sets(dataset, rng):
     genes = layer.genes.to_numpy()
     sizes = np.geomspace(5, min(300, len(genes) // 4), SETS).astype(int)
     values = np.nan_to_num(layer.dense())
+    variable = genes[np.argsort(-values.std(axis=0))[: len(genes) // 10]]
     values = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-9)
     strongest = genes[np.abs(values.T @ dataset.outcome.scores()).max(axis=1).argmax()]
     along = gene_positions().index.intersection(genes, sort=False).to_numpy()
@@ -74,6 +75,9 @@ def null_sets(dataset, rng):
         "one gene": [np.append(each, strongest) for each in random],
         "one gene, small": [
             np.append(each[: 1 + n % 4], strongest) for n, each in enumerate(random)
+        ],
+        "variable": [
+            rng.choice(variable, min(n, len(variable) // 4), replace=False) for n in sizes
         ],
         "neighbours": [along[at : at + size] for at, size in zip(starts, sizes, strict=True)],
         "correlated": [genes[np.argsort(-r)[:n]] for r, n in zip(likeness, sizes, strict=True)],
@@ -100,7 +104,7 @@ def nulls(data, shuffles):
         dataset = load_dataset(reactome, omics=omics, labels=labels, **outcome)
         sets = null_sets(dataset, rng)
         row = {"layer": layer, "outcome": dataset.outcome.task}
-        for kind in ("random", "one gene", "one gene, small", "neighbours"):
+        for kind in ("random", "one gene", "one gene, small", "variable", "neighbours"):
             row[kind] = passing(dataset, network_of(sets[kind]))
         start = time.process_time()
         row["Reactome"] = passing(dataset, reactome)

@@ -13,6 +13,8 @@ from graphpath.findings.association import Association
 
 #: The ways in which a set can stand out: its genes' z is high, low, or far from zero.
 SIDES = ("up", "down", "either")
+#: Weights in Bonferroni's correction, with a mean of 1. Most real pathways have a direction.
+_SIDE_WEIGHTS = np.array([1.2, 1.2, 0.6])
 
 #: With this many genes in pathways, they alone are the comparison: well-studied genes differ.
 _ENOUGH_ANNOTATED = 2_000
@@ -27,7 +29,7 @@ _SETS_AT_ONCE = 4_096
 def set_p_values(
     association: Association, weights: sparse.csr_array, places: pd.DataFrame
 ) -> np.ndarray:
-    """One-sided p-values, (sets, outputs, sides); NaN for a set with under two genes.
+    """Weighted one-sided p-values, (sets, outputs, sides); NaN for a set with under two genes.
 
     ``weights`` (genes, sets) and ``places`` have a row for each of the association's genes.
     In a continuous layer, a gene with a negative weight is up when it falls.
@@ -41,8 +43,7 @@ def set_p_values(
     regions = pd.factorize(places[unit].fillna(places["symbol"]))[0]
     z, null = tested.z[compared], tested.null[compared]
     strata = _strata(tested.prevalence[compared])
-    # How much an expressed gene varies limits the size of its z, but does not give it a sign.
-    signed = _Scale(z, null, np.zeros_like(strata) if is_continuous else strata, signed=True)
+    signed = _Scale(z, null, strata, signed=True)
     absolute = _Scale(z, null, strata, signed=False)
     p_values = np.full((signs.shape[0], z.shape[1], len(SIDES)), np.nan)
     testable = np.flatnonzero(np.diff(signs.indptr) > 1)
@@ -55,7 +56,7 @@ def set_p_values(
             *signed.test(directed, association.freedom, is_continuous),
             *absolute.test(members, association.freedom, is_continuous),
         ]
-        p_values[rows] = np.stack(sides, axis=-1)
+        p_values[rows] = np.minimum(np.stack(sides, axis=-1) / _SIDE_WEIGHTS, 1)
     return p_values
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 
+from graphpath import load_dataset
 from graphpath.data import Cohort, Dataset, Layer, Outcome, PathwayNetwork
 from graphpath.errors import GraphPathWarning
 from graphpath.explain import pathway_test
@@ -347,3 +348,19 @@ def test_sets_that_tell_one_story_form_one_group(labels, noise):
     assert set(groups) == {frozenset({"0", "part"}), frozenset({"20", "wider"})}
     assert groups.index.tolist() == [1, 2]
     assert sorted(table.query("representative").index) == ["0", "20"]
+
+
+@pytest.mark.slow
+def test_random_sets_of_the_most_variable_genes_do_not_pass(real_data):
+    """In invasive bladder tumours those genes go one way as a whole."""
+    folder, rng = real_data / "benchmark/bladder_gse1827", np.random.default_rng(0)
+    expression = pd.read_csv(folder / "expression.csv.gz", index_col=0)
+    variable = expression.std().nlargest(expression.shape[1] // 10).index
+    members = [
+        (f"set{n}", gene) for n in range(100) for gene in rng.choice(variable, 20 + n, False)
+    ]
+    members += [("all", gene) for gene in expression]
+    network = PathwayNetwork({(name, name) for name, _ in members}, members)
+    labels = {"labels": folder / "labels.csv", "target": "stage", "positive": "invasive"}
+    dataset = load_dataset(network, omics={"expression": expression}, **labels)
+    assert (pathway_test(dataset, network)["fdr"] <= 0.05).sum() <= 1
