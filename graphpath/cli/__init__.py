@@ -13,6 +13,7 @@ from graphpath.cli.activity import activity
 from graphpath.cli.address_space import fit_within_limit, limit_in_mb, too_little
 from graphpath.cli.bench import bench
 from graphpath.cli.display import complain, warn
+from graphpath.cli.export import export
 from graphpath.cli.fetch import fetch
 from graphpath.cli.plugins import plugins
 from graphpath.cli.predict import predict
@@ -25,6 +26,7 @@ from graphpath.version import __version__
 COMMANDS: list[Callable[..., None]] = [
     run,
     predict,
+    export,
     activity,
     ablate,
     validate,

@@ -14,7 +14,7 @@ from graphpath.findings.places import LINKED, some_rows, unit_columns
 
 COLUMNS = [
     *("class", "locus", "layer", "change", "genes", "direction", "scale", "size", "frequency"),
-    *("chromosome", "start", "end", "p_value", "fdr", "reversed"),
+    *("class_frequency", "chromosome", "start", "end", "p_value", "fdr", "reversed"),
 ]
 
 #: The correlation from which two genes cannot be told apart.
@@ -57,10 +57,26 @@ def locus_table(evidence: Evidence) -> pd.DataFrame:
         output=output,
         z=z,
         frequency=evidence.prevalence[peaks[:2]],
+        class_frequency=_class_frequencies(catalogue, *peaks),
         direction=directions(z, outcome, output),
         **{"class": np.array(outcome.classes)[output] if catalogue.outputs > 1 else ""},
     )
     return table.iloc[np.argsort(-np.abs(z), kind="stable")][columns].reset_index(drop=True)
+
+
+def _class_frequencies(
+    catalogue: Catalogue, changes: np.ndarray, genes: np.ndarray, outputs: np.ndarray
+) -> np.ndarray:
+    """With several classes, the share of each peak's own class that has its change."""
+    shares, labels = np.full(len(genes), np.nan, np.float32), catalogue.dataset.outcome.values
+    for change, output in set(zip(changes, outputs, strict=True)) if catalogue.outputs > 1 else ():
+        name, way = catalogue.changes[change]
+        layer, own = catalogue.layers[name][1], (changes == change) & (outputs == output)
+        layer = layer.take(np.flatnonzero(layer.assayed & (labels == output)))
+        calls = layer.with_genes(catalogue.genes[genes[own]]).dense()
+        changed = CHANGES["copy number"][way] * calls > 0
+        shares[own] = changed.sum(axis=0) / np.maximum((calls == calls).sum(axis=0), 1)
+    return shares
 
 
 def _loci(evidence: Evidence, layer: str) -> Iterator[dict[str, object]]:

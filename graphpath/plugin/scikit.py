@@ -91,7 +91,11 @@ def _load(estimators: Mapping[Task, Any], grid: Grid, saved: Saved) -> FittedEst
     described = _Description.model_validate_json((saved.folder / "model.json").read_bytes())
     declared = skops.io.dumps([_made(estimators[described.task]), dict(grid)])
     trusted = {*skops.io.get_untrusted_types(data=declared), "collections.OrderedDict"}
-    packages = {"sklearn", "scipy", *(name.partition(".")[0] for name in trusted)} - sys.stdlib_module_names
+    packages = {
+        "sklearn",
+        "scipy",
+        *(name.partition(".")[0] for name in trusted),
+    } - sys.stdlib_module_names
     found = skops.io.get_untrusted_types(file=saved.folder / _ESTIMATOR)
     if foreign := [name for name in found if name not in trusted and not _is_class(name, packages)]:
         raise InputError(

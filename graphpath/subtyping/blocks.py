@@ -10,6 +10,7 @@ from scipy.special import ndtri
 from graphpath.data import Cohort, Layer, burden
 from graphpath.data.matrices import column_quantiles
 from graphpath.errors import InputError
+from graphpath.evaluation.rounding import leading_unit, rounded
 from graphpath.features.activity import comparable_genes
 from graphpath.features.encoding import robust_moments
 from graphpath.findings.changes import readable
@@ -56,6 +57,9 @@ class Reader:
             sizes = pd.Series(spread, layer.genes)[spread > 1e-6 * np.abs(centre)].sort_index()
             genes = sizes.nlargest(MOST_GENES).index
             quantiles = column_quantiles(layer.with_genes(genes).dense(), _LEVELS.tolist())
+            # So that a saved model holds no patient's own values.
+            units = leading_unit(sizes[genes].to_numpy()) / 20
+            quantiles = rounded(quantiles, units).astype(np.float32)
             return cls(sort, genes, quantiles, sizes[genes].to_numpy(np.float32), sizes[:0])
         altered, nothing = layer.alterations().sort_index(), np.zeros(0, np.float32)
         shared = altered[altered > 1]

@@ -8,7 +8,7 @@ from scipy import special, stats
 
 from graphpath.subtyping.blocks import MUTATION, Block
 from graphpath.subtyping.centroids import k_means
-from graphpath.subtyping.space import Space, expected_calls, mutation_rates
+from graphpath.subtyping.space import Space
 
 MOST_SUBTYPES = 10
 DRAWS = 20
@@ -18,6 +18,7 @@ COST = 0.0125
 MOST_TESTED = 600
 _PATIENTS_A_SUBTYPE = 10
 _STARTS = 3
+_TRADES = 40
 
 #: From a rotation of the patients to one layer of a cloud.
 Drawer = Callable[[np.ndarray], Block]
@@ -39,7 +40,7 @@ def evidence_for_k(
     count = len(blocks[0].assayed)
     most = min(max(count // _PATIENTS_A_SUBTYPE, 2), MOST_SUBTYPES)
     ks = sorted({*range(2, most + 1), min(max(also, 2), count - 1)})
-    drawers = [_mutations(each) if each.sort == MUTATION else _copula(each) for each in blocks]
+    drawers = [_mutations(each, rng) if each.sort == MUTATION else _copula(each) for each in blocks]
 
     def log_spreads(cloud: Sequence[Block]) -> np.ndarray:
         places = Space.fit(cloud).place(cloud)
@@ -57,11 +58,9 @@ def evidence_for_k(
 
 
 def chosen_k(evidence: pd.DataFrame) -> int:
-    """Of those that pass, the one with the widest gap less its cost; or else 1."""
-    passing = evidence[evidence["p_value"] <= LEVEL]
-    if passing.empty:
-        return 1
-    return int(passing["k"].iloc[np.argmax(passing["gap"] - COST * passing["k"])])
+    """Of those that pass, the one whose gap most exceeds its cost; or else 1."""
+    worth = (evidence["gap"] - COST * (evidence["k"] - 1)).where(evidence["p_value"] <= LEVEL, 0)
+    return int(evidence["k"][worth.idxmax()]) if worth.max() > 0 else 1
 
 
 def _tested(blocks: Sequence[Block], rng: np.random.Generator) -> list[Block]:
@@ -87,26 +86,40 @@ def _copula(block: Block) -> Drawer:
     return draw
 
 
-def _mutations(block: Block) -> Drawer:
-    """Burdens are dealt out as in `_copula`. Genes then race, at their rates, to fill each."""
+def _mutations(block: Block, rng: np.random.Generator) -> Drawer:
+    """Genes are made independent, with every burden and every gene's frequency kept exactly.
+
+    Patients are then dealt out as values are in `_copula`, by their burdens.
+    """
     own = block.take(np.flatnonzero(block.assayed))
-    rates = mutation_rates(own.values, own.burden)
-    residuals = own.values - expected_calls(own.burden, rates)
+    calls = own.values > 0
     scores, by_burden = _normal_scores(own.burden[None])[0], np.argsort(own.burden)
 
     def draw(rotation: np.ndarray) -> Block:
-        rotation = rotation[np.ix_(block.assayed, block.assayed)].T
-        donors, latent = by_burden[np.argsort(np.argsort(rotation @ scores))], rotation @ residuals
-        latent /= latent.std(axis=0) + 1e-9
-        order = np.argsort(-np.log(special.ndtr(latent.clip(-5, 5))) / (rates + 1e-12), axis=1)
-        is_hit = np.arange(len(rates)) < own.values.sum(axis=1)[donors, None]
-        calls = np.empty_like(own.values)
-        np.put_along_axis(calls, order, is_hit, axis=1)
+        _trade(calls, rng)
+        rotated = scores @ rotation[np.ix_(block.assayed, block.assayed)]
+        donors = by_burden[np.argsort(np.argsort(rotated))]
         values, burden = np.zeros_like(block.values), np.zeros_like(block.burden)
-        values[block.assayed], burden[block.assayed] = calls, own.burden[donors]
+        values[block.assayed], burden[block.assayed] = calls[donors], own.burden[donors]
         return block._replace(values=values, burden=burden)
 
     return draw
+
+
+def _trade(calls: np.ndarray, rng: np.random.Generator) -> None:
+    """Random pairs shuffle the mutations that they do not share: Strona et al.'s curveball."""
+    (rows, genes), count = np.nonzero(calls), len(calls)
+    for _ in range(_TRADES):
+        partners, (one, other) = (
+            np.arange(count),
+            rng.permutation(count)[count % 2 :].reshape(2, -1),
+        )
+        partners[one], partners[other] = other, one
+        free = np.flatnonzero(~calls[partners[rows], genes])
+        pairs = np.minimum(rows[free], partners[rows[free]])
+        calls[rows[free], genes[free]] = False
+        rows[free[np.argsort(pairs + rng.random(len(free)))]] = rows[free[np.argsort(pairs)]]
+        calls[rows[free], genes[free]] = True
 
 
 def _normal_scores(rows: np.ndarray) -> np.ndarray:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import linalg
 
 from graphpath.subtyping.blocks import CONTINUOUS, COPY_NUMBER, MUTATION, Block
 
 AXES = 15
 #: How far from the centre the usual patient lies in each sort of layer.
 WEIGHTS = {CONTINUOUS: 1.0, COPY_NUMBER: 0.6, MUTATION: 0.35}
-#: The same for log burden, if all of it is borne out by the other axes.
-BURDEN_WEIGHT = 0.45
+#: The same for log burden, if all of it is borne out by the other layers.
+BURDEN_WEIGHT = 0.5
+_RECURRENCE = 0.25
 _RATE_STEPS = 5
 _RIDGE = 1e-3
 
@@ -49,7 +49,7 @@ class Axes:
             rates, weights = np.zeros(0, np.float32), np.ones(1, np.float32)
         else:  # a recurrent gene is likelier a driver
             rates = mutation_rates(block.values, block.burden)
-            weights = np.sqrt(block.values.mean(axis=0))
+            weights = block.values.mean(axis=0) ** _RECURRENCE
         columns = _columns(block, rates)
         mean = columns.mean(axis=0)
         count = min(AXES, *columns.shape)
@@ -95,11 +95,12 @@ class Space:
         # As if gaps were at the mean, which keeps it positive definite, but for the variances.
         shares = np.sqrt(known.mean(axis=0))
         covariance = (centred / shares).T @ (centred / shares) / len(values)
-        first = sum(len(each.centre) for each in axes)
-        scales, others = np.ones(len(mean)), linalg.orth(centred[:, :first])
-        for column in range(first, len(mean)):
-            deviation = np.sqrt(covariance[column, column]) + 1e-6
-            scales[column] = BURDEN_WEIGHT * _borne_out(centred[:, column], others) / deviation
+        owners = np.repeat(np.arange(len(axes)), [len(each.centre) for each in axes])
+        scales = np.ones(len(mean))
+        mutated = [at for at, block in enumerate(blocks) if block.sort == MUTATION]
+        for column, owner in enumerate(mutated, len(owners)):
+            share = _borne_out(centred[:, column], centred[:, np.flatnonzero(owners != owner)])
+            scales[column] = BURDEN_WEIGHT * share / (np.sqrt(covariance[column, column]) + 1e-6)
         return cls(axes, mean, scales, covariance)
 
     def place(self, blocks: Sequence[Block]) -> np.ndarray:
@@ -124,10 +125,11 @@ def _side_by_side(axes: Sequence[Axes], blocks: Sequence[Block]) -> np.ndarray:
     )
 
 
-def _borne_out(column: np.ndarray, basis: np.ndarray) -> float:
+def _borne_out(column: np.ndarray, others: np.ndarray) -> float:
     """The adjusted multiple correlation. A burden that goes with nothing else may be depth."""
+    basis = np.linalg.qr(others)[0]
     share, chance = (
         np.sum((column @ basis) ** 2) / (column @ column + 1e-9),
         basis.shape[1] / len(basis),
     )
-    return float(np.sqrt(max(share - chance, 0) / max(1 - chance, 1e-9)))
+    return float(np.sqrt(max(share - chance, 0) / (1 - chance))) if chance < 1 else 0.0
