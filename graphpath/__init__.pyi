@@ -2,6 +2,7 @@ from . import nn as nn
 from . import ops as ops
 from . import testing as testing
 from .api import Results as Results
+from .api import export as export
 from .api import load as load
 from .api import predict as predict
 from .api import run as run

@@ -13,7 +13,7 @@ OTHER_GENES = "(other genes)"
 def auxiliary_nodes(features: Features) -> dict[str, str]:
     """Ids and names of the nodes that follow the pathways in the default model."""
     counted = [name for name, layer in features.layers.items() if layer.rates]
-    burdens = {_burden_node(layer): f"Burden of {layer} alterations" for layer in counted}
+    burdens = {burden_node(layer): f"Burden of {layer} alterations" for layer in counted}
     return {OTHER_GENES: "Genes in no pathway", **burdens}
 
 
@@ -39,11 +39,11 @@ def inputs_to_nodes(features: Features, network: PathwayNetwork) -> sparse.csr_a
     members, extra = features.incidence(network), list(auxiliary_nodes(features))
     counts, ramps = np.diff(members.indptr), len(features.ramps)
     members.data /= counts.repeat(counts)
-    of_ramps = np.array([extra.index(_burden_node(ramp.layer)) for ramp in features.ramps], int)
+    of_ramps = np.array([extra.index(burden_node(ramp.layer)) for ramp in features.ramps], int)
     of_genes = np.where(counts > 0, -1, extra.index(OTHER_GENES))[features.owners[ramps:]]
     shares = picker(features.owners, len(counts)).T.tocsr() @ members
     return sparse.hstack([shares, picker(np.r_[of_ramps, of_genes], len(extra)).T.tocsr()], "csr")
 
 
-def _burden_node(layer: str) -> str:
+def burden_node(layer: str) -> str:
     return f"(burden: {layer})"
