@@ -100,12 +100,12 @@ def _test_tables(plan: Plan, results: TaskResults) -> dict[str, pd.DataFrame]:
 
 
 def _by_size(plan: Plan, predictions: pd.DataFrame) -> pd.DataFrame:
-    """``model, genes, metric, estimate, low, high``."""
+    """``model, size, metric, estimate, low, high, chance``."""
     held, tables = HeldOut(plan.dataset, plan.splits), []
-    for (model, genes), rows in predictions.groupby(["model", "genes"], dropna=False):
-        table = estimates(held, {str(model): tested(held, rows)}).assign(genes=genes)
-        tables.append(table[["model", "genes", "metric", "estimate", "low", "high"]])
-    return pd.concat(tables).astype({"genes": "Int64"})
+    for (model, size), rows in predictions.groupby(["model", "size"], dropna=False):
+        table = estimates(held, {str(model): tested(held, rows)}).assign(size=size)
+        tables.append(table[["model", "size", "metric", "estimate", "low", "high", "chance"]])
+    return pd.concat(tables).astype({"size": "Int64"})
 
 
 def _own_tables(plan: Plan, results: TaskResults) -> dict[str, pd.DataFrame]:

@@ -133,12 +133,12 @@ def _tested(
 def _of_each_size(
     fits: Mapping[int | None, Fitted], train: Dataset, test: Dataset, model: str
 ) -> pd.DataFrame:
-    """Predictions, under the number of ``genes``, which is missing for all of them."""
+    """Predictions, under their ``size``, which is missing for the model of all genes."""
     tables = []
-    for genes, fitted in fits.items():
+    for size, fitted in fits.items():
         decision = Decision.of(fitted, train)
         table = _predictions(test, _scores(fitted, decision, test, model), decision)
-        tables.append(table.assign(genes=genes or np.nan))
+        tables.append(table.assign(size=size or np.nan))
     return pd.concat(tables)
 
 

@@ -12,10 +12,12 @@ from graphpath.linear.solver import moments
 #: On a standardised gene of usual spread. It is so strong that correlated genes get like weights,
 #: and average out each other's noise.
 _L2 = 2.0
+#: A gene is favoured by its spread, up to this many times the usual one.
+_MOST_FAVOUR = 2
 #: A call is shrunk as if this many more samples had it and showed no effect.
 _PRIOR_CARRIERS = 30
 #: The deviation of log2 sequencing depth that a score of counts should withstand.
-_DEPTH_DEVIATION = 2.0
+_DEPTH_DEVIATION = 1.0
 
 
 class Prior(NamedTuple):
@@ -42,9 +44,8 @@ class Prior(NamedTuple):
         favour, depths = np.ones(count), np.zeros((len(of_counts), count))
         for (name, _), own in features.blocks.items():
             if scale := features.layers[name].scale:
-                ratio = scale / np.median(scale)
-                # The first factor undoes the ridge, so that calls do not win for having less.
-                l2[own], favour[own] = _L2 / ratio, (1 + _L2) * np.sqrt(ratio)
+                favour[own] = np.minimum(scale / np.median(scale), _MOST_FAVOUR)
+                l2[own] = _L2 / favour[own]
                 if name in of_counts:
                     depths[of_counts.index(name), own] = np.divide(_DEPTH_DEVIATION, scale)
         return cls(l2, favour, depths)

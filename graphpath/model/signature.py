@@ -20,7 +20,7 @@ from graphpath.training import Explanation, Fitted, Loss, Saved, Threshold, Trai
 
 SIZES = (5, 10, 20, 50, 100)
 #: How much the outcome itself counts in the target, beside the full model's 1.
-_OUTCOME_SHARE = 0.5
+_OUTCOME_SHARE = 0.3
 
 
 @dataclass(frozen=True, eq=False)

@@ -126,6 +126,14 @@ def _models(results: RunView) -> Iterator[str]:
         yield f"It was compared, on the same patients, with {listed(named.values())}."
     if fitted := what_was_fitted(results.manifest):
         yield f"{_DEFAULT_MODEL} {fitted}"
+    if not results["signature"].empty:
+        yield (
+            "The signature's genes were added one at a time, each time the one with which a ridge "
+            "regression best reproduced a blend of the outcome and the scores of a linear model of "
+            "all genes. The choice was made afresh in every fit, without its test patients."
+        )
+    if not results["random_signatures"].empty:
+        yield "The published signature was also compared with random signatures of its size."
     settings = results.manifest["settings"]
     changed = {"epochs": settings.get("epochs"), **settings.get("settings", {})}
     if given := [f"{key}={value}" for key, value in changed.items() if value is not None]:

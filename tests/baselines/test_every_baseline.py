@@ -83,3 +83,15 @@ def test_a_forest_in_arrays_scores_as_scikit_learn_does(kind):
     )
     expected = getattr(trees, "predict_proba", trees.predict)(matrix[150:]).reshape(50, -1)
     np.testing.assert_allclose(Forest(None, as_arrays(trees)).leaf_means(matrix[150:]), expected)
+
+
+def test_a_forests_scores_of_a_rare_class_are_probabilities(fit, make_dataset):
+    dataset = make_dataset("G05", ["expression"])
+    rare = np.random.default_rng(1).random(300) < 0.15
+    dataset = replace(dataset, outcome=replace(dataset.outcome, values=rare.astype(int)))
+    forest, test = fit("random-forest", dataset), dataset.cohort.take(TEST)
+    arrays = {name: each for name, each in forest.arrays.items() if name != "log_odds"}
+    earlier = replace(forest, arrays=arrays)
+    assert forest.predict(test).mean() < 0.2 < earlier.predict(test).mean()
+    calls = [each.predict(test) >= each.threshold for each in (forest, earlier)]
+    np.testing.assert_array_equal(*calls)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from graphpath.data import Cohort, Dataset, Matrix, as_dense
@@ -22,14 +23,16 @@ class Forest(TabularModel):
 
     @property
     def threshold(self) -> Threshold:
-        """Two classes are weighted alike already."""
+        """Before format 3, the scores of two classes took them to be equally common."""
         objective = self.table.objective
-        return objective.threshold if objective.task == "multiclass" else 0.5
+        return objective.threshold if objective.outputs > 1 or "log_odds" in self.arrays else 0.5
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         means = self.leaf_means(self.table(cohort))
         if self.table.objective.task == "multiclass":
             return self.table.objective.scores(np.log(means + 1e-12))
+        if "log_odds" in self.arrays:  # restores the shares of the two classes
+            return expit(logit(means[:, -1].clip(0, 1)) + self.arrays["log_odds"])
         return means[:, -1]
 
     def leaf_means(self, matrix: Matrix) -> np.ndarray:
@@ -76,7 +79,8 @@ def _grown(training: Training, dataset: Dataset, tried: Sequence[Any]) -> list[F
         min_samples_leaf=_LEAF, random_state=training.seed % 2**32, n_jobs=training.threads
     )
     fits = (trees.set_params(max_features=each).fit(matrix, outcome.values) for each in tried)
-    return [Forest(table, as_arrays(fitted)) for fitted in fits]
+    prior = {"log_odds": logit([table.objective.threshold])} if outcome.task == "binary" else {}
+    return [Forest(table, as_arrays(fitted) | prior) for fitted in fits]
 
 
 def as_arrays(forest: Any) -> dict[str, np.ndarray]:

@@ -123,6 +123,12 @@ def fit(training: Training) -> PublishedModel:
             fits = fista(regressors, loss, everyone, l2, tolerance=1e-7)
             fits.weights[0, 0, 0] = sign * _LEAST_SLOPE
     slopes = fits.weights[0].T
+    if training.final and not sign and objective.outputs == 1 and slopes[0, 0] < 0:
+        warnings.warn(
+            "In training the published signature ran against the outcome, so it was turned round. "
+            "If it should rise with the outcome, add --set published.direction=up.",
+            stacklevel=1,
+        )
     intercept = fits.intercept[0, :, 0] - regressors.mean @ slopes
     slopes = np.vstack([np.outer(of_inputs, slopes[0]), slopes[1:]])
     additive = AdditiveModel.of(features, objective, slopes, intercept, inputs)
