@@ -12,7 +12,7 @@
 #define GP_UNROLL _Pragma("unroll")
 #else
 #define GP_INLINE inline __attribute__((always_inline))
-#define GP_UNROLL _Pragma("GCC unroll 16")
+#define GP_UNROLL _Pragma("GCC unroll 20")
 #endif
 
 #if defined(__CUDACC__) && !defined(__CUDA_ARCH__)
@@ -63,8 +63,7 @@ struct Attention : Shape {
 
 // In these two, a member is counted among its node's sparse members.
 struct Item {
-  Index member;
-  float value;
+  std::uint16_t member, value;  // the value's upper half, which is all that a call needs
 };
 
 struct Link {  // the child's items are its differences from the parent
@@ -97,6 +96,10 @@ struct Projection : Shape {
   const Item* items;
   const Index* link_start;  // for each node
   const Link* links;        // a member's link to its parent precedes those to it
+  // Null, or the weight again, to take a step of SGD. Then no gradient is written out: grad_weight
+  // is the velocity times `momentum`, before and after.
+  Real* stepped;
+  Real learning_rate, weight_decay, momentum;
 
   // On the grid only.
   const Real* grad_rows;  // grad_z as [node][patient][head][unit]

@@ -31,12 +31,13 @@ class Workspaces {
     }
     height = patients + members;
     rows.reset(new Row[height * threads]);
-    terms.reset(new Term[members * threads]);
+    spans.reset(new Span[2 * height * threads]);
   }
 
   Workspace of(int worker, bool* seen = nullptr) const {
     Row* own = &rows[worker * height];
-    return {own->floats, reinterpret_cast<float*>(own + patients), &terms[worker * members], seen};
+    return {own->floats, reinterpret_cast<float*>(own + patients), &spans[2 * height * worker],
+            seen};
   }
 
  private:
@@ -45,7 +46,7 @@ class Workspaces {
   };
   Size patients, members = 1, height;
   std::unique_ptr<Row[]> rows;
-  std::unique_ptr<Term[]> terms;
+  std::unique_ptr<Span[]> spans;
 };
 
 // The node's members among the features [low, high).
@@ -84,6 +85,15 @@ Size middle_node(const Projection<float>& a) {
   return node;
 }
 
+// One feature's step, once its gradient has been added to its velocity.
+void descend(const Projection<float>& a, float* __restrict weight, float* __restrict velocity) {
+  for (Size k = 0; k < a.heads * a.width; ++k) {
+    const float step = velocity[k] + a.weight_decay * weight[k];
+    weight[k] -= a.learning_rate * step;
+    velocity[k] = a.momentum * step;
+  }
+}
+
 // A task is a half of the nodes, a panel of columns and a range of the features. The second half
 // has sums of its own, in `overflow`. More threads than that take ranges, or with bags, which
 // cannot be cut so, narrower panels.
@@ -97,6 +107,9 @@ void weight_gradient(const Projection<float>& a, const Kernels& kernels, int thr
   const std::vector<Size> bounds = balanced_ranges(a, ranges);
   const Size cuts[] = {0, middle_node(a), a.nodes};
   const std::unique_ptr<bool[]> seen(new bool[2 * panels * a.features]());
+  for (Size panel = 0; a.stepped && panel < panels; ++panel) {
+    std::fill_n(&seen[2 * panel * a.features], a.features, true);
+  }
   parallel_for(2 * panels * ranges, 1, threads, [&](Size task, int worker) {
     const Size half = task % 2, panel = task / 2 % panels, range = task / 2 / panels;
     Projection<float> own = a;
@@ -114,8 +127,10 @@ void weight_gradient(const Projection<float>& a, const Kernels& kernels, int thr
       float* __restrict to = a.grad_weight + feature * columns;
       const float* __restrict more = a.overflow + feature * columns;
       if (!seen[feature]) std::fill(to, to + columns, 0.f);
-      if (!seen[a.features + feature]) continue;
-      for (Size k = 0; k < columns; ++k) to[k] += more[k];
+      if (seen[a.features + feature]) {
+        for (Size k = 0; k < columns; ++k) to[k] += more[k];
+      }
+      if (a.stepped) descend(a, a.stepped + feature * columns, to);
     }
   });
 }

@@ -7,8 +7,8 @@ namespace graphpath {
 
 constexpr int kPanelFloats = 64;  // the most columns of a panel
 
-struct Term {  // a sparse feature and the range of its entries
-  Index feature, begin, end;
+struct Span {  // a sparse feature's entries, or the items of a patient's bag
+  Index owner, begin, end;
 };
 
 struct Members {  // positions in Projection::member: dense from `begin`, sparse from `sparse`
@@ -21,7 +21,7 @@ struct Columns {  // of the weight, as a matrix with a row for each feature
 
 struct Workspace {
   float *rows, *table;  // a panel's columns for each patient, and for each member
-  Term* terms;
+  Span* spans;
   bool* seen;  // for each feature, whether its gradient has been begun
 };
 

@@ -1,16 +1,41 @@
-// Threads, by OpenMP where the compiler has it.
+// Threads: those of torch's OpenMP runtime where it lends them, and otherwise our own.
 #pragma once
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <atomic>
+#include <system_error>
+#include <thread>
+#include <vector>
 
 #include "arguments.h"
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
 
 namespace graphpath {
+
+// What GCC makes of `#pragma omp parallel`, or null. It is looked up rather than linked, since a
+// second runtime would compete with torch's waiting threads, and on macOS abort the process.
+using StartTeam = void (*)(void (*work)(void*), void* data, unsigned threads, unsigned flags);
+inline const auto start_openmp_team =
+    reinterpret_cast<StartTeam>(dlsym(RTLD_DEFAULT, "GOMP_parallel"));
+
+// Runs work(data) on at most `threads` threads, this one among them, and waits for them all.
+inline void run_team(void (*work)(void*), void* data, int threads) {
+  if (threads <= 1) return work(data);
+  if (start_openmp_team) return start_openmp_team(work, data, threads, 0);
+  std::vector<std::thread> helpers;
+  helpers.reserve(threads);
+  try {
+    while (--threads) helpers.emplace_back(work, data);
+  } catch (const std::system_error&) {  // the system allows no more, so fewer share the work
+  }
+  work(data);
+  for (std::thread& helper : helpers) helper.join();
+}
 
 // Flushes subnormals, which decayed weights become and x86 handles very slowly, and at the end
 // makes streamed stores visible to other threads.
@@ -27,18 +52,19 @@ struct WorkerScope {
 
 // Calls body(index, worker) for each index, handing out `grain` at a time. It must not throw.
 template <class Body>
-void parallel_for(Size count, Size grain, [[maybe_unused]] int threads, Body body) {
-#pragma omp parallel num_threads(threads) if (count > grain)
-  {
+void parallel_for(Size count, Size grain, int threads, Body body) {
+  std::atomic<Size> next{0};
+  std::atomic<int> workers{0};
+  auto work = [&] {
     [[maybe_unused]] const WorkerScope scope;
-#ifdef _OPENMP
-    const int worker = omp_get_thread_num();
-#else
-    const int worker = 0;
-#endif
-#pragma omp for schedule(dynamic, grain) nowait
-    for (Size index = 0; index < count; ++index) body(index, worker);
-  }
+    const int worker = workers++;
+    for (Size first; (first = next.fetch_add(grain)) < count;) {
+      for (Size index = first; index < std::min(first + grain, count); ++index) body(index, worker);
+    }
+  };
+  // OpenMP ends the threads that a smaller team leaves out, so a team is all of them or one.
+  run_team([](void* own) { (*static_cast<decltype(work)*>(own))(); }, &work,
+           count > grain ? threads : 1);
 }
 
 }  // namespace graphpath

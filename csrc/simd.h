@@ -133,7 +133,7 @@ struct Simd {
 
   // On Zen a store and a fused multiply-add compete, so that two steps are a third quicker. The
   // empty statement keeps them apart.
-  static GP_INLINE void add_product(Vector* to, Vector left, float right) {
+  static GP_INLINE void add_product(Vector* to, Vector left, Vector right) {
     Vector product = left * right;
 #ifdef __x86_64__
     asm volatile("" : "+v"(product));

@@ -158,7 +158,7 @@ class Panel {
         row_length(a.heads * a.width),
         rows(reinterpret_cast<Vector*>(workspace.rows)),
         table(reinterpret_cast<Vector*>(workspace.table)),
-        terms(workspace.terms),
+        spans(workspace.spans),
         seen(workspace.seen) {}
 
   // These two add the sparse members to z, or overwrite z if the node has no dense one.
@@ -169,11 +169,11 @@ class Panel {
     clear(rows, a.tiles * L);
     for (Size k = 0; k < count; ++k) {
       prefetch_term(least(k + 4, count - 1), a.weight);
-      const Term term = terms[k];
+      const Span term = spans[k];
       Row weight;
-      load(a.weight, term.feature, weight);
+      load(a.weight, term.owner, weight);
       for (Size entry = term.begin; entry < term.end; ++entry) {
-        add_in_memory(rows + Size(patient[entry]) * K, weight, value[entry]);
+        add_in_memory(rows + Size(patient[entry]) * K, weight, value[entry] - Vector{});
       }
     }
     for (Size tile = 0; tile < a.tiles; ++tile) z.store(tile, rows + tile * L * K, has_dense());
@@ -189,17 +189,18 @@ class Panel {
     // The next node's weights arrive meanwhile.
     Size ahead = members.end;
     const Size last = a.member_start[least(members.node + 2, a.nodes)];
-    for (Size tile = 0; tile < a.tiles; ++tile) {
-      for (Size lane = 0; lane < L; ++lane) {
-        if (ahead < last) prefetch_row(a.weight, a.member[ahead++]);
-        Row sum = {};
-        for_bag(tile * L + lane, [&](const Item& item) {
-          add_in_registers(sum, table + Size(item.member) * K, item.value);
-        });
-        GP_EACH(k, K) rows[lane * K + k] = sum[k];
-      }
-      z.store(tile, rows, has_dense());
+    sort_bags();
+    for (Size k = 0; k < a.patients; ++k) {
+      if (ahead < last) prefetch_row(a.weight, a.member[ahead++]);
+      const Span bag = sorted_bag(k);
+      Row sum = {};
+      for_items(bag, [&](const Item& item) {
+        add_in_registers(sum, table + Size(item.member) * K, value_of(item));
+      });
+      GP_EACH(i, K) rows[bag.owner * K + i] = sum[i];
     }
+    clear(rows + a.patients * K, a.tiles * L - a.patients);
+    for (Size tile = 0; tile < a.tiles; ++tile) z.store(tile, rows + tile * L * K, has_dense());
   }
 
   // The dense members and the sparse columns.
@@ -215,12 +216,13 @@ class Panel {
         grad_z.prefetch<K>(patient);
       }
       prefetch_term(least(k + 4, count - 1), a.grad_weight);
-      const Term term = terms[k];
+      const Span term = spans[k];
       Row sum = {};
       for (Size entry = term.begin; entry < term.end; ++entry) {
-        add_in_registers(sum, rows + Size(a.column_patient[entry]) * K, a.column_value[entry]);
+        add_in_registers(sum, rows + Size(a.column_patient[entry]) * K,
+                         a.column_value[entry] - Vector{});
       }
-      add_gradient(term.feature, sum);
+      add_gradient(term.owner, sum);
     }
   }
 
@@ -228,17 +230,17 @@ class Panel {
     Vector* const table = this->table;
     clear(table, members.end - members.sparse);
     Size ahead = members.sparse;
-    for (Size tile = 0; tile < a.tiles; ++tile) {
-      grad_z.load(tile, rows);
-      for (Size lane = 0; lane < L; ++lane) {
-        grad_z.prefetch<K>(tile * L + lane);
-        if (ahead < members.end) prefetch_row(a.grad_weight, a.member[ahead++]);
-        Row grad;
-        GP_EACH(k, K) grad[k] = rows[lane * K + k];
-        for_bag(tile * L + lane, [&](const Item& item) {
-          add_in_memory(table + Size(item.member) * K, grad, item.value);
-        });
-      }
+    for (Size tile = 0; tile < a.tiles; ++tile) grad_z.load(tile, rows + tile * L * K);
+    sort_bags();
+    for (Size k = 0; k < a.patients; ++k) {
+      grad_z.prefetch<K>(k);
+      if (ahead < members.end) prefetch_row(a.grad_weight, a.member[ahead++]);
+      const Span bag = sorted_bag(k);
+      Row grad;
+      GP_EACH(i, K) grad[i] = rows[bag.owner * K + i];
+      for_items(bag, [&](const Item& item) {
+        add_in_memory(table + Size(item.member) * K, grad, value_of(item));
+      });
     }
     for (Size k = a.link_start[members.node]; k < a.link_start[members.node + 1]; ++k) {
       add_row(table + Size(a.links[k].child) * K, table + Size(a.links[k].parent) * K);
@@ -273,17 +275,23 @@ class Panel {
     }
   }
 
+  static GP_INLINE Vector value_of(const Item& item) {
+    std::uint32_t bits;
+    __builtin_memcpy(&bits, &item, sizeof bits);
+    return (Vector)((Words{} + bits) & 0xFFFF0000u);
+  }
+
   static GP_INLINE void clear(Vector* first, Size count) {
     __builtin_memset(first, 0, count * sizeof(Row));
   }
 
   static GP_INLINE void add_row(Vector* to, const Vector* row) { GP_EACH(k, K) to[k] += row[k]; }
 
-  static GP_INLINE void add_in_registers(Row& sum, const Vector* row, float factor) {
+  static GP_INLINE void add_in_registers(Row& sum, const Vector* row, Vector factor) {
     GP_EACH(k, K) sum[k] += row[k] * factor;
   }
 
-  static GP_INLINE void add_in_memory(Vector* to, const Row& row, float factor) {
+  static GP_INLINE void add_in_memory(Vector* to, const Row& row, Vector factor) {
     asm("" : "+r"(to));  // or GCC works out each vector's address afresh
     GP_EACH(k, K) Simd::add_product(to + k, row[k], factor);
   }
@@ -309,16 +317,41 @@ class Panel {
                 [&](Size feature, Vector* row) { add_gradient(feature, row); });
   }
 
+  // Lists the node's bags by size. A loop that is as long as the one before is predicted, and most
+  // bags are so small that a wrong guess of their end would cost more than their terms.
+  GP_INLINE void sort_bags() const {
+    constexpr Size kLargest = 47;
+    const Size patients = a.patients, cohort = a.cohort, *row = a.rows;
+    const Index* start = a.bag_start + members.node * cohort;
+    Span *const sorted = spans, *const given = spans + patients;
+    Index place[kLargest + 2] = {};
+    for (Size patient = 0; patient < patients; ++patient) {
+      const Index* own = start + row[patient];
+      const Span bag = given[patient] = {Index(patient), own[0], own[cohort]};
+      __builtin_prefetch(own + 2 * cohort, 0, 2);
+      ++place[least(bag.end - bag.begin, kLargest) + 1];
+    }
+    for (Size size = 1; size <= kLargest; ++size) place[size] += place[size - 1];
+    for (Size patient = 0; patient < patients; ++patient) {
+      const Span bag = given[patient];
+      sorted[place[least(bag.end - bag.begin, kLargest)]++] = bag;
+    }
+  }
+
+  GP_INLINE Span sorted_bag(Size k) const {
+    const Span later = spans[least(k + 4, a.patients - 1)];
+    __builtin_prefetch(a.items + later.begin);
+    GP_EACH(i, (K * L + 15) / 16) __builtin_prefetch(rows + later.owner * K + i * 16 / L);
+    return spans[k];
+  }
+
   // A patient's bags lie end to end, so the next one's lines are fetched on the way.
   template <class Visit>
-  GP_INLINE void for_bag(Size patient, Visit visit) const {
-    if (patient >= a.patients) return;
-    const Index* start = a.bag_start + members.node * a.cohort + a.rows[patient];
-    const Item *item = a.items + start[0], *const end = a.items + start[a.cohort];
-    __builtin_prefetch(start + 2 * a.cohort);
-    GP_EACH(k, 2) __builtin_prefetch(end + 8 * k, 0, 2);
+  GP_INLINE void for_items(Span bag, Visit visit) const {
+    const Item *item = a.items + bag.begin, *const end = a.items + bag.end;
+    __builtin_prefetch(end + 15, 0, 2);
     for (; item < end; ++item) {
-      __builtin_prefetch(item + 24, 0, 2);
+      __builtin_prefetch(item + 32, 0, 2);
       visit(*item);
     }
   }
@@ -327,19 +360,19 @@ class Panel {
   GP_INLINE Size find_terms() const {
     const Index *member = a.member, *column_start = a.column_start;
     const Size dense = a.dense_features;
-    Term* next = terms;
+    Span* next = spans;
     for (Size slot = members.sparse; slot < members.end; ++slot) {
       const Index feature = member[slot], begin = column_start[feature - dense],
                   end = column_start[feature - dense + 1];
       *next = {feature, begin, end};
       next += end > begin;
     }
-    return next - terms;
+    return next - spans;
   }
 
   GP_INLINE void prefetch_term(Size k, const float* matrix) const {
-    const Term& ahead = terms[k];
-    prefetch_row(matrix, ahead.feature);
+    const Span& ahead = spans[k];
+    prefetch_row(matrix, ahead.owner);
     GP_EACH(i, 4) {
       const Size entry = least(ahead.begin + 16 * i, ahead.end - 1);
       __builtin_prefetch(a.column_patient + entry);
@@ -352,7 +385,7 @@ class Panel {
   const Columns columns;
   const Size row_length;
   Vector *const rows, *const table;
-  Term* const terms;
+  Span* const spans;
   bool* const seen;
 };
 

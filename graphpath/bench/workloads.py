@@ -10,7 +10,7 @@ import torch
 from graphpath.data import Dataset, PathwayNetwork
 from graphpath.evaluation.splits import split_rows
 from graphpath.model import PaperOptions
-from graphpath.model.paper import PaperOptimiser, paper_trainer
+from graphpath.model.paper import paper_trainer
 from graphpath.nn.attention import NEGATIVE_SLOPE
 from graphpath.ops import masked_gat, resolve_backend
 from graphpath.plugin import Training
@@ -61,7 +61,6 @@ class Workloads:
         )
         if contender == "pyg":
             self._swap_in_peer()
-        self.optimiser = PaperOptimiser(self.model, options)
 
     def operator(self) -> None:
         self.model.module.train()
@@ -69,7 +68,7 @@ class Workloads:
         self.attend(self.z).backward(self.grad_out)
 
     def epoch(self) -> None:
-        self.trainer.run(self.optimiser, Schedule(self.options.batch_size, max_epochs=1))
+        self.trainer.run(Schedule(self.options.batch_size, max_epochs=1))
 
     def prediction(self) -> torch.Tensor:
         self.model.module.eval()

@@ -14,7 +14,7 @@ from graphpath.data import as_dense
 from graphpath.features import Inputs
 from graphpath.ops import Batch, Samples
 
-_PATIENTS_AT_ONCE = 160  # keeps a batch's activations in cache
+PATIENTS_AT_ONCE = 160  # keeps a batch's activations in cache
 #: The most cells that are written out at once.
 DENSE_CELLS = 2**21
 
@@ -28,7 +28,7 @@ class Patients(NamedTuple):
     def batch(self, rows: Tensor) -> tuple[Batch, Tensor]:
         return self.samples.batch(rows), self.covariates[rows]
 
-    def chunks(self, size: int = _PATIENTS_AT_ONCE) -> tuple[Tensor, ...]:
+    def chunks(self, size: int = PATIENTS_AT_ONCE) -> tuple[Tensor, ...]:
         return torch.arange(len(self.samples), device=self.covariates.device).split(size)
 
 

@@ -1,23 +1,21 @@
 """Training as Ma and Wang (2024) describe it."""
 
-from typing import cast
-
 import numpy as np
-import torch
-from torch.optim.sgd import sgd
 
 from graphpath.data.matrices import picker
 from graphpath.errors import InputError
 from graphpath.features import Features
 from graphpath.model.fitted import Blueprint, GraphPathModel
-from graphpath.model.fitting import Trainer
-from graphpath.model.input_map import InputMap
+from graphpath.model.fitting import FusedTrainer, Trainer
+from graphpath.model.input_map import PATIENTS_AT_ONCE, InputMap
 from graphpath.model.options import PaperOptions
 from graphpath.model.tuning import Space, tuned
+from graphpath.ops.launch import Descent
 from graphpath.plugin import Training
 from graphpath.training import Objective, Schedule, seeded
 
 _BINARY_CLASS_WEIGHTS = (0.85, 1.5)
+_MOMENTUM = 0.9
 _SEARCHED: Space = {
     "learning_rate": (0.005, 0.1),
     "weight_decay": (0.002, 0.1),
@@ -30,9 +28,7 @@ def fit(training: Training) -> GraphPathModel:
         with seeded(training.seed):
             trainer = paper_trainer(training, options)
             limits = options.max_epochs, options.min_epochs, options.patience, training.epochs
-            trainer.run(
-                PaperOptimiser(trainer.model, options), Schedule(options.batch_size, *limits)
-            )
+            trainer.run(Schedule(options.batch_size, *limits))
         return trainer
 
     model = tuned(attempt, training, _SEARCHED).model
@@ -62,33 +58,7 @@ def paper_trainer(training: Training, options: PaperOptions) -> Trainer:
         one_way=options.one_way,
     )
     model = GraphPathModel(blueprint, input_map, network, training.backend, training.device)
-    return Trainer(model, training, inputs)
-
-
-class PaperOptimiser:
-    """torch's SGD without its class, which takes seconds to import torch's compiler."""
-
-    def __init__(self, model: GraphPathModel, options: PaperOptions) -> None:
-        self.parameters = list(model.module.parameters())
-        self.momenta = [torch.zeros_like(parameter) for parameter in self.parameters]
-        self.options = options
-
-    def zero_grad(self) -> None:
-        for parameter in self.parameters:
-            parameter.grad = None
-
-    @torch.no_grad()
-    def step(self) -> None:
-        moved = [k for k, parameter in enumerate(self.parameters) if parameter.grad is not None]
-        sgd(
-            [self.parameters[k] for k in moved],
-            [cast(torch.Tensor, self.parameters[k].grad) for k in moved],
-            [self.momenta[k] for k in moved],
-            fused=True,
-            lr=self.options.learning_rate,
-            momentum=0.9,
-            weight_decay=self.options.weight_decay,
-            dampening=0.0,
-            nesterov=False,
-            maximize=False,
-        )
+    descent = Descent(options.learning_rate, options.weight_decay, _MOMENTUM)
+    # A batch is less than half as large again as was asked.
+    fused = FusedTrainer.suits(model, max(options.batch_size * 3 // 2, PATIENTS_AT_ONCE))
+    return (FusedTrainer if fused else Trainer)(model, training, inputs, descent)

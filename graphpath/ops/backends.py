@@ -30,7 +30,7 @@ def resolve_backend(
         return "native"
     problem = f"The native kernel cannot be used on {device}: {obstacle}."
     if backend == "native":
-        raise InputError(f"{problem} Reinstall with a compiler, or pass --backend torch.")
+        raise InputError(f"{problem} Reinstall it, or choose the back end 'torch'.")
     warnings.warn(f"{problem} Using the slower PyTorch path.", RuntimeWarning, stacklevel=1)
     return "torch"
 
@@ -41,14 +41,18 @@ def _usable(name: str | torch.device) -> torch.device:
         return torch.zeros(1, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:  # torch raises all three
         reason = str(error).splitlines()[0]
-        raise InputError(f"Cannot use the device {name!s}: {reason}. Try --device cpu.") from error
+        raise InputError(
+            f"Cannot use the device {name!s}: {reason}. Try the device 'cpu'."
+        ) from error
 
 
 def _obstacle(device: torch.device) -> str | None:
     if binary.missing_because or device.type == "cpu":
         return binary.missing_because
-    if device.type != "cuda" or not binary.extension.has_cuda:
-        return f"it was built without {device.type} support"
+    if device.type != "cuda":
+        return f"it has no {device.type} kernels"
+    if not binary.extension.has_cuda:
+        return f"it was built without CUDA, since {binary.extension.no_cuda_because}"
     return disagreement(device)
 
 

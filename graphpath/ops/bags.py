@@ -18,8 +18,10 @@ from torch import Tensor
 from graphpath.ops.batch import Batch, Draw, Samples
 from graphpath.ops.structure import Indices, Membership
 
-#: Past this many terms and bags, batches are sorted one by one instead. A term takes 8 bytes.
+#: Past this many terms and bags, batches are sorted one by one instead. A term takes 4 bytes.
 _MOST_TERMS = 2**24
+#: The bits of a term that name its member. They are 0 in a float32 that is a small whole or half.
+_MEMBER_BITS = 0xFFFF
 #: Parents are chosen from at most this many patients, and among this many members at a time.
 _COMPARED = 1024
 #: The shares of patients in whom a member must be non-zero, and whose terms a parent must save.
@@ -105,6 +107,9 @@ def _arrange(calls: sparse.csr_array, dense: int, membership: Membership) -> Bag
     if not 0 < owners[calls.indices].sum(dtype=np.int64) <= room:
         return None
     terms, links, start = terms_of(calls, dense, membership)
+    values = terms.data.view(np.int32)
+    if np.diff(start).max() > _MEMBER_BITS or (values & _MEMBER_BITS).any():
+        return None
     node = np.repeat(np.arange(membership.nodes), np.diff(start))
     place = (np.arange(len(node)) - start[node]).astype(np.int32)
     bag_start = [
@@ -113,7 +118,7 @@ def _arrange(calls: sparse.csr_array, dense: int, membership: Membership) -> Bag
     ]
     fields = (
         np.column_stack(bag_start),
-        np.column_stack([place[terms.indices], terms.data.view(np.int32)]),
+        values | place[terms.indices],
         np.searchsorted(node[links[0]], np.arange(len(start))),
         place[links.T],
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch  # first, so that the extension shares torch's OpenMP runtime
 
-_INTERFACE = 3
+_INTERFACE = 4
 #: The lane count that selects the CUDA thread grid, on a device or on the host.
 GRID_LANES = 32
 
@@ -14,7 +14,7 @@ def _load() -> tuple[Any, str | None]:
     try:
         module = import_module("_graphpath_native")
     except ImportError as error:
-        return None, f"it was not built or does not load ({error})"
+        return None, f"it was not built, which needs a C++ compiler, or does not load ({error})"
     if module.interface != _INTERFACE:
         return None, "it was built from another version of GraphPath"
     return module, None

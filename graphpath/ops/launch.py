@@ -1,7 +1,7 @@
 """Allocating for the native kernels and calling them. Arguments are already checked."""
 
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -37,6 +37,14 @@ def lanes_for(values: Tensor, most: int = 16) -> int:
     if name not in (kernels := cpu_kernels()):
         raise InputError(f"GRAPHPATH_KERNEL={name} cannot run here. {suggestion(name, kernels)}")
     return kernels[name]
+
+
+class Descent(NamedTuple):
+    """The settings of SGD."""
+
+    learning_rate: float
+    weight_decay: float
+    momentum: float
 
 
 class Launcher:
@@ -117,15 +125,35 @@ class Launcher:
             grad_dense = (grad_dense if scale is None else grad_dense.mul_(scale.T)).T
         return grad_dense, grad_weight
 
+    def descend(
+        self,
+        x: Batch,
+        membership: Membership,
+        grad_z: Tensor,
+        scale: Tensor,
+        velocity: Tensor,
+        descent: Descent,
+    ) -> None:
+        """Like `project_back`, but moves the weight. ``velocity`` is kept times the momentum."""
+        given = {"grad_z": grad_z, "grad_scale": scale, "grad_weight": velocity}
+        given |= {"stepped": self.like, "overflow": self._scratch("overflow", *self.like.shape)}
+        self._projection(x, membership, given, _OWNERS_PER_THREAD, 1, **descent._asdict())
+
     def _scratch(self, role: str, *shape: int) -> Tensor:
         return buffers.scratch(self.like, role, *shape)
 
     def _projection(
-        self, x: Batch, membership: Membership, given: dict[str, Any], piece: int, copies: int
+        self,
+        x: Batch,
+        membership: Membership,
+        given: dict[str, Any],
+        piece: int,
+        copies: int,
+        **numbers: float,
     ) -> None:
         """A thread of the grid walks a ``piece`` of a list, and each piece has ``copies`` sums."""
         dense = x.dense.shape[1]
-        numbers = {"dense_features": dense, "piece": piece, "cohort": 0} | membership.arguments
+        numbers |= {"dense_features": dense, "piece": piece, "cohort": 0} | membership.arguments
         given["weight"] = self.like
         given["packed_dense"] = self._scratch("dense", dense, self.tiles, self.lanes)
         if self.on_grid:

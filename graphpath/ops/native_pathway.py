@@ -10,7 +10,7 @@ from torch.autograd.function import once_differentiable
 from graphpath.ops import binary
 from graphpath.ops.bags import BaggedRows
 from graphpath.ops.batch import Batch
-from graphpath.ops.launch import Launcher, lanes_for
+from graphpath.ops.launch import Descent, Launcher, lanes_for
 from graphpath.ops.settings import Settings
 from graphpath.ops.structure import Graph, Membership
 
@@ -96,43 +96,67 @@ class _Readouts(torch.autograd.Function):
         return *step.project_back(z, ctx.needs_input_grad), *vectors.unbind()
 
 
-class _Scores(torch.autograd.Function):
-    """With one score, a patient's gradients are known but for one factor. So the forward pass
-    finds them while the patient is in cache, and the backward pass only scales and sums them.
+class Scored:
+    """A batch's single scores, with no autograd. The arguments are those of `scores`.
 
-    The small arrays are NumPy's, whose calls cost a fraction of torch's. csrc/arguments.h has the
-    rows of the kernel's report.
+    With one score, a patient's gradients are known but for one factor. So they are found while
+    the patient is in cache, and what is left is to scale and sum them. The small arrays are
+    NumPy's, whose calls cost a fraction of torch's. csrc/arguments.h has the rows of `report`.
     """
 
-    @staticmethod
-    def forward(ctx: Any, task: tuple[Problem, np.ndarray, bool], *tensors: Tensor) -> Tensor:
-        (problem, row, with_gradients), (bias, output_weight) = task, tensors[8:]
+    def __init__(
+        self, problem: Problem, row: np.ndarray, with_gradients: bool, *tensors: Tensor
+    ) -> None:
+        bias, output_weight = tensors[8:]
         step, nodes = _Step(problem, tensors, lanes_for(tensors[4])), problem.graph.nodes
         listed = [np.bincount(row, own) for own in output_weight.numpy(force=True)[:, :, 0]]
         _, heads, width = tensors[4].shape
         merged = heads // len(listed)
         shape = len(listed), nodes + 2 + 3 * merged * width, step.launcher.patients
-        out, z = step.launcher.empty(*shape), step.project()
+        self.step, self.row = step, row
+        self.report, self.grad_z = step.launcher.empty(*shape), step.project()
         step.attend(
             merged=merged,
-            z=z,
-            grad_z=z if with_gradients else None,
+            z=self.grad_z,
+            grad_z=self.grad_z if with_gradients else None,
             bias=bias,
             output_weight=torch.from_numpy(np.array(listed, np.float32)),
-            out=out,
+            out=self.report,
         )
-        ctx.save_for_backward(*tensors, out, z)
-        ctx.problem, ctx.lanes, ctx.row = problem, step.launcher.lanes, row
-        return torch.from_numpy(out.numpy()[:, nodes, :, None].sum(0))
+        self.scores = self.report.numpy()[:, nodes, :, None].sum(0)
+
+    def descend(self, grad: np.ndarray, velocity: Tensor, descent: Descent) -> list[np.ndarray]:
+        """Move the weight by the scores' gradient, and return the later parameters' gradients."""
+        step, scale = self.step, torch.from_numpy(grad)
+        gradients = _small_gradients(step, self.row, self.report, grad)
+        membership = step.problem.membership
+        step.launcher.descend(step.x, membership, self.grad_z, scale, velocity, descent)
+        return gradients
+
+
+def _small_gradients(
+    step: "_Step", row: np.ndarray, report: Tensor, grad: np.ndarray
+) -> list[np.ndarray]:
+    nodes, width = step.problem.graph.nodes, step.launcher.like.shape[2]
+    sums = np.einsum("grp,po->gro", report.numpy(), grad)
+    vectors = sums[:, nodes + 2 :].reshape(-1, 3, width).swapaxes(0, 1).copy()
+    return [*vectors, np.array(sums[:, nodes + 1].sum()), sums.take(row, 1)]
+
+
+class _Scores(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, task: tuple[Problem, np.ndarray, bool], *tensors: Tensor) -> Tensor:
+        scored = Scored(*task, *tensors)
+        ctx.save_for_backward(*tensors, scored.report, scored.grad_z)
+        ctx.problem, ctx.lanes, ctx.row = task[0], scored.step.launcher.lanes, scored.row
+        return torch.from_numpy(scored.scores)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        *tensors, out, grad_z = ctx.saved_tensors
-        step, nodes = _Step(ctx.problem, tensors, ctx.lanes), ctx.problem.graph.nodes
-        sums = np.einsum("grp,po->gro", out.numpy(), grad.numpy(force=True))
-        vectors = sums[:, nodes + 2 :].reshape(-1, 3, tensors[4].shape[2]).swapaxes(0, 1).copy()
-        small = *vectors, np.array(sums[:, nodes + 1].sum()), sums.take(ctx.row, 1)
+        *tensors, report, grad_z = ctx.saved_tensors
+        step = _Step(ctx.problem, tensors, ctx.lanes)
+        small = _small_gradients(step, ctx.row, report, grad.numpy(force=True))
         return *step.project_back(grad_z, ctx.needs_input_grad, grad), *map(torch.from_numpy, small)
 
 

@@ -17,6 +17,7 @@ from graphpath.ops.settings import (
     check_masked,
     check_output,
     check_pathway,
+    dropout_seed,
 )
 from graphpath.ops.structure import Graph, Membership, reach_of
 
@@ -71,7 +72,7 @@ def masked_gat(
     (edges, weights) : (2, edges) and (patients, edges, heads)
         Only with ``return_attention``. The weights are before dropout and carry no gradient.
     """
-    settings = Settings(negative_slope, 0.0, 1.0, dropout, 0.0, _seed(seed, dropout))
+    settings = Settings(negative_slope, 0.0, 1.0, dropout, 0.0, dropout_seed(seed, dropout))
     settings.check()
     check_masked(z, edge_index, att_src, att_dst)
     vectors = att_src, att_dst
@@ -125,7 +126,7 @@ def pathway_gat(
     -----
     The other parameters are those of `masked_gat`.
     """
-    drawn = _seed(seed, edge_dropout or unit_dropout)
+    drawn = dropout_seed(seed, edge_dropout or unit_dropout)
     settings = Settings(negative_slope, residual, neighbour_gain, edge_dropout, unit_dropout, drawn)
     settings.check()
     x, vectors = Batch.of(x), (att_src, att_dst, readout)
@@ -174,7 +175,7 @@ def pathway_logits(
     -----
     The other parameters are those of `pathway_gat`.
     """
-    drawn = _seed(seed, edge_dropout or unit_dropout)
+    drawn = dropout_seed(seed, edge_dropout or unit_dropout)
     settings = Settings(negative_slope, residual, 1.0, edge_dropout, unit_dropout, drawn)
     vectors = att_src, att_dst, readout
     check_output(weight, nodes, bias, output_weight)
@@ -214,9 +215,3 @@ def _is_native(backend: str, values: Tensor) -> bool:
     if backend == "auto" and values.dtype not in (torch.float32, torch.float64):
         return False
     return resolve_backend(backend, values.device) == "native"
-
-
-def _seed(seed: int | None, dropout: float) -> int:
-    if seed is None:
-        seed = int(torch.randint(2**32, ())) if dropout else 0
-    return seed % 2**32

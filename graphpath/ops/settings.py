@@ -34,6 +34,13 @@ def dropout_cut(rate: float) -> int:
     return int(rate * 2**32) - 2**31
 
 
+def dropout_seed(seed: int | None, dropout: float) -> int:
+    """The one given, or one from torch's generator if anything is dropped."""
+    if seed is None:
+        seed = int(torch.randint(2**32, ())) if dropout else 0
+    return seed % 2**32
+
+
 def check_heads(values: Tensor, layout: tuple[str, ...], index: Tensor, *vectors: Tensor) -> None:
     """``values`` ends in (heads, width), and each of ``vectors`` has just that shape."""
     if values.ndim != len(layout) or 0 in values.shape[-2:] or values.layout != torch.strided:

@@ -46,6 +46,27 @@ def train(
     The row numbers come on ``device``, and nothing is sent there or read back within an epoch.
     Randomness comes from torch's CPU generator. Returns ``epoch, train_loss, validation_loss``.
     """
+
+    def step(rows: Tensor) -> Tensor:
+        optimiser.zero_grad()
+        loss = batch_loss(rows)
+        loss.backward()
+        optimiser.step()
+        return loss.detach()
+
+    return run_epochs(module, step, samples, validation_loss, schedule, after_epoch, device)
+
+
+def run_epochs(
+    module: torch.nn.Module,
+    step: Callable[[Tensor], Tensor | float],
+    samples: int,
+    validation_loss: Callable[[], Tensor | float],
+    schedule: Schedule,
+    after_epoch: Callable[[], object] = lambda: None,
+    device: str | torch.device = "cpu",
+) -> pd.DataFrame:
+    """`train`, given a ``step`` that learns from a batch and returns its loss."""
     history = []
     # Equal batches near the asked size: a last batch of one patient would be a step of pure noise.
     batches = max(1, round(samples / schedule.batch_size))
@@ -54,18 +75,13 @@ def train(
     best_state: dict[str, Tensor] = {}
     for epoch in range(1, (schedule.exact_epochs or schedule.max_epochs) + 1):
         module.train()
-        losses = []
-        for rows in torch.randperm(samples).to(device).tensor_split(batches):
-            optimiser.zero_grad()
-            loss = batch_loss(rows)
-            loss.backward()
-            optimiser.step()
-            losses.append(loss.detach() * len(rows))
+        shuffled = torch.randperm(samples).to(device).tensor_split(batches)
+        summed = sum(step(rows) * len(rows) for rows in shuffled)
         after_epoch()
         module.eval()
         with torch.no_grad():
             held_out = float(validation_loss())
-        total = float(torch.stack(losses).sum())
+        total = float(summed)
         if not math.isfinite(total):
             raise InputError(f"Training diverged in epoch {epoch}. Lower the learning rate.")
         history.append((epoch, total / samples, held_out))

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -17,6 +21,36 @@ def test_a_missing_kernel_is_never_silent(monkeypatch):
         assert resolve_backend("auto") == "torch"
     with pytest.raises(InputError, match="it was not built"):
         resolve_backend("native")
+
+
+def test_a_build_without_cuda_says_why(monkeypatch):
+    built = SimpleNamespace(has_cuda=False, no_cuda_because="nvcc was away")
+    monkeypatch.setattr(binary, "extension", built)
+    monkeypatch.setattr(binary, "missing_because", None)
+    monkeypatch.setattr(backends, "_usable", torch.device)
+    with pytest.warns(RuntimeWarning, match="without CUDA, since nvcc was away"):
+        assert resolve_backend("auto", "cuda") == "torch"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="torch lends its threads on Linux")
+def test_without_openmp_the_kernel_has_threads_of_its_own(native):
+    """Loaded before torch, it finds no OpenMP. The calling thread must not do all the work."""
+    assert binary.extension.shares_openmp
+    script = """
+import _graphpath_native, time, torch
+from graphpath.ops import masked_gat
+assert not _graphpath_native.shares_openmp
+z, edges = torch.randn(256, 100, 2, 8), torch.randint(100, (2, 8000))
+outs = []
+for threads in (1, 4):
+    torch.set_num_threads(threads)
+    own, total = time.thread_time(), time.process_time()
+    outs += [masked_gat(z, edges, *z[0, :2], backend="native") for _ in range(10)]
+assert time.thread_time() - own < 0.9 * (time.process_time() - total)
+assert all(torch.equal(out, outs[0]) for out in outs)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize("device", ["gpu", "cuda:99"])

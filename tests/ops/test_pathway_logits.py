@@ -70,6 +70,7 @@ def test_matches_the_steps_taken_apart(
 
 def in_runs(x, dense=DENSE, device="cpu"):
     """Samples whose calls mostly repeat the previous feature's, as copy number does."""
+    x[:, dense:] = (2 * x[:, dense:]).round() / 2
     for feature in range(DENSE + 1, DENSE + CALLS):
         x[:, feature] = x[:, feature - 1].where(torch.rand(len(x)) < 0.9, x[:, feature])
     return Samples(x[:, :dense].numpy(), sparse.csr_array(x[:, dense:].numpy()), device)
@@ -90,6 +91,21 @@ def test_a_draw_stands_for_its_rows(target, agree, heads, width, outputs, dense)
 
     oracle = partial(by_the_reference(x[rows], indices), x[rows, :DENSE].double())
     agree(run, oracle, parameters, target.device)
+    if target.name in ("avx512", "avx2", "baseline"):
+        assert bags._arranged[samples].bags
+
+
+@pytest.mark.parametrize(("value", "members"), [(0.1, 2), (257, 2), (1, 2**16 + 1)])
+def test_a_draw_whose_terms_are_too_long_for_bags(value, members):
+    _, (_, edges), (_, *rest) = problem(patients=3, heads=1, width=2)
+    x, weight = torch.zeros(3, members), torch.randn(members, 1, 2) / value
+    x[1, -1] = value
+    pairs = torch.stack([torch.arange(members), torch.zeros(members, dtype=torch.long)])
+    draw = Draw(Samples(x[:, :0].numpy(), sparse.csr_array(x.numpy())), torch.arange(3))
+    drawn, plain = (
+        pathway_logits(given, weight, pairs, edges, NODES, *rest) for given in (draw, x)
+    )
+    torch.testing.assert_close(drawn, plain)
 
 
 def test_a_draw_whose_stored_values_are_all_zero():

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import torch
 from scipy import sparse
+from torch.optim.sgd import sgd
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
@@ -21,10 +22,11 @@ from graphpath import load_dataset, load_network
 from graphpath.data import Outcome
 from graphpath.model import DefaultOptions, PaperOptions, attending, fitting
 from graphpath.model.attention import Subgraph
-from graphpath.model.paper import PaperOptimiser, paper_trainer
+from graphpath.model.paper import paper_trainer
 from graphpath.ops import Samples, backends, binary, pathway_gat
 from graphpath.plugin import Context, Training
-from graphpath.training import Objective, Schedule, train
+from graphpath.training import Objective, Schedule, loop, train
+from graphpath.training.loop import run_epochs
 
 aten = torch.ops.aten
 
@@ -91,8 +93,7 @@ def simulated():
 def paper(device, backend):
     options = PaperOptions()
     training = Training(*simulated(), options, backend=backend, device=device)
-    trainer = paper_trainer(training, options)
-    trainer.run(PaperOptimiser(trainer.model, options), Schedule(30, 2))
+    paper_trainer(training, options).run(Schedule(30, 2))
 
 
 def default(device, backend, classes=("a", "b")):
@@ -133,14 +134,11 @@ def watch(monkeypatch):
     def run(fit, device, backend, begin, end, stall=lambda loss: None):
         losses = []
 
-        def watched(module, optimiser, samples, batch_loss, check, schedule, _, device):
-            if torch.device(device).type == "meta":  # the fused optimisers refuse it
-                optimiser = torch.optim.SGD(module.parameters(), 0.05, 0.9, weight_decay=0.05)
-
+        def watched(module, learn, samples, check, schedule, after_epoch=None, device="cpu"):
             def step(rows):
                 if len(losses) == 3:
                     begin()
-                losses.append(batch_loss(rows))
+                losses.append(learn(rows))
                 stall(losses[-1])
                 return losses[-1]
 
@@ -148,10 +146,17 @@ def watch(monkeypatch):
                 if len(losses) == 6:
                     end()
 
-            return train(module, optimiser, samples, step, check, schedule, after, device)
+            return run_epochs(module, step, samples, check, schedule, after, device)
 
-        for model in (attending, fitting):
-            monkeypatch.setattr(model, "train", watched)
+        def plain_train(module, _, *others):
+            optimiser = torch.optim.SGD(module.parameters(), 0.05, 0.9, weight_decay=0.05)
+            return train(module, optimiser, *others)
+
+        for module in (loop, fitting):
+            monkeypatch.setattr(module, "run_epochs", watched)
+        if device == "meta":  # the fused optimisers refuse it
+            monkeypatch.setattr(attending, "train", plain_train)
+            monkeypatch.setattr(fitting, "sgd", lambda *a, fused, **k: sgd(*a, foreach=False, **k))
         fit(device, backend)
         assert len(losses) == 6
 
