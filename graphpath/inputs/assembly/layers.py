@@ -100,11 +100,16 @@ def with_samples(
 
 def describe(name: str, layer: Layer, in_pathways: np.ndarray, context: Context) -> None:
     assert layer.kind
-    others = "" if in_pathways.all() else f" (not {examples(layer.genes[~in_pathways])})"
+    noun, outside = "features" if layer.targets else "genes", layer.genes[~in_pathways]
     context.tell(
         f"{name}: {layer.assayed.sum():,} samples; {in_pathways.sum():,} of {len(layer.genes):,} "
-        f"{'features' if layer.targets else 'genes'} matched to a pathway{others}; "
-        f"{KINDS[layer.kind]} (kind.{name}={layer.kind})."
+        f"{noun} matched to a pathway; {KINDS[layer.kind]} (kind.{name}={layer.kind})."
+        + (
+            f" The other {len(outside):,} ({examples(outside)}) are kept, and the default model "
+            f"uses them as single {noun}."
+            if len(outside)
+            else ""
+        )
     )
     stand_in = "0 (no alteration)" if layer.kind in ("calls", "copies") else "the training mean"
     if not layer.assayed.all():
