@@ -1,22 +1,19 @@
 """Tables that split each patient's logit among pathways, and among genes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from graphpath.data import Cohort, PathwayNetwork
-from graphpath.features.encoding import LayerEncoding
-from graphpath.findings.changes import WORDS, readable, symbols, values_at
+from graphpath.data import Cohort
+from graphpath.model.nodes import OTHER_GENES
 from graphpath.plugin.settings import ExplainOptions
 from graphpath.training.explanation import Explanation
 
 _ATTRIBUTIONS_AT_ONCE = 20_000_000
 _FEWEST_AT_ONCE, _MOST_AT_ONCE = 32, 512
 _MOST_CLASSES_IN_FULL, _LIKELIEST_CLASSES = 5, 2
-_OTHER_GENES = "(other genes)"
-#: A pathway's row names up to three of its genes that are among the patient's ten largest.
-_GENES_NAMED, _GENES_CONSIDERED = 3, 10
 
 
 def chunks(cohort: Cohort, classes: Sequence[str], models: int = 1) -> list[np.ndarray]:
@@ -29,9 +26,19 @@ def chunks(cohort: Cohort, classes: Sequence[str], models: int = 1) -> list[np.n
 
 
 def patient_tables(
-    explanations: Sequence[Explanation], classes: Sequence[str], options: ExplainOptions
+    explanations: Sequence[Explanation],
+    classes: Sequence[str],
+    options: ExplainOptions,
+    offset: float = 0,
 ) -> dict[str, pd.DataFrame]:
-    """``patient_pathways`` and ``patient_genes``, from the mean of explanations of one cohort."""
+    """``patient_pathways`` and ``patient_genes``, from the mean of explanations of one cohort.
+
+    ``offset`` is what is taken from a risk to make its score, so that the terms sum to the score.
+    """
+    explanations = [
+        replace(each, logits=each.logits - offset, constant=each.constant - offset)
+        for each in explanations
+    ]
     logits = np.mean([each.logits for each in explanations], axis=0)
     samples, outputs = _likeliest(logits, options.classes)
     cases = pd.DataFrame({"sample": explanations[0].samples[samples]})
@@ -53,37 +60,9 @@ def patient_tables(
         [(each.features, each.attributions[samples, :, outputs, None]) for each in explanations]
     )
     blocks, layers = pd.factorize(features["layer"])
-    rest = pd.DataFrame({"layer": layers, "gene": _OTHER_GENES})
+    rest = pd.DataFrame({"layer": layers, "gene": OTHER_GENES})
     genes, kept = _largest(cases, features, values, options.genes, blocks, rest)
     return {"patient_pathways": pathways, "patient_genes": genes.assign(attribution=kept[:, 0])}
-
-
-def with_values(
-    tables: Mapping[str, pd.DataFrame],
-    cohort: Cohort,
-    network: PathwayNetwork,
-    scales: Mapping[str, LayerEncoding],
-    unmeasured: Iterable[str],
-) -> dict[str, pd.DataFrame]:
-    """The patients' tables in the cohort's order, with what was measured in each patient.
-
-    A continuous value is high if it is above its gene's centre in ``scales``.
-    """
-    pathways, genes = (
-        table.iloc[cohort.samples.get_indexer(table["sample"]).argsort(kind="stable")].reset_index(
-            drop=True
-        )
-        for table in (tables["patient_pathways"], tables["patient_genes"])
-    )
-    genes = genes.join(_gene_values(genes, cohort, scales))
-    is_pathway = pathways["kind"] == "pathway"
-    value = _covariate_values(pathways, cohort)
-    value[is_pathway] = _pathway_values(pathways[is_pathway], genes, cohort, network)
-    pathways = pathways.assign(
-        no_measured_gene=is_pathway & pathways["pathway"].isin(unmeasured), value=value
-    )
-    genes["gene"] = symbols(genes["gene"], cohort)
-    return {"patient_pathways": pathways, "patient_genes": genes}
 
 
 def _likeliest(logits: np.ndarray, count: int | None) -> tuple[np.ndarray, np.ndarray]:
@@ -160,66 +139,3 @@ def _largest(
     ]
     table = pd.concat([part.reset_index(drop=True) for part in labels], axis=1)
     return table, kept.reshape(len(table), values.shape[2])
-
-
-def _gene_values(
-    genes: pd.DataFrame, cohort: Cohort, scales: Mapping[str, LayerEncoding]
-) -> pd.DataFrame:
-    """``value`` in words, and the ``measurement`` itself, for each row."""
-    rows = cohort.samples.get_indexer(genes["sample"])
-    words = np.where(genes["gene"] == _OTHER_GENES, "", "unmeasured").astype(object)
-    measurements = np.full(len(genes), np.nan, np.float32)
-    for name, (sort, layer) in readable(cohort).items():
-        own = np.flatnonzero(genes["layer"] == name)
-        names = genes["gene"].iloc[own]
-        measurements[own] = values_at(cohort.layers[name], rows[own], names)
-        values = values_at(layer, rows[own], names)
-        if sort == "continuous":
-            centres = pd.Series(scales[name].centre, scales[name].genes, dtype=np.float32)
-            values -= centres.reindex(names).to_numpy()
-        for word, cases in zip(WORDS[sort], (values > 0, values < 0, values == 0), strict=True):
-            words[own[cases]] = word
-    return pd.DataFrame({"value": words, "measurement": measurements})
-
-
-def _pathway_values(
-    pathways: pd.DataFrame, genes: pd.DataFrame, cohort: Cohort, network: PathwayNetwork
-) -> np.ndarray:
-    """For each row, its genes that weigh most for that patient, with her values."""
-    keys = [key for key in ("sample", "class") if key in pathways]
-    genes = genes[(genes["gene"] != _OTHER_GENES) & (genes["attribution"] != 0)]
-    genes = genes.assign(place=genes.groupby(keys).cumcount())
-    genes = genes[genes["place"] < _GENES_CONSIDERED]
-    texts, named = np.full(len(pathways), "", dtype=object), np.zeros(len(pathways), int)
-    if genes.empty or pathways.empty:
-        return texts
-    cases = pathways.groupby(keys, sort=False).ngroup().to_numpy()
-    known = pd.MultiIndex.from_frame(pathways[keys].drop_duplicates())
-    listed = np.full((len(known), _GENES_CONSIDERED), -1)
-    owners = known.get_indexer(pd.MultiIndex.from_frame(genes[keys]))
-    listed[owners, genes["place"]] = np.arange(len(genes))
-    features = genes.groupby(["layer", "gene"], sort=False).ngroup().to_numpy()
-    members = cohort.membership(network, genes[["layer", "gene"]].drop_duplicates())
-    members.sort_indices()
-    phrases = symbols(genes["gene"], cohort) + " " + genes["value"].to_numpy(object)
-    columns = network.ids.get_indexer(pathways["pathway"])
-    for candidates in listed.T:
-        rows = np.flatnonzero((candidates[cases] >= 0) & (named < _GENES_NAMED))
-        if len(rows):
-            rows = rows[members[features[candidates[cases[rows]]], columns[rows]] > 0]
-            texts[rows] += np.where(named[rows], ", ", "") + phrases[candidates[cases[rows]]]
-            named[rows] += 1
-    return texts
-
-
-def _covariate_values(pathways: pd.DataFrame, cohort: Cohort) -> np.ndarray:
-    texts = np.full(len(pathways), "", dtype=object)
-    terms = pathways[pathways["kind"] == "covariate"]
-    # The longest name comes last, and so wins where one column's name begins another's.
-    for column in sorted(cohort.covariates, key=lambda name: len(str(name))):
-        own = terms[(terms["name"] == str(column)) | terms["name"].str.startswith(f"{column}=")]
-        texts[own.index] = [
-            "unmeasured" if pd.isna(value) else value if isinstance(value, str) else f"{value:g}"
-            for value in cohort.covariates.loc[own["sample"], column]
-        ]
-    return texts

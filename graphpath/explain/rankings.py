@@ -14,7 +14,6 @@ from graphpath.findings.loci import COLUMNS, twins
 from graphpath.findings.pathways import named_pathways, pathway_table
 
 _PAPER_TOP_PATHWAYS = 20
-_GENES_PER_CLASS = 2_000
 
 
 class Credit:
@@ -70,16 +69,16 @@ def rank_pathways(evidence: Evidence, credit: Credit, summaries: Sequence[Summar
     sizes = by_fit("size").max(axis=0).astype(int)
     weights = pd.Series(by_fit("weight").mean(axis=0))
     importance = _node_importance(summaries, network).mean(axis=2)
-    leading, _ = _leading_change(_pathway_effects(catalogue, credit), catalogue)
+    # Squared, since independent genes add their variances to a pathway's.
+    table = pathway_table(evidence, credit.importance**2)
+    leading = _change_of(table["lead_gene"].sort_index(), catalogue, credit)
     used = _stability(importance, leading).assign(
         own_share=1 - neighbour_share,
         neighbour_share=neighbour_share,
         paper_weight=weights,
         paper_rank=_ranks(weights),
     )
-    # Squared, since independent genes add their variances to a pathway's.
-    table = pathway_table(evidence, credit.importance**2).join(used)
-    return table.assign(size=pd.Series(sizes), no_measured_gene=pd.Series(sizes == 0))
+    return table.join(used).assign(size=pd.Series(sizes), no_measured_gene=pd.Series(sizes == 0))
 
 
 def rank_loci(loci: pd.DataFrame, catalogue: Catalogue, credit: Credit) -> pd.DataFrame:
@@ -131,7 +130,6 @@ def pathways_by_class(
 ) -> pd.DataFrame:
     catalogue = evidence.catalogue
     importance = _node_importance(summaries, catalogue.network).mean(axis=0)
-    effects = _pathway_effects(catalogue, credit)
     of_genes = np.sum([*credit.by_layer.values()], axis=0)
     tested = tests(evidence.sets, over=(0, 3))
     smallest = np.nan_to_num(evidence.sets, nan=1).min(axis=(0, 3))
@@ -139,7 +137,7 @@ def pathways_by_class(
     for output, name in enumerate(catalogue.dataset.outcome.classes):
         leads = lead_genes(catalogue.members, of_genes[:, output] ** 2, catalogue.names)
         parts = [
-            _leading_change(effects, catalogue, output)[0],
+            _change_of(leads["lead_gene"], catalogue, credit, output),
             tested.iloc[output :: catalogue.outputs].reset_index(drop=True),
             leads["lead_gene"],
             pathways["group"],
@@ -155,7 +153,7 @@ def genes_by_class(evidence: Evidence, credit: Credit) -> pd.DataFrame:
     for output, name in enumerate(catalogue.dataset.outcome.classes):
         changes = _gene_changes(evidence, credit, output).assign(locus=catalogue.bands)
         table = _for_class(name, names, importance[:, output], [changes])
-        tables.append(table[table["importance"] > 0].head(_GENES_PER_CLASS))
+        tables.append(table[table["importance"] > 0])
     return pd.concat(tables)
 
 
@@ -191,8 +189,13 @@ def _node_importance(summaries: Sequence[Summary], network: PathwayNetwork) -> n
     return np.array([by_output(each["nodes"])[: len(network.ids)] for each in summaries], float)
 
 
-def _pathway_effects(catalogue: Catalogue, credit: Credit) -> np.ndarray:
-    return np.stack([catalogue.members.T @ effects for effects in credit.effects])
+def _change_of(
+    leads: pd.Series, catalogue: Catalogue, credit: Credit, output: int | None = None
+) -> pd.DataFrame:
+    """Each pathway's change is that of its lead gene, which stands beside it."""
+    positions = {name: position for position, name in enumerate(catalogue.names)}
+    genes = leads.map(positions).fillna(-1).to_numpy(int)
+    return _leading_change(credit.effects[:, genes] * (genes >= 0)[:, None], catalogue, output)[0]
 
 
 def _for_class(

@@ -5,6 +5,7 @@ import pandas as pd
 
 from graphpath.data import Dataset
 from graphpath.explain.patients import chunks, patient_tables
+from graphpath.explain.values import GENES_CONSIDERED
 from graphpath.findings.changes import CHANGES, Layers, readable
 from graphpath.plugin.settings import ExplainOptions
 from graphpath.training import Explainer, Explanation
@@ -12,12 +13,14 @@ from graphpath.training import Explainer, Explanation
 Summary = dict[str, pd.DataFrame]
 
 _MOST_SAMPLES = 2_000
-_LISTED = ExplainOptions(genes=10)
+_LISTED = ExplainOptions(genes=GENES_CONSIDERED)
 #: The frames whose float columns are means over samples. Those named by a number are outputs.
 _MEANS = ("nodes", "features", "effects", "covariates", "attention")
 
 
-def summarise(explain: Explainer, test: Dataset, patients: bool = True) -> Summary:
+def summarise(
+    explain: Explainer, test: Dataset, patients: bool = True, offset: float = 0
+) -> Summary:
     """One fit's share of the rankings and, with ``patients``, of the patients' tables."""
     cohort, classes = test.cohort, test.outcome.classes
     if len(cohort) > _MOST_SAMPLES:
@@ -28,7 +31,9 @@ def summarise(explain: Explainer, test: Dataset, patients: bool = True) -> Summa
     for rows in chunks(cohort, classes):
         explanation = explain(cohort.take(rows))
         part = _means(explanation, _taken(layers, rows))
-        parts.append(part | patient_tables([explanation], classes, _LISTED) if patients else part)
+        if patients:
+            part |= patient_tables([explanation], classes, _LISTED, offset)
+        parts.append(part)
         shares.append(len(rows) / len(cohort))
     summary = {}
     for name in parts[0]:

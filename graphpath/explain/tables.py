@@ -7,8 +7,9 @@ import pandas as pd
 from graphpath.data import Cohort, Dataset, PathwayNetwork
 from graphpath.explain import rankings
 from graphpath.explain.embedding import tsne_table
-from graphpath.explain.patients import chunks, patient_tables, with_values
+from graphpath.explain.patients import chunks, patient_tables
 from graphpath.explain.summary import Summary, summarise
+from graphpath.explain.values import Burden, with_values
 from graphpath.features.encoding import LayerEncoding
 from graphpath.findings.evidence import Catalogue, Evidence
 from graphpath.findings.leading import tables_of
@@ -42,7 +43,7 @@ def explanation_tables(
         }
         unmeasured = tables["pathways"].query("no_measured_gene")["pathway"]
         held_out = {name: _first_held_out(summaries, name) for name in _OF_PATIENTS}
-        tables |= with_values(held_out, dataset.cohort, network, scales, unmeasured)
+        tables |= with_values(held_out, dataset.cohort, network, scales, unmeasured, {})
     return tables
 
 
@@ -62,15 +63,17 @@ def explain_patients(
     classes: Sequence[str],
     scales: Mapping[str, LayerEncoding],
     options: ExplainOptions,
+    burdens: Mapping[str, Burden] | None = None,
+    offset: float = 0,
 ) -> dict[str, pd.DataFrame]:
     """``patient_pathways`` and ``patient_genes`` for new patients, by the mean of some fits.
 
-    ``scales`` are those of the continuous layers in training.
+    ``scales`` are those of the continuous layers in training, and ``burdens`` of its calls.
     """
     parts = []
     for rows in chunks(cohort, classes, len(explainers)):
         explanations = [explain(cohort.take(rows)) for explain in explainers]
-        parts.append(patient_tables(explanations, classes, options))
+        parts.append(patient_tables(explanations, classes, options, offset))
     tables = {name: pd.concat(part[name] for part in parts) for name in _OF_PATIENTS}
     features = pd.DataFrame(
         [(name, gene) for name, layer in cohort.layers.items() for gene in layer.genes],
@@ -78,7 +81,8 @@ def explain_patients(
     )
     sizes = cohort.membership(network, features).sum(axis=0)
     trained = explanations[0].nodes["size"].to_numpy()[: len(sizes)]
-    return with_values(tables, cohort, network, scales, network.ids[(sizes == 0) | (trained == 0)])
+    unmeasured = network.ids[(sizes == 0) | (trained == 0)]
+    return with_values(tables, cohort, network, scales, unmeasured, burdens or {})
 
 
 def _ranking_tables(

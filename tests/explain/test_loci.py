@@ -127,6 +127,9 @@ def test_a_locus_keeps_all_its_genes_and_leads_with_the_one_that_is_pointed_to(p
         tables = cohort_tables(Dataset(cohort, outcome, ids.to_numpy()), NETWORK)
     listed = tables["loci"].query("locus == '10q'")["genes"].iloc[0].split(", ")
     assert listed[0] == "PTEN" and len(listed) == (arms == "10q").sum() > 100
+    loss = tables["loci"].query("locus == '10q' and change == 'loss'")
+    for name, share in zip(loss["class"], loss["class_frequency"], strict=True):
+        assert share == pytest.approx(lost["10q"][classes == "abc".index(name)].mean())
     printed = [line.split()[1] for line in brief(tables) if line.startswith("Locus")]
     assert sorted(printed) == ["10q", "19q", "1p"]
 
@@ -145,6 +148,7 @@ def test_a_new_patients_values_are_put_in_words(dataset, linear_model):
     explanation = replace(
         whole,
         features=features,
+        contributions=np.ones_like(whole.contributions),
         attributions=np.arange(12.0, 0, -1).reshape(1, 12, 1),
         covariates=("age", "site=north"),
         covariate_contributions=np.ones((1, 2, 1)),

@@ -178,9 +178,40 @@ def test_a_patients_rows_carry_her_own_values(run):
     expected = [calls.at[row.sample, f"cna:{row.gene}"] for row in rows.itertuples()]
     assert rows["measurement"].tolist() == expected
     assert rows["value"].tolist() == [words[call] for call in expected]
-    p20 = run.patient_pathways.query("pathway == 'p20'")
-    leading = [f"g082 {words[call]}" for call in calls.loc[p20["sample"], "cna:g082"]]
-    assert p20["value"].str.split(", ").str[0].tolist() == leading
+
+
+def test_a_term_names_the_genes_that_push_it_its_own_way(network, make_dataset, linear_model):
+    dataset = make_dataset(40)
+    model = linear_model(network, dataset)
+    model.weights[:-20], model.weights[-1] = 0, 0.05  # few enough for all to be considered
+
+    def explain(cohort):
+        found = model.explain(cohort)
+        names = found.nodes["pathway"].replace("(burden)", "(other genes)")
+        return replace(found, nodes=found.nodes.assign(pathway=names))
+
+    options = ExplainOptions(genes=0, pathways=2)
+    terms, genes = explain_patients([explain], dataset.cohort, network, (), {}, options).values()
+    holders = network.membership.groupby("gene")["pathway"].agg(set).to_dict()
+    genes = genes[genes["attribution"] != 0]
+    for sample, own in terms.groupby("sample"):
+        hers = list(genes[genes["sample"] == sample].itertuples())
+        for term in own[own["kind"] != "constant"].itertuples():
+            pushes = {}
+            for gene in hers:
+                held = holders.get(gene.gene, {"(other genes)"})
+                within = held - {*own["pathway"]} if term.kind == "other" else held & {term.pathway}
+                push = gene.attribution * len(within) / len(held) * np.sign(term.contribution)
+                pushes[f"{gene.gene} {gene.value}"] = push
+            wanted = sorted((push for push in pushes.values() if push > 0), reverse=True)[:3]
+            assert [pushes[name] for name in term.value.split(", ") if name] == wanted
+    assert (terms[terms["value"] != ""]["kind"].value_counts() > 10).sum() == 3
+
+
+def test_a_pathways_change_is_its_lead_genes(run):
+    led = run.pathways.dropna(subset="lead_gene")
+    of_genes = run.genes.set_index("gene").loc[led["lead_gene"], ["change", "direction"]]
+    assert led[["change", "direction"]].to_numpy().tolist() == of_genes.to_numpy().tolist()
 
 
 def test_attention_is_named_and_tsne_marks_the_held_out(run):
