@@ -12,6 +12,7 @@ from graphpath.evaluation.survival import Baseline, cox, kaplan_meier
 
 _MOST_BINS, _FEWEST_IN_A_BIN = 10, 20
 _SUREST = 1e-6
+Z_95 = 1.96
 _COLUMNS = ["class", "bin", "samples", "predicted", "observed", "low", "high"]
 
 
@@ -20,12 +21,14 @@ def calibration(outcome: Outcome, scores: np.ndarray) -> tuple[pd.DataFrame, dic
 
     A slope of 1 and an intercept of 0 are ideal. The intercept is that of a line of slope 1. For
     classes both are on the logit scale, and with several they are means, each against the rest.
+    The slope has Wald's 95% interval; that of a mean takes the classes' mean error, to be safe.
     """
     if outcome.task == "regression":
         truth = outcome.values
         rows = [("", *each, *_mean(truth[among])) for among, each in _bins(scores)]
-        slope = linregress(scores, truth).slope if np.ptp(scores) else np.nan
-        return pd.DataFrame(rows, columns=_COLUMNS), _line(slope, np.mean(truth - scores))
+        line = linregress(scores, truth) if np.ptp(scores) else None
+        slope = (line.slope, line.stderr) if line else (np.nan, np.nan)
+        return pd.DataFrame(rows, columns=_COLUMNS), _line(*slope, np.mean(truth - scores))
     is_binary = outcome.task == "binary"
     columns = {1: scores} if is_binary else dict(enumerate(scores.T))
     tables, lines = [], []
@@ -34,7 +37,7 @@ def calibration(outcome: Outcome, scores: np.ndarray) -> tuple[pd.DataFrame, dic
         tables.append(observed_shares(truth, column, name))
         if 0 < truth.sum() < len(truth):
             lines.append(_logistic_line(truth, column))
-    return pd.concat(tables), _line(*(np.mean(lines, axis=0) if lines else (np.nan, np.nan)))
+    return pd.concat(tables), _line(*(np.mean(lines, axis=0) if lines else [np.nan] * 3))
 
 
 def observed_shares(is_case: np.ndarray, scores: np.ndarray, name: str = "") -> pd.DataFrame:
@@ -59,9 +62,9 @@ def survival_calibration(
         then = 1 - curve[curve["time"] <= time].iloc[-1]
         rows.append(("", *each, then["survival"], then["high"], then["low"]))
     hazards = np.interp(risks, baseline.risks, baseline.log_hazards)
-    slope = cox(times, events, hazards[:, None]).coefficients[0] if np.ptp(hazards) else np.nan
-    table = pd.DataFrame(rows, columns=_COLUMNS).assign(time=time)
-    return table, {"calibration_slope": float(slope)}
+    fit = cox(times, events, hazards[:, None]) if np.ptp(hazards) else None
+    slope = (fit.coefficients[0], fit.covariance[0, 0] ** 0.5) if fit else (np.nan, np.nan)
+    return pd.DataFrame(rows, columns=_COLUMNS).assign(time=time), _slope(*slope)
 
 
 def share(hits: np.ndarray, patients: int | None = None) -> tuple[float, float, float]:
@@ -85,15 +88,24 @@ def _mean(values: np.ndarray) -> tuple[float, float, float]:
     return values.mean(), values.mean() - reach, values.mean() + reach
 
 
-def _logistic_line(truth: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
+def _logistic_line(truth: np.ndarray, scores: np.ndarray) -> tuple[float, float, float]:
+    """The slope, its standard error, and the intercept."""
     logits = logit(scores.clip(_SUREST, 1 - _SUREST))
     intercept = brentq(lambda shift: expit(logits + shift).mean() - truth.mean(), -50, 50)
     if not np.ptp(logits):
-        return np.nan, intercept
+        return np.nan, np.nan, intercept
     # Hardly penalised, so that a slope stays finite where the scores separate the classes.
-    fit = LogisticRegression(C=1e4, tol=1e-8, max_iter=500)
-    return fit.fit(logits[:, None] / logits.std(), truth).coef_[0, 0] / logits.std(), intercept
+    column = logits[:, None] / logits.std()
+    fit = LogisticRegression(C=1e4, tol=1e-8, max_iter=500).fit(column, truth)
+    weights = fit.predict_proba(column).prod(axis=1)
+    information = weights @ (logits - np.average(logits, weights=weights)) ** 2
+    return fit.coef_[0, 0] / logits.std(), information**-0.5, intercept
 
 
-def _line(slope: float, intercept: float) -> dict[str, float]:
-    return {"calibration_slope": float(slope), "calibration_intercept": float(intercept)}
+def _slope(slope: float, error: float) -> dict[str, float]:
+    ends = {"": 0, "_low": -Z_95, "_high": Z_95}
+    return {f"calibration_slope{end}": float(slope + z * error) for end, z in ends.items()}
+
+
+def _line(slope: float, error: float, intercept: float) -> dict[str, float]:
+    return _slope(slope, error) | {"calibration_intercept": float(intercept)}

@@ -11,12 +11,12 @@ import pandas as pd
 from graphpath.evaluation.metrics import metric_name
 from graphpath.explain import FDR
 from graphpath.plugin.context import Note
-from graphpath.report import payload, summary, words
+from graphpath.report import payload, summary, validation, words
 from graphpath.report.figures import write_figures
 from graphpath.report.methods import CONTROLS, methods, references, what_was_fitted
 from graphpath.report.plots.style import colour
 from graphpath.report.results import RunOrFolder, RunView
-from graphpath.store.performance import Performance, account, is_proven
+from graphpath.store.performance import Performance, account, is_proven, performance_of
 
 _STRONGEST_LINKS = 10
 #: Attention below this multiple of an even share is as good as even.
@@ -36,10 +36,11 @@ def write_report(folder: Path) -> Path:
             lambda most: (
                 _outcome(results)
                 | payload.rankings(results, most)
-                | payload.patients(scores, terms, genes, most["patients"])
+                | payload.patients(results, scores, terms, genes, most["patients"])
             )
         ),
-        has_terms=not terms.empty,
+        model=results.lead,
+        **_trust(performance_of(results, results.lead)[-1:]),
         attention=_strongest_attention(results["attention"]),
         methods=methods(results),
         references=references(results),
@@ -63,13 +64,15 @@ def write_patients(
 ) -> Path:
     """Write the page of new patients, from the three tables of ``predict --explain``."""
     results = RunView.of(run)
-    scores = _with_sets_in_words(scores.drop(columns="model_performance"), results)
+    scores = scores.drop(columns="model_performance")
     scores, pathways, genes = (results.in_words(table) for table in (scores, pathways, genes))
     scores = scores.astype(dict.fromkeys(scores.filter(regex="^rank"), float))
     if results.task == "binary" and threshold is not None:
         scores = scores.assign(threshold=threshold)
     data = payload.fitting(
-        lambda most: _outcome(results) | payload.patients(scores, pathways, genes, most["patients"])
+        lambda most: (
+            _outcome(results) | payload.patients(results, scores, pathways, genes, most["patients"])
+        )
     )
     page = render(
         "patients.html",
@@ -77,25 +80,15 @@ def write_patients(
         data=data,
         scores=scores,
         model=model,
-        performance=account(performance),
-        is_proven=is_proven(performance),
+        **_trust(performance),
         notes=list(notes),
-        has_terms=True,
     )
     path.write_text(page, encoding="utf-8")
     return path
 
 
-def _with_sets_in_words(scores: pd.DataFrame, results: RunView) -> pd.DataFrame:
-    """``prediction_set`` is kept only where it holds more than the call."""
-    if "prediction_set" not in scores:
-        return scores
-    unsure = scores["prediction_set"].mask(scores["prediction_set"] == scores["prediction"])
-    worded = {
-        joined: " or ".join(results.names.get(name, name) for name in joined.split("|"))
-        for joined in unsure.dropna().unique()
-    }
-    return scores.assign(prediction_set=unsure.map(worded))
+def _trust(performance: Sequence[Performance]) -> dict[str, Any]:
+    return {"performance": account(performance), "is_proven": is_proven(performance)}
 
 
 def summary_html(run: RunOrFolder) -> str:
@@ -124,6 +117,7 @@ def _environment() -> jinja2.Environment:
         "CONTROLS": CONTROLS,
         "REVERSED": words.REVERSED,
         "summary": summary,
+        "validation": validation,
         "what_was_fitted": what_was_fitted,
         "interval": words.interval,
         "colour": colour,

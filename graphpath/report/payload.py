@@ -9,7 +9,9 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from graphpath.genes.positions import gene_positions
+from graphpath.model.nodes import OTHER_GENES
 from graphpath.report.layout import place
+from graphpath.report.reasons import reasons, with_doubts
 from graphpath.report.results import RunView
 from graphpath.store.description import measured_genes
 
@@ -20,15 +22,14 @@ _MOST_BYTES = 6_500_000
 _MOST = {
     "pathways": 40_000,
     "genes": 30_000,
-    "loci": 4_000,
+    "loci": 20_000,
     "members": 400_000,
     "edges": 100_000,
-    "by_class": 8_000,
+    "by_class": 60_000,
     "patients": 10_000,
 }
 _MOST_EDGES_DRAWN = 8000
 _MAP = np.array([700, 520])
-_TERMS_OF_A_PATIENT = 10
 _RANKED = ["rank", "importance", "change", "direction", "reversed", "p_value", "fdr"]
 _STABILITY = ["rank_low", "rank_high", "top_ten_frequency"]
 _COLUMNS = {
@@ -38,7 +39,7 @@ _COLUMNS = {
         *("test_change", "test_direction", "activity_fdr", "activity_layer", "activity_direction"),
     ],
     "genes": ["gene", *_RANKED, *_STABILITY, "locus", "shared_with", "pathways"],
-    "loci": ["class", "locus", *_RANKED, "genes", "scale", "size", "frequency"],
+    "loci": ["class", "locus", *_RANKED, "genes", "scale", "size", "frequency", "class_frequency"],
     "pathways_by_class": ["class", "pathway", "name", *_RANKED, "lead_gene"],
     "genes_by_class": ["class", "gene", *_RANKED, "locus"],
 }
@@ -65,43 +66,35 @@ def rankings(results: RunView, most: dict[str, int]) -> Data:
         for name, table in tables.items()
     }
     data: Data = {name: _columns(table.filter(_COLUMNS[name])) for name, table in kept.items()}
-    data["totals"] = {name: len(table) for name, table in tables.items()}
+    data["cut"] = {
+        name: f"the first {len(table):,} of {len(tables[name]):,} rows"
+        if name in most
+        else f"the first {table['class'].value_counts().max():,} rows of each class"
+        for name, table in kept.items()
+        if len(table) < len(tables[name])
+    }
     if "genes" in kept:
         data |= _members(results, kept["pathways"], kept["genes"], most)
         data |= _network(results["edges"], kept["pathways"], most["edges"])
     return data
 
 
-def patients(scores: pd.DataFrame, terms: pd.DataFrame, genes: pd.DataFrame, most: int) -> Data:
+def patients(
+    results: RunView, scores: pd.DataFrame, terms: pd.DataFrame, genes: pd.DataFrame, most: int
+) -> Data:
     """Each patient's row of ``scores``, with her largest ``terms`` and ``genes``, if any."""
-    listed = scores.head(most)
-    data: Data = {"patientCount": len(scores)}
+    listed = with_doubts(scores.head(most), results.task)
+    data: Data = {"covariates": results.covariates or [], "otherGenes": OTHER_GENES}
+    if results.task == "survival":
+        data["timeUnit"] = results.time_unit
+    if len(listed) < len(scores):
+        data["patientsCut"] = (
+            f"This page lists the first {len(listed):,} of {len(scores):,} samples; "
+            "the CSV files have them all."
+        )
     if not terms.empty:
-        keys = ["sample", "class"] if "class" in terms else ["sample"]
-        terms = terms[terms["sample"].isin(listed["sample"])].reset_index(drop=True)
-        # With several classes, the one with the largest logit is explained.
-        chosen = terms.loc[terms.groupby("sample")["logit"].idxmax(), [*keys, "logit"]]
-        listed = listed.merge(chosen, how="left")
-        positions = listed[keys].assign(patient=np.arange(len(listed)))
-
-        terms = terms[terms["kind"] != "other"].merge(positions)
-        pathways_so_far = (terms["kind"] == "pathway").groupby(terms["patient"]).cumsum()
-        terms = terms[(terms["kind"] != "pathway") | (pathways_so_far <= _TERMS_OF_A_PATIENT)]
-        terms = terms[terms["contribution"] != 0]
-        data["patientTerms"] = _columns(
-            terms.filter(["patient", "kind", "pathway", "name", "value", "contribution"])
-        )
-
-        genes = genes[genes["gene"] != "(other genes)"].merge(positions)
-        if "repeat" in genes:
-            genes = genes[genes["repeat"] == genes.groupby("patient")["repeat"].transform("min")]
-        genes = genes[genes["attribution"] != 0].sort_values(
-            "attribution", key=abs, ascending=False
-        )
-        genes = genes.groupby("patient").head(_TERMS_OF_A_PATIENT)
-        data["patientGenes"] = _columns(
-            genes.filter(["patient", "layer", "gene", "value", "measurement", "attribution"])
-        )
+        listed, terms, genes = reasons(listed, terms, genes, results.task)
+        data |= {"patientTerms": _columns(terms), "patientGenes": _columns(genes)}
     return data | {"patients": _columns(listed)}
 
 

@@ -1,5 +1,6 @@
 """A run's or a validation's folder, as the report reads it."""
 
+import re
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from graphpath.report.words import readable
 from graphpath.store.run import Run
 
 RunOrFolder = Run | Path | str
+_TIME_UNIT = re.compile("day|week|month|year")
 
 
 class RunView(Run):
@@ -74,6 +76,11 @@ class RunView(Run):
         }
         words = dict.fromkeys(("label", "prediction", "class"), self.names)
         words |= dict.fromkeys(("direction", "test_direction", "activity_direction"), leading)
+        if "prediction_set" in table:
+            words["prediction_set"] = {
+                joined: "|".join(self.names.get(name, name) for name in joined.split("|"))
+                for joined in table["prediction_set"].dropna().unique()
+            }
         for column in words.keys() & set(table):
             spelled = {text: words[column].get(text, text) for text in table[column].unique()}
             table = table.assign(**{column: table[column].map(spelled)})
@@ -105,25 +112,35 @@ class RunView(Run):
         return rows if "repeat" in rows else rows.assign(repeat=0)
 
     def patients(self, model: str | None = None) -> pd.DataFrame:
-        """A row for each sample: mean scores over its ``splits``, and the commonest call."""
-        rows = self.scores_of(model)
-        by_sample = rows.groupby("sample")
-        table = by_sample[rows.filter(["label", "event"]).columns].first()
-        table = table.join(by_sample[rows.filter(regex="^score").columns].mean())
-        table["splits"] = by_sample.size()
+        """A row for each sample, from the one fit that explains her, or the first that tested her.
+
+        So her call, score and reasons agree. Of all her ``splits``, ``agreeing`` make that call,
+        and her score runs from ``lowest`` to ``highest``.
+        """
+        rows = self.scores_of(model).reset_index(drop=True)
+        if self.task == "binary":
+            rows["threshold"] = self._thresholds(rows)
+        terms = self["patient_pathways"].reindex(columns=["sample", "repeat"])
+        explained = rows["sample"].map(terms.groupby("sample")["repeat"].first())
+        order = np.lexsort((rows["repeat"], rows["repeat"] != explained))
+        table = rows.iloc[order].drop_duplicates("sample").set_index("sample").sort_index()
+        calls, scores = rows["sample"].map(table["prediction"]), rows["score"]
         if self.task == "multiclass":
-            scores = table.filter(regex="^score_")
-            table["prediction"] = scores.idxmax(axis=1).str.removeprefix("score_")
-            table["score"] = scores.max(axis=1)
-        elif self.task == "survival":
-            table["prediction"] = (table["score"] >= 0).map({True: "high", False: "low"})
-        elif self.task == "binary":
-            table["threshold"] = self._thresholds(rows).groupby(rows["sample"]).mean()
-            low, high = self.classes
-            share = (rows["prediction"] == high).groupby(rows["sample"]).mean()
-            table["prediction"] = (share >= 0.5).map({True: high, False: low})
-            table["agreeing"] = (share.where(share >= 0.5, 1 - share) * table["splits"]).round()
-        return table.reset_index()
+            scores = pd.Series(0.0, rows.index)
+            for name in self.classes:
+                scores = scores.mask(calls == name, rows[f"score_{name}"])
+        spread = scores.groupby(rows["sample"]).agg(splits="size", lowest="min", highest="max")
+        if self.task != "regression":
+            spread["agreeing"] = (rows["prediction"] == calls).groupby(rows["sample"]).sum()
+        return table.drop(columns=["model", "repeat"]).join(spread).reset_index()
+
+    @property
+    def time_unit(self) -> str:
+        """Such as ``months``, where the name of the column of times tells it; or else that name."""
+        column = (self.manifest.get("target") or "time").split(" and ")[0]
+        column = (self.manifest.get("outcome_columns") or [column])[0]
+        unit = _TIME_UNIT.search(column.lower())
+        return f"{unit[0]}s" if unit else f"units of {column}"
 
     def _thresholds(self, rows: pd.DataFrame) -> pd.Series:
         """The threshold of the fit behind each row of predictions."""

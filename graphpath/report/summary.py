@@ -28,9 +28,21 @@ def heading(results: RunView) -> str:
 
 def cohort_name(results: RunView, cohort: dict[str, Any]) -> str | None:
     """Its own title, or else what the user called it."""
-    given = None if results.is_validation else results.manifest["settings"].get("cohort")
-    names = [given] if isinstance(given, str) else given or []
-    return cohort.get("title") or listed(PurePath(name).name for name in names) or None
+    if cohort.get("title"):
+        return cohort["title"]
+    given = results.manifest.get("settings", {})
+    if results.is_validation and cohort is results.cohort:
+        given = results.manifest.get("external", {})
+    if names := _each(given.get("cohort")):
+        return listed(PurePath(name).name for name in names)
+    files = [
+        PurePath(name) for layer in (given.get("omics") or {}).values() for name in _each(layer)
+    ]
+    return listed(dict.fromkeys(PurePath(*file.parts[-2:]).as_posix() for file in files)) or None
+
+
+def _each(given: str | list[str] | None) -> list[str]:
+    return [given] if isinstance(given, str) else given or []
 
 
 def sizes(results: RunView, cohort: dict[str, Any]) -> str:
@@ -56,7 +68,7 @@ def class_sizes(results: RunView, cohort: dict[str, Any]) -> list[tuple[str, int
 
 
 def findings(results: RunView) -> dict[str, Any] | None:
-    """The sentence on what passes, and a few rows: those that pass, or else the top ranks."""
+    """The sentence on what passes, and the findings, most of them ``hidden``, or else top ranks."""
     if results["pathways"].empty:
         return None
     if "fdr" not in results["pathways"]:
@@ -67,12 +79,14 @@ def findings(results: RunView) -> dict[str, Any] | None:
     rows = results["findings"]
     if rows.empty:
         return {"text": text, "rows": _top_ranks(results), "passing": False}
-    rows = each_arm_once(rows)
+    everything, rows = rows, each_arm_once(rows)
     # Each kind gets a turn, and within a kind each class, before any gets another.
     classes = rows["class"].where(rows["kind"].isin(["locus", "gene"])).astype(str)
     by_class = rows.iloc[rows.groupby([rows["kind"], classes]).cumcount().argsort(kind="stable")]
     turns = by_class.groupby("kind").cumcount().sort_values(kind="stable")
-    return {"text": text, "rows": rows.loc[turns.index[:_ROWS].sort_values()], "passing": True}
+    first = turns.index[:_ROWS].sort_values()
+    rows = everything.assign(hidden=~everything.index.isin(first))
+    return {"text": text, "rows": rows, "passing": True}
 
 
 def replication(results: RunView) -> dict[str, Any] | None:

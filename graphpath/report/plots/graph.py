@@ -24,11 +24,14 @@ from graphpath.report.plots.style import (
 from graphpath.report.results import RunOrFolder, RunView, groups_of
 from graphpath.report.words import counted, p_value
 
-_NAME_WIDTH = 40
+#: Inches across, the lines of text for each group, and the share of the width that arcs take.
+_WIDTH, _LINES, _ARCS = 6.0, 2.8, 0.2
+#: In units of the font's size.
+_SMALL, _WIDE_LETTER = 0.85, 0.62
 
 
 def network(run: RunOrFolder, ax: Axes | None = None, *, top: int = 12) -> Axes:
-    """The leading groups of pathways in a ring, joined where the network links their pathways.
+    """The leading groups of pathways in a column, joined where the network links their pathways.
 
     Parameters
     ----------
@@ -36,7 +39,7 @@ def network(run: RunOrFolder, ax: Axes | None = None, *, top: int = 12) -> Axes:
     ax : Axes, optional
         Where to draw. By default, a new pyplot figure.
     top : int
-        How many groups to draw, clockwise from the top.
+        How many groups to draw, from the top down.
 
     Returns
     -------
@@ -48,45 +51,61 @@ def network(run: RunOrFolder, ax: Axes | None = None, *, top: int = 12) -> Axes:
         raise InputError("These pathways have no importance, since no GraphPath model was fitted.")
     table = table if "group" in table else table.assign(group=table.index)
     groups = as_tested(groups_of(table).head(top))
-    names = [label(name, _NAME_WIDTH) for name in groups["name"]]
-    rows = -(-len(groups) // 2)
-    lines = max(name.count("\n") for name in names) + 3.2
-    ax = prepared(ax, 8.6, max(rows, 2) * lines * LINE * font_size() / 72)
-    points = _ring(len(groups), rows)
+    abouts = [_about(group, not has_colours(classes)) for _, group in groups.iterrows()]
+    ax = prepared(ax, _WIDTH, max(len(groups), 2) * _LINES * LINE * font_size() / 72)
+    names, abouts, size = _fitted(ax, groups["name"].tolist(), abouts)
+    heights = np.array([f"{a}\n{b}".count("\n") + 1.6 for a, b in zip(names, abouts, strict=True)])
+    rows = heights.cumsum() - heights + [name.count("\n") + 1.3 for name in names]
 
     links = _links(results["edges"], table, groups)
     for (one, other), count in links.items():
-        bend = 0.25 * (points[one] + points[other])
-        curve = Path([points[one], bend, points[other]], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
+        ends, reach = rows[[one, other]], -(0.2 + 1.1 * abs(one - other) / len(rows)) * _ARCS
+        corners = np.column_stack([[0, reach, reach, 0], ends.repeat(2)])
+        curve = Path(corners, [Path.MOVETO, *[Path.CURVE4] * 3])
         width = min(0.7 + 0.5 * np.log2(count), 4)
         ax.add_artist(PathPatch(curve, fill=False, color=GREY, alpha=0.55, linewidth=width))
     colours, key = shades(groups, classes)
     rgba = np.array(colours)
     solid = 1 - rgba[:, 3:] * (1 - rgba[:, :3])  # as on white, so that no link shows through
-    areas = 25 + 600 * groups["importance"] / (groups["importance"].max() or 1)
-    ax.scatter(points[:, 0], points[:, 1], s=areas, c=solid, edgecolors="white", zorder=3)
-    for (x, y), name, (_, group) in zip(points, names, groups.iterrows(), strict=True):
-        side: dict[str, Any] = {"ha": "left" if x > 0 else "right", "textcoords": "offset points"}
-        ax.annotate(name, (x, y), (np.sign(x) * 17, 0), va="bottom", color=INK, **side)
-        about = label(_about(group, not has_colours(classes)), 60)
+    areas = (0.2 + 4 * groups["importance"] / (groups["importance"].max() or 1)) * size**2
+    ax.scatter(np.zeros(len(rows)), rows, s=areas, c=solid, edgecolors="white", zorder=3)
+    for row, name, about in zip(rows, names, abouts, strict=True):
+        beside: dict[str, Any] = {"xy": (0, row), "textcoords": "offset points"}
+        ax.annotate(name, xytext=(1.5 * size, 0), va="bottom", color=INK, size=size, **beside)
         ax.annotate(
-            about, (x, y), (np.sign(x) * 17, -2), va="top", color=SOFT, size="small", **side
+            about,
+            xytext=(1.5 * size, -0.2 * size),
+            va="top",
+            color=SOFT,
+            size=_SMALL * size,
+            **beside,
         )
     dot = Line2D([], [], ls="", marker="o", markersize=9, mfc="none", mec=GREY)
     key = [*key, (dot, "area: importance")]  # type: ignore[list-item]
     if len(links):
         key.append((Line2D([], [], color=GREY), "thicker: more links"))  # type: ignore[arg-type]
-    legend_below(ax, key, columns=5, gap=0.5)
-    ax.set(xlim=(-3.3, 3.3), ylim=(-1, 1))
+    legend_below(ax, key, columns=2, gap=0.5, size=min(size, _points(ax)[0] / 34))
+    ax.set(xlim=(-_ARCS, 1 - _ARCS), ylim=(heights.sum(), 0))
     ax.set_axis_off()
     return ax
 
 
-def _ring(count: int, rows: int) -> np.ndarray:
-    """Points down the right of a circle and up its left, evenly in height so that names fit."""
-    heights = 1 - (2 * np.arange(rows) + 1) / rows
-    right = np.column_stack([np.sqrt(1 - heights**2), heights])
-    return np.vstack([right, -right])[:count]
+def _points(ax: Axes) -> np.ndarray:
+    """The width and height of the axes."""
+    return 72 * np.array(ax.bbox.size) / ax.figure.dpi
+
+
+def _fitted(ax: Axes, names: list[str], abouts: list[str]) -> tuple[list[str], list[str], float]:
+    """The texts in lines, and the largest size of font at which they fit the axes."""
+    width, height = _points(ax)
+    for size in np.linspace(font_size(), 3, 25):
+        letters = max(int(((1 - _ARCS) * width / size - 1.5) / _WIDE_LETTER), 8)
+        first = [label(name, letters) for name in names]
+        second = [label(about, int(letters / _SMALL)) for about in abouts]
+        lines = sum(text.count("\n") + 1.15 for text in first + second)
+        if lines * LINE * size <= height:
+            break
+    return first, second, size
 
 
 def _links(edges: pd.DataFrame, pathways: pd.DataFrame, groups: pd.DataFrame) -> pd.Series:

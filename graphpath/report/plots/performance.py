@@ -78,7 +78,9 @@ def calibration(run: RunOrFolder, ax: Axes | None = None) -> Axes:
         ax.plot(bins["predicted"], bins["observed"], marker="o", markersize=3, **style)
     what = "Observed share"
     if "time" in series[0][1]:
-        what = f"Observed events by {series[0][1]['time'].max():,.4g}"
+        what = label(
+            f"Observed events by {series[0][1]['time'].max():,.4g} {results.time_unit}", 34
+        )
     if "low" in (bins := series[0][1]) and results.task != "multiclass":
         ax.vlines(bins["predicted"], bins["low"], bins["high"], color=BLUE, linewidth=0.7)
     return _unit_square(ax, series, "Calibration", "Predicted probability", what)

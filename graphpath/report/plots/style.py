@@ -124,7 +124,11 @@ def row_edges(rows: np.ndarray) -> list[float]:
 
 
 def legend_below(
-    ax: Axes, entries: Iterable[tuple[Artist, object]], columns: int, gap: float = 3.6
+    ax: Axes,
+    entries: Iterable[tuple[Artist, object]],
+    columns: int,
+    gap: float = 3.6,
+    size: float | None = None,
 ) -> None:
     """``gap`` leaves room for the axis, in units of the font's size."""
     if entries := list(entries):
@@ -137,6 +141,7 @@ def legend_below(
             bbox_to_anchor=(0.5, 0),
             bbox_transform=below,
             ncols=columns,
+            fontsize=size,
             frameon=False,
             borderaxespad=0,
             handletextpad=0.3,

@@ -50,7 +50,7 @@ def kaplan_meier(run: RunOrFolder, ax: Axes | None = None, *, model: str | None 
     ax = prepared(ax, 4.9, 2.8)
     groups = {name: curves[curves["group"] == name] for name in _GROUPS}
     groups = {name: steps for name, steps in groups.items() if len(steps)}
-    unit = results.manifest.get("outcome_columns", ["Time"])[0]
+    unit = f"Time, in {results.time_unit}"
     draw_curves(ax, {f"{n.title()} risk": (each, _GROUPS[n]) for n, each in groups.items()}, unit)
     test = next(results.of_model("risk_groups", model).itertuples())
     heading = (
@@ -105,7 +105,8 @@ def time_auc(run: RunOrFolder, ax: Axes | None = None) -> Axes:
         if model == results.lead:
             ax.vlines(rows["time"], rows["low"], rows["high"], color=style["color"], linewidth=0.8)
     ax.axhline(0.5, **GUIDE)
-    ax.set(xlabel="Time", ylabel="AUC", ylim=(min(0.3, ax.get_ylim()[0]), 1.02))
+    ax.set(ylabel="AUC", ylim=(min(0.3, ax.get_ylim()[0]), 1.02))
+    ax.set_xlabel(label(f"Time, in {results.time_unit}"))
     ax.locator_params("x", nbins=4)
     legend_below(ax, entries, columns=2)
     title(ax, "Time-dependent AUC")

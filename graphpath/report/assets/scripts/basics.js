@@ -22,6 +22,8 @@ function rowsOf(table = {}) {
 }
 
 const minus = (text) => text.replaceAll("-", "−");
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+const listed = (texts) => new Intl.ListFormat("en-GB").format(texts);
 const whole = (value) => value.toLocaleString("en");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const significant = (count) => (value) =>
@@ -48,6 +50,10 @@ const loci = rowsOf(data.loci);
 const byClass = { pathways: rowsOf(data.pathways_by_class), genes: rowsOf(data.genes_by_class) };
 const pathwayOf = new Map(pathways.map((row) => [row.pathway, row]));
 const geneOf = new Map(genes.map((row) => [row.gene, row]));
+
+/** Of a table that did not fit in the page, a sentence that says so. */
+const cutShort = (name) =>
+  data.cut?.[name] ? `This page lists only ${data.cut[name]}; ${name}.csv has them all.` : "";
 
 for (const gene of genes) gene.holders = [];
 for (const pathway of pathways) {

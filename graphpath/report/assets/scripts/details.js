@@ -23,10 +23,15 @@ const ranked = (row) => [
   [
     "Importance",
     row.importance,
-    (value) => `${digits(value)}, rank ${whole(row.rank)} (${spread(row)} in 90% of splits)`,
+    (value) =>
+      `${digits(value)}, rank ${whole(row.rank)}` +
+      (known(row.rank_low) ? ` (${spread(row)} in 90% of splits)` : ""),
   ],
   ["In the top ten", row.top_ten_frequency, (share) => `in ${percent(share)} of splits`],
-  ["In the model", `${row.change ?? ""} ${row.direction ?? ""}`.trim()],
+  [
+    "In the model",
+    row.change && [row.lead_gene, row.change, row.direction].filter(Boolean).join(" "),
+  ],
   [
     "Without adjusting",
     row.reversed ? "the opposite: it holds only given burden and covariates" : "",
@@ -41,10 +46,24 @@ const inClasses = (name, key, id) =>
     byClass[name].filter((row) => row[key] === id),
   );
 
+/** The rows as they stand for one class, if one is chosen. */
+function forClass(name, key, rows, ofClass) {
+  if (!ofClass || !byClass[name].length) return rows;
+  const own = byClass[name].filter((row) => row.class === ofClass);
+  const found = new Map(own.map((row) => [row[key], row]));
+  const blank = (row) => ({ [key]: row[key], name: row.name, class: ofClass });
+  return rows
+    .map((row) => found.get(row[key]) ?? blank(row))
+    .sort((a, b) => (b.importance ?? 0) - (a.importance ?? 0));
+}
+
+const lociOf = (ofClass) => loci.filter((row) => !ofClass || row.class === ofClass);
+
 const DETAILS = {
-  pathway(id) {
+  pathway(id, ofClass) {
     const row = pathwayOf.get(id);
     if (!row) return [id, "This pathway is only in pathways.csv."];
+    const [own] = forClass("pathways", "pathway", [row], ofClass);
     const group = pathways.filter(
       (other) => known(row.group) && other.group === row.group && other !== row,
     );
@@ -57,9 +76,9 @@ const DETAILS = {
       row.name,
       facts([
         ["Id", id],
-        ...ranked(row),
+        ...ranked(own),
         [
-          "What the test saw",
+          ofClass ? "What the test saw, over all classes" : "What the test saw",
           row.test_direction ? `${row.test_change} ${row.test_direction}` : row.evidence,
         ],
         [
@@ -71,9 +90,9 @@ const DETAILS = {
         ],
         [
           "Lead gene",
-          row.lead_gene,
+          own.lead_gene,
           (gene) =>
-            gene + (known(row.lead_share) ? `, with ${percent(row.lead_share)} of the signal` : ""),
+            gene + (known(own.lead_share) ? `, with ${percent(own.lead_share)} of the signal` : ""),
         ],
         [
           "From its own genes",
@@ -92,25 +111,37 @@ const DETAILS = {
           {},
           button(`Show it in the network, with ${counted(row.degree, "neighbour")}`, onMap),
         ),
-      ...part("Its genes", "pathway-genes", ["gene", ...EFFECT], row.members, {
-        search,
-        hint: "Gene",
-      }),
+      ...part(
+        "Its genes",
+        "pathway-genes",
+        ["gene", ...EFFECT],
+        forClass("genes", "gene", row.members, ofClass),
+        {
+          search,
+          hint: "Gene",
+        },
+      ),
       ...inClasses("pathways", "pathway", id),
-      ...part("Others in its group", "group", ["name", "importance", "fdr"], group),
+      ...part(
+        "Others in its group",
+        "group",
+        ["name", "importance", "fdr"],
+        forClass("pathways", "pathway", group, ofClass),
+      ),
     ];
   },
 
-  gene(id) {
+  gene(id, ofClass) {
     const row = geneOf.get(id);
     if (!row) return [id, "This gene has no row of its own in this page. See genes.csv."];
-    const holding = loci.filter((locus) => locus.genes.split(", ").includes(id));
+    const holding = lociOf(ofClass).filter((locus) => locus.genes.split(", ").includes(id));
+    const holders = forClass("pathways", "pathway", row.holders, ofClass);
     return [
       id,
       row.unused && make("p", { className: "note" }, `${id} ${UNUSED}`),
       facts([
-        ["Locus", row.locus, (band) => (loci.length ? link("locus", band) : band)],
-        ...ranked(row),
+        ["Locus", row.locus, (band) => (loci.length ? link("locus", band, band, ofClass) : band)],
+        ...ranked(forClass("genes", "gene", [row], ofClass)[0]),
         [
           "Shares its credit",
           row.shared_with || null,
@@ -122,37 +153,42 @@ const DETAILS = {
           (count) => (count ? whole(count) : "none"),
         ],
       ]),
-      ...part("Its pathways", "gene-pathways", ["name", "importance", "fdr"], row.holders),
-      ...part("Its loci", "gene-loci", ["locus", ...EFFECT], holding),
+      ...part("Its pathways", "gene-pathways", ["name", "importance", "fdr"], holders),
+      ...part("Its loci", "gene-loci", ["locus", "class", ...EFFECT], holding),
       ...inClasses("genes", "gene", id),
     ];
   },
 
-  locus(id) {
-    const here = loci.filter((row) => row.locus === id);
-    const arm = loci.filter((row) => row.locus === id.replace(/[\d.]+$/, ""));
+  locus(id, ofClass) {
+    const here = lociOf(ofClass).filter((row) => row.locus === id);
+    const arm = lociOf(ofClass).filter((row) => row.locus === armOf(id));
     const names = new Set(here.flatMap((row) => row.genes.split(", ")));
     const held = here.length
       ? [...names].map((gene) => geneOf.get(gene) ?? { gene })
       : genes.filter((row) => row.locus === id);
-    const keys = ["locus", ...EFFECT, "frequency"];
+    const keys = ["locus", "class", ...EFFECT, "class_frequency", "frequency"];
     return [
       id,
       ...(here.length
         ? part("Gains and losses", "locus", keys, here)
         : [
-            make("p", {}, "The model has no focal gain or loss here."),
+            make("p", {}, "No focal gain or loss is listed here."),
             ...part("Its arm", "arm", keys, arm),
           ]),
-      ...part("Its genes", "locus-genes", ["gene", ...EFFECT], held),
+      ...part(
+        "Its genes",
+        "locus-genes",
+        ["gene", ...EFFECT],
+        forClass("genes", "gene", held, ofClass),
+      ),
     ];
   },
 };
 
 function showDetails() {
-  const [kind, id] = trail.at(-1);
-  const [title, ...content] = DETAILS[kind](id);
-  find("#detail-title").textContent = title;
+  const { kind, id, ofClass } = trail.at(-1);
+  const [title, ...content] = DETAILS[kind](id, ofClass);
+  find("#detail-title").textContent = ofClass ? `${title}, for ${ofClass}` : title;
   find("#detail-body").replaceChildren(...content.filter(Boolean));
   find("#detail-back").disabled = trail.length === 1;
   drawer.show();
@@ -170,10 +206,11 @@ document.addEventListener("click", ({ target }) => {
   const source = target.closest?.("[data-kind]");
   if (!source) return;
   if (!drawer.contains(source)) [trail, opener] = [[], source];
-  trail.push([source.dataset.kind, source.dataset.id]);
+  trail.push(source.dataset);
   showDetails();
 });
 document.addEventListener("keydown", ({ key }) => key === "Escape" && closeDetails());
+find("#detail-print").onclick = () => print();
 find("#detail-close").onclick = closeDetails;
 find("#detail-back").onclick = () => {
   trail.pop();

@@ -4,7 +4,7 @@ function networkMap({ size, discs, edgesDrawn }) {
   // A unit is a pixel on a narrow screen too, so that names stay legible.
   const width = Math.min(size[0], svg.node().clientWidth || size[0]);
   const [height, fit] = [size[1] * Math.max(width / size[0], 0.75), width / size[0]];
-  const [RED, MOST_NAMES, LETTER] = ["#d55e00", 45, 5.9];
+  const [RED, MOST_NAMES, MOST_LISTED, LETTER] = ["#d55e00", 45, 200, 5.9];
   let [view, chosen, found] = [d3.zoomIdentity, null, null];
 
   svg
@@ -12,12 +12,13 @@ function networkMap({ size, discs, edgesDrawn }) {
     .attr("font-family", "Arial, 'Liberation Sans', sans-serif")
     .attr("font-size", 11);
   svg.append("rect").attr("width", width).attr("height", height).attr("fill", "#fff");
+  const layer = svg.append("g").attr("class", "layer");
   const [edges, spokes] = ["#c9d1db", RED].map((colour) =>
-    svg.append("path").attr("stroke", colour).attr("stroke-width", 0.7),
+    layer.append("path").attr("stroke", colour).attr("stroke-width", 0.7),
   );
   const byImportance = [...pathways].sort((a, b) => a.rank - b.rank);
   const strength = (row) => (row.importance / (byImportance[0].importance || 1)) ** 0.6;
-  const nodes = svg
+  const nodes = layer
     .append("g")
     .selectAll()
     .data([...byImportance].reverse())
@@ -26,7 +27,7 @@ function networkMap({ size, discs, edgesDrawn }) {
     .attr("fill", (row) => `hsl(204, 75%, ${Math.round(90 - 68 * strength(row))}%)`)
     .on("click", (_, row) => choose(row));
   nodes.append("title").text((row) => row.name);
-  const names = svg
+  const names = layer
     .append("g")
     .attr("fill", "#1d2733")
     .attr("stroke", "#fff")
@@ -117,10 +118,18 @@ function networkMap({ size, discs, edgesDrawn }) {
     .scaleExtent([1, 24])
     .filter(zooms);
   svg.call(
-    zoom.on("zoom", ({ transform }) => {
-      view = transform;
-      draw();
-    }),
+    // During a gesture the drawing only moves, since thousands of pathways are slow to draw.
+    zoom
+      .on("zoom", ({ transform: { x, y, k } }) => {
+        const scale = k / view.k;
+        const shift = `translate(${x - scale * view.x}px, ${y - scale * view.y}px)`;
+        layer.style("transform", `${shift} scale(${scale})`);
+      })
+      .on("end", ({ transform }) => {
+        view = transform;
+        layer.style("transform", null);
+        draw();
+      }),
   );
 
   function frame(rows) {
@@ -177,12 +186,14 @@ function networkMap({ size, discs, edgesDrawn }) {
     [chosen, found] = [null, result?.found];
     if (!result) return list("The strongest evidence", pathways.slice(0, 12));
     list(
-      `${whole(found.length)} found`,
-      found.slice(0, 200),
+      `${whole(found.length)} found${found.length > MOST_LISTED ? `; the first ${MOST_LISTED}` : ""}`,
+      found.slice(0, MOST_LISTED),
       make("p", { className: "note" }, result.note),
     );
   };
-  input.onkeydown = ({ key }) => key === "Enter" && found?.length && choose(found[0]);
+  input.addEventListener("keydown", ({ key }) => {
+    if (key === "Enter" && found?.length) choose(found[0]);
+  });
 
   const scale = (factor) => () => svg.call(zoom.scaleBy, factor);
   const move = (x, y) => () => svg.call(zoom.translateBy, (60 * x) / view.k, (60 * y) / view.k);

@@ -23,6 +23,10 @@ function svgText(svg, scale) {
   return new XMLSerializer().serializeToString(copy);
 }
 
+/** A PNG's pHYs chunk for 11,811 pixels a metre, with its checksum. It follows the header. */
+const DPI_300 = "00000009 70485973 00002e23 00002e23 01 78a53f76";
+const PNG_HEADER_BYTES = 33;
+
 async function savePng(name, svg) {
   const image = make("img", {
     src: `data:image/svg+xml,${encodeURIComponent(svgText(svg, 300 / 72))}`,
@@ -30,7 +34,10 @@ async function savePng(name, svg) {
   await image.decode();
   const canvas = make("canvas", { width: image.width, height: image.height });
   canvas.getContext("2d").drawImage(image, 0, 0);
-  canvas.toBlob((blob) => download(`${name}.png`, blob));
+  const png = await new Promise((resolve) => canvas.toBlob(resolve));
+  const density = Uint8Array.from(DPI_300.match(/\w\w/g), (byte) => parseInt(byte, 16));
+  const parts = [png.slice(0, PNG_HEADER_BYTES), density, png.slice(PNG_HEADER_BYTES)];
+  download(`${name}.png`, new Blob(parts, { type: png.type }));
 }
 
 function saveButtons(name, actions) {
@@ -44,7 +51,12 @@ function offerFigure(panel) {
   const [name, svg] = [panel.dataset.name, find("svg", panel)];
   const SVG = () =>
     download(`${name}.svg`, new Blob([svgText(svg, 4 / 3)], { type: "image/svg+xml" }));
-  panel.append(saveButtons(name, { SVG, PNG: () => savePng(name, svg) }));
+  const buttons = saveButtons(name, { SVG, PNG: () => savePng(name, svg) });
+  const enlarge = button("Enlarge", null, "on-phones");
+  enlarge.onclick = () =>
+    (enlarge.textContent = panel.classList.toggle("enlarged") ? "Fit" : "Enlarge");
+  if (find(".scroll", panel)) buttons.prepend(enlarge);
+  panel.append(buttons);
 }
 
 function offerTable(holder, name = holder.dataset.name) {

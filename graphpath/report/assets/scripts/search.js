@@ -22,7 +22,11 @@ function oneSlipApart(one, other) {
 /** The rows whose `key` holds the query, whatever the case and punctuation; exact ones first. */
 function named(rows, key, query) {
   const wanted = squeezed(query);
-  const found = rows.filter((row) => (row.squeezed ??= squeezed(row[key])).includes(wanted));
+  // TCGA's barcodes grow longer from the patient to the sample to the aliquot.
+  const isPart = (id) => id.startsWith("tcga") && wanted.startsWith(id);
+  const found = rows.filter(
+    (row) => (row.squeezed ??= squeezed(row[key])).includes(wanted) || isPart(row.squeezed),
+  );
   const closeness = (row) =>
     (row[key] === query.trim()) + (row.squeezed === wanted) + row.squeezed.startsWith(wanted);
   return found.sort((a, b) => closeness(b) - closeness(a));
@@ -30,10 +34,6 @@ function named(rows, key, query) {
 
 const geneNamed = (query) =>
   named(genes, "gene", query).find((row) => row.squeezed === squeezed(query));
-const beyond = (name, rows) =>
-  data.totals[name] > rows.length
-    ? ` This page lists the first ${whole(rows.length)}; ${name}.csv has the rest.`
-    : "";
 
 // Each search returns the rows that it found, and a note where they need one.
 
@@ -43,13 +43,17 @@ function searchPathways(rows, query) {
   const starts = (row, word) =>
     wordsOf(row).some((_, at, all) => all.slice(at).join("").startsWith(word));
   const byName = rows.filter((row) => wanted.every((word) => starts(row, word)));
+  const isExact = (row) =>
+    [row.name, row.pathway].some((text) => words(text).map(respelled).join("") === wanted.join(""));
+  const exact = byName.filter(isExact);
   const gene = geneNamed(query);
   const holders = new Set(gene?.holders.map((row) => row.pathway));
   if (holders.size) {
-    const found = [...new Set([...rows.filter((row) => holders.has(row.pathway)), ...byName])];
+    const holding = rows.filter((row) => holders.has(row.pathway));
+    const found = [...new Set([...exact, ...holding, ...byName])];
     return { found, note: `Pathways that hold ${gene.gene}, then any with that name.` };
   }
-  if (byName.length) return { found: byName };
+  if (byName.length) return { found: [...new Set([...exact, ...byName])] };
   if (gene) return { found: [], note: `${gene.gene} is in none of these pathways.` };
   // The page shows KEGG_Cell_cycle without the name of its collection.
   const bare = query.replace(/^([A-Z]+_|(kegg|hallmark|reactome) )(?=.)/i, "");
@@ -60,10 +64,7 @@ function searchPathways(rows, query) {
     );
   const found = rows.filter((row) => wanted.every((word) => near(row, word)));
   if (found.length) return { found, note: "Nothing has just that name. These are near it." };
-  return {
-    found,
-    note: `No pathway here has that name or id, or a measured gene of that name.${beyond("pathways", pathways)}`,
-  };
+  return { found, note: "No pathway here has that name or id, or a measured gene of that name." };
 }
 
 const UNUSED =
@@ -75,17 +76,16 @@ function searchGenes(rows, query) {
   if (gene)
     return {
       found,
-      note:
-        found[0]?.gene === gene.gene ? "" : `${gene.gene} is not among this class's leading genes.`,
+      note: found[0]?.gene === gene.gene ? "" : `${gene.gene} is not listed for this class.`,
     };
   const others = found.length
     ? found
-    : [...searchLoci(rows, query).found, ...named(genes, "gene", query)];
+    : [...rows.filter((row) => liesIn(row.locus, placeOf(query))), ...named(genes, "gene", query)];
   if (others.length)
     return { found: others, note: found.length ? `No gene here is called just “${query}”.` : "" };
   const near = genes.filter((row) => oneSlipApart(row.squeezed, squeezed(query)));
   const reason =
-    data.knowsEveryGene && data.totals.genes === data.genes.rank.length
+    data.knowsEveryGene && !data.cut.genes
       ? "is not in the data under that name: it was not measured, or your files use another symbol."
       : "is not listed: it was not measured, the model did not use it, or it is only in genes.csv.";
   return {
@@ -94,17 +94,33 @@ function searchGenes(rows, query) {
   };
 }
 
-function searchLoci(rows, query) {
-  const wanted = query.trim().toLowerCase().replace(/^chr/, "");
-  const place = /^(\d+|x|y)$/.test(wanted) ? [`${wanted}p`, `${wanted}q`] : [wanted];
-  const holds = (row) => row.genes?.toLowerCase().split(", ").includes(wanted);
-  const found = rows.filter(
-    (row) => place.some((start) => row.locus?.toLowerCase().startsWith(start)) || holds(row),
+/** A query as a chromosome, arm or band: "chr5q31 loss" is "5q31". */
+const placeOf = (query) => query.toLowerCase().replace(/^\s*chr(omosome)?|\b(gain|loss)\b|\s/g, "");
+
+const liesIn = (locus, place) =>
+  (/^(\d+|x|y)$/.test(place) ? [`${place}p`, `${place}q`] : [place]).some((start) =>
+    locus?.toLowerCase().startsWith(start),
   );
+const armOf = (band) => band.replace(/(?<=[pq])[\d.]*$/, "");
+
+/** A band or a gene also finds its arm, since a change of the arm changes it too. */
+function searchLoci(rows, query) {
+  const change = query.toLowerCase().match(/\b(gain|loss)\b/)?.[0];
+  const [among, place] = [rows.filter((row) => !change || row.change === change), placeOf(query)];
+  const gene = geneNamed(place);
+  const band = gene?.locus?.toLowerCase() || place;
+  const holding = among.filter((row) => row.genes.toLowerCase().split(", ").includes(place));
+  const here = among.filter((row) => liesIn(row.locus, band));
+  const arm = among.filter((row) => row.locus.toLowerCase() === armOf(band));
+  const found = [...new Set([...holding, ...here, ...arm])];
+  const where = gene?.locus ? `${gene.gene} lies at ${gene.locus}. ` : "";
+  if (holding.length || here.length) return { found, note: where };
+  if (arm.length) return { found, note: `${where}No peak is listed there, but its arm is.` };
   return {
     found,
-    note: found.length
-      ? ""
-      : "The model used no gain or loss at such a chromosome, arm, band or gene.",
+    note:
+      gene?.locus || /^(\d+|x|y)([pq][\d.]*)?$/.test(place)
+        ? `${where}No such gain or loss is listed.`
+        : `“${query}” is no chromosome, arm or band, and no gene whose place this page knows.`,
   };
 }

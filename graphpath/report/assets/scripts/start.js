@@ -7,9 +7,23 @@ find("#methods-save")?.addEventListener("click", () =>
   download("methods.txt", new Blob([find("#methods-text").innerText])),
 );
 
+find("#more-findings")?.addEventListener("click", ({ target }) => {
+  for (const row of document.querySelectorAll("#findings tr")) row.hidden = false;
+  target.parentNode.hidden = true;
+});
+
 rankingTables();
 const showOnMap = data.map && networkMap(data.map);
-patientPanel();
+if (data.patients) patientPanel();
+
+const fitTables = (within) => within.querySelectorAll(".scroll > table").forEach(fitTable);
+fitTables(document);
+for (const type of ["resize", "toggle", "hashchange"])
+  addEventListener(type, () => fitTables(document), true);
+new MutationObserver((changes) => {
+  const holders = changes.map(({ target }) => target.closest(".sortable, #patient-panel, dialog"));
+  new Set(holders.filter(Boolean)).forEach(fitTables);
+}).observe(document.body, { childList: true, subtree: true });
 
 // Paper cannot be unfolded.
 let folded = [];

@@ -1,6 +1,7 @@
-const link = (kind, id, text = id) => {
+/** A name that opens its details, for one class if `ofClass` is given. */
+const link = (kind, id, text = id, ofClass = "") => {
   const element = button(text, null, "link");
-  Object.assign(element.dataset, { kind, id });
+  Object.assign(element.dataset, { kind, id, ofClass });
   return element;
 };
 const small = (text) => make("small", { className: "under" }, text);
@@ -9,14 +10,29 @@ const spread = (row) => [...new Set([row.rank_low, row.rank_high])].map(whole).j
 const markedFdr = (fdr) =>
   make("span", { className: fdr <= data.fdr ? "passes" : "" }, pValue(fdr));
 
+/** A number that rises along the genome, on whose short arms the bands count down. */
+function genomeOrder(locus) {
+  const [, chromosome, arm, band] = locus.match(/^(\d+|X|Y)([pq])([\d.]*)/) ?? [];
+  const within = !band ? 0 : arm === "p" ? 99 - band : +band;
+  return chromosome
+    ? 1000 * ({ X: 23, Y: 24 }[chromosome] ?? chromosome) + 100 * (arm === "q") + within
+    : null;
+}
+const sortValue = (row, key) => (key === "locus" ? genomeOrder(row.locus ?? "") : row[key]);
+
 // Each column: its heading, how a value is shown, and what it means. Numbers are set to the right.
 const COLUMNS = {
   rank: ["Model's rank", whole],
-  name: ["Pathway", (name, row) => link("pathway", row.pathway, name)],
-  gene: ["Gene", (gene) => link("gene", gene)],
+  name: ["Pathway", (name, row) => link("pathway", row.pathway, name, row.class)],
+  gene: ["Gene", (gene, row) => link("gene", gene, gene, row.class)],
   class: ["Class"],
-  locus: ["Locus", (locus) => link("locus", locus)],
+  locus: ["Locus", (locus, row) => link("locus", locus, locus, row.class)],
   leading_genes: ["Leading genes", (names) => names.split(", ").slice(0, 3).join(", ")],
+  lead_gene: [
+    "Lead gene",
+    String,
+    "the gene that weighs most, whose change and direction are given",
+  ],
   genes: ["First genes", (names) => names.split(", ").slice(0, 4).join(", ")],
   change: ["Change"],
   direction: [
@@ -33,25 +49,29 @@ const COLUMNS = {
   group: ["Group", whole],
   size: ["Genes", whole, "how many measured genes it holds"],
   pathways: ["Pathways", whole, "how many pathways hold it"],
-  frequency: ["Patients", percent, "the share of patients with the change"],
+  class_frequency: ["Of the class", percent, "the share of that class's patients with the change"],
+  frequency: ["Of all patients", percent, "the share of the whole cohort with the change"],
 };
 
 /**
  * A table that sorts, searches and saves. Only one page of rows is in the document, so it stays quick.
- * `rows()` gives what it lists, and `searched()` what `search` looks through.
+ * `rows()` gives what it lists. `scope()` has phrases for
+ * what its `controls` have chosen, and `cut()` a sentence if the page lacks some of its rows.
  */
 function sortableTable({
   name,
   keys,
   rows,
-  searched = rows,
   search,
   hint,
   controls = [],
   columns = COLUMNS,
   size = 12,
+  scope = () => [],
+  cut = () => "",
   onfound,
   onpick,
+  isOpen,
 }) {
   const input = make("input", {
     type: "search",
@@ -68,7 +88,7 @@ function sortableTable({
     button("Previous", () => show(first - size)),
     button("Next", () => show(first + size)),
   ];
-  let [listed, shownKeys, first, sortKey, sign] = [[], [], 0, null, 1];
+  let [found, shownKeys, first, sortKey, sign] = [[], [], 0, null, 1];
   let numeric = new Set();
 
   function line(row) {
@@ -79,11 +99,24 @@ function sortableTable({
       return make("td", { className: numeric.has(key) ? "n" : "" }, content);
     });
     const onclick = (event) => {
-      if (onpick) onpick(row);
+      if (onpick) pick(row);
       else if (!event.target.closest("button")) find(".link", event.currentTarget)?.click();
     };
-    return make("tr", { className: "opens", onclick }, ...cells);
+    return make(
+      "tr",
+      { className: "opens", onclick, ariaCurrent: isOpen?.(row) || null },
+      ...cells,
+    );
   }
+
+  function pick(row) {
+    onpick(row);
+    show(first);
+  }
+
+  /** What sets the rows apart from the whole ranking. Paper and saved files carry it. */
+  const narrowed = () =>
+    [...scope(), input.value.trim() && `matching “${input.value.trim()}”`].filter(Boolean);
 
   function heading(key) {
     const sort = button(columns[key][0], () => {
@@ -97,35 +130,37 @@ function sortableTable({
 
   function show(start) {
     first = start;
-    const page = listed.slice(first, first + size);
+    const page = found.slice(first, first + size);
     body.replaceChildren(...page.map(line));
-    count.textContent = page.length
-      ? `${whole(first + 1)}–${whole(first + page.length)} of ${whole(listed.length)}`
-      : "";
-    count.hidden = !search && listed.length <= size;
+    const range = page.length
+      ? `${whole(first + 1)}–${whole(first + page.length)} of ${whole(found.length)}`
+      : "None";
+    const sorted = sortKey ? [`sorted by ${columns[sortKey][0]}`] : [];
+    count.textContent = [range, ...narrowed(), ...sorted].join(", ");
+    count.hidden = !search && found.length <= size;
     previous.disabled = first === 0;
-    next.disabled = first + size >= listed.length;
+    next.disabled = first + size >= found.length;
     previous.hidden = next.hidden = count.hidden;
   }
 
-  function arrange() {
+  function arrange(isSearch) {
     const [query, all] = [input.value.trim(), rows()];
-    const result = query ? search(searched(), query) : { found: [...all] };
-    listed = result.found;
-    note.textContent = result.note ?? "";
+    const result = query ? search(all, query) : { found: [...all] };
+    found = result.found;
+    note.textContent = `${result.note ?? ""} ${cut()}`.trim();
     const order = (a, b) => known(b) - known(a) || sign * ((a > b) - (a < b));
-    if (sortKey) listed.sort((a, b) => order(a[sortKey], b[sortKey]));
-    shownKeys = keys.filter((key) => all.some((row) => known(row[key])));
+    if (isSearch) onfound?.(found, query);
+    if (sortKey) found.sort((a, b) => order(sortValue(a, sortKey), sortValue(b, sortKey)));
+    shownKeys = (keys.call?.() ?? keys).filter((key) => all.some((row) => known(row[key])));
     numeric = new Set(shownKeys.filter((key) => all.some((row) => typeof row[key] === "number")));
     head.replaceChildren(make("tr", {}, ...shownKeys.map(heading)));
     const defined = shownKeys.map((key) => columns[key]).filter((column) => column[2]);
     meanings.replaceChildren(
       ...defined.flatMap(([term, , meaning]) => [make("dfn", {}, term), `: ${meaning}. `]),
     );
-    if (shownKeys.includes("direction") && listed.some((row) => row.reversed))
+    if (shownKeys.includes("direction") && found.some((row) => row.reversed))
       meanings.append(`${data.reversed}.`);
     show(0);
-    onfound?.(listed);
   }
 
   function CSV() {
@@ -133,11 +168,24 @@ function sortableTable({
     const fields = Object.keys(rows()[0] ?? {}).filter(
       (key) => !own.includes(key) && !Array.isArray(rows()[0][key]),
     );
-    saveRows(name, [fields, ...listed.map((row) => fields.map((key) => row[key]))]);
+    const parts = [name, ...narrowed(), cut() ? "first rows" : ""];
+    saveRows(words(parts.join(" ")).join("-"), [
+      fields,
+      ...found.map((row) => fields.map((key) => row[key])),
+    ]);
   }
 
-  for (const control of [input, ...controls]) control.oninput = arrange;
-  arrange();
+  for (const control of controls) control.oninput = () => arrange(true);
+  input.oninput = () => {
+    sortKey = null; // the best match comes first
+    arrange(true);
+  };
+  input.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    body.firstChild?.click();
+  });
+  arrange(true);
   return make(
     "div",
     { className: "sortable" },
@@ -149,42 +197,54 @@ function sortableTable({
   );
 }
 
+/** A table too wide for its place becomes a list, with each value under its heading. */
+function fitTable(table) {
+  table.classList.remove("stacked");
+  if (table.offsetWidth <= table.parentNode.clientWidth + 1) return;
+  const headings = [...table.querySelectorAll("th")].map((cell) => cell.textContent);
+  for (const cell of table.querySelectorAll("td"))
+    cell.dataset.heading = headings[cell.cellIndex] ?? "";
+  table.classList.add("stacked");
+}
+
 /** A ranking, with a choice of class where it is also ranked `byClass`. */
-function rankingTable({ rows, searched = rows, byClass, controls = [], ...options }) {
+function rankingTable({ rows, byClass, keys, classKeys = keys, controls = [], scope, ...options }) {
   const choices = ["All classes", ...data.classes].map((name) => make("option", {}, name));
   const choice = make("select", { ariaLabel: `Class of ${options.name}` }, ...choices);
-  const chosen = (otherwise) => () =>
-    choice.selectedIndex
-      ? byClass.filter((row) => row.class === data.classes[choice.selectedIndex - 1])
-      : otherwise();
+  const ofClass = () => data.classes[choice.selectedIndex - 1];
   if (byClass.some((row) => row.class)) controls.unshift(choice);
   find(`#${options.name}-table`)?.append(
-    sortableTable({ ...options, controls, rows: chosen(rows), searched: chosen(searched) }),
+    sortableTable({
+      ...options,
+      controls,
+      keys: () => (ofClass() ? classKeys : keys),
+      rows: () => (ofClass() ? byClass.filter((row) => row.class === ofClass()) : rows()),
+      scope: () => [ofClass() ? `for ${ofClass()}` : scope?.()],
+      cut: () => cutShort(options.name + (ofClass() && byClass !== loci ? "_by_class" : "")),
+    }),
   );
 }
 
 function rankingTables() {
   const grouped = make("input", { type: "checkbox", checked: true });
   const leaders = pathways.filter((row) => row.representative).sort((a, b) => a.group - b.group);
+  // A search looks through every pathway.
+  const isGrouped = () =>
+    grouped.checked && leaders.length && !find("#pathways-table [type=search]")?.value.trim();
+  const ofModel = ["lead_gene", "change", "direction"];
   rankingTable({
     name: "pathways",
     keys: [
-      "class",
       "name",
-      "leading_genes",
-      ...(data.pathways?.test_direction && !byClass.pathways.length
-        ? ["test_change", "test_direction"]
-        : ["change", "direction"]),
-      "fdr",
-      "activity_fdr",
-      "importance",
-      "rank",
-      "group",
-      "size",
+      ...(data.pathways?.test_direction
+        ? ["leading_genes", "test_change", "test_direction"]
+        : ofModel),
+      ...["fdr", "activity_fdr", "importance", "rank", "group", "size"],
     ],
+    classKeys: ["name", ...ofModel, "fdr", "importance", "rank"],
     hint: "Pathway, id or gene",
-    rows: () => (grouped.checked && leaders.length ? leaders : pathways),
-    searched: () => pathways,
+    rows: () => (isGrouped() ? leaders : pathways),
+    scope: () => isGrouped() && "one for each group",
     search: searchPathways,
     byClass: byClass.pathways,
     controls: leaders.length ? [make("label", {}, grouped, " One row for each group")] : [],
@@ -193,9 +253,8 @@ function rankingTables() {
   rankingTable({
     name: "genes",
     keys: [
-      "class",
-      "rank",
       "gene",
+      "rank",
       "locus",
       "change",
       "direction",
@@ -212,13 +271,14 @@ function rankingTables() {
   rankingTable({
     name: "loci",
     keys: [
-      "class",
       "locus",
+      "class",
       "change",
       "genes",
       "direction",
       "importance",
       "fdr",
+      "class_frequency",
       "frequency",
       "size",
     ],
