@@ -27,8 +27,8 @@ def calibration(outcome: Outcome, scores: np.ndarray) -> tuple[pd.DataFrame, dic
         truth = outcome.values
         rows = [("", *each, *_mean(truth[among])) for among, each in _bins(scores)]
         line = linregress(scores, truth) if np.ptp(scores) else None
-        slope = (line.slope, line.stderr) if line else (np.nan, np.nan)
-        return pd.DataFrame(rows, columns=_COLUMNS), _line(*slope, np.mean(truth - scores))
+        slope, error = (line.slope, line.stderr) if line else (np.nan, np.nan)
+        return pd.DataFrame(rows, columns=_COLUMNS), _line(slope, error, np.mean(truth - scores))
     is_binary = outcome.task == "binary"
     columns = {1: scores} if is_binary else dict(enumerate(scores.T))
     tables, lines = [], []

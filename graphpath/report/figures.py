@@ -88,6 +88,7 @@ def _choose(results: RunView) -> dict[str, list[Plot]]:
         "curves": curves,
         "confusion": [plots.confusion] if results.classes else [],
         "comparison": [plots.comparison],
+        "sizes": given("sizes", plots.signature_sizes),
         "controls": given("controls", plots.controls),
         "network": given("genes", plots.network),
         "pathways": given("pathways", plots.pathways),

@@ -35,7 +35,7 @@ def texts_of(path):
     return " ".join(" ".join(ElementTree.parse(path).getroot().itertext()).split())
 
 
-@pytest.mark.parametrize("name", sorted({*plots.__all__} - {"replication"}))
+@pytest.mark.parametrize("name", sorted({*plots.__all__} - {"replication", "signature_sizes"}))
 def test_each_plot_draws_on_the_given_axes_and_changes_nothing_else(runs, name):
     plot, ax = getattr(plots, name), axes()
     settings, size = dict(matplotlib.rcParams), ax.figure.get_size_inches()

@@ -23,6 +23,7 @@ from graphpath.report.plots.performance import (
 )
 from graphpath.report.plots.rankings import genes, heatmap, paper_genes, paper_pathways, pathways
 from graphpath.report.plots.replication import replication
+from graphpath.report.plots.signature import signature_sizes
 from graphpath.report.plots.survival import kaplan_meier, time_auc
 
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "replication",
     "residuals",
     "roc",
+    "signature_sizes",
     "time_auc",
     "training",
     "tsne",
