@@ -39,7 +39,7 @@ def model(tissue, side="train", step=1):
     """The default model, of every ``step``-th sample."""
     dataset = data(tissue, side)
     dataset = dataset.take(np.arange(0, len(dataset), step))
-    inputs = Loaded(RunConfig(jobs=1), cohorts.kegg(), dataset)
+    inputs = Loaded(RunConfig(jobs=1, settings={"predict.sets": False}), cohorts.kegg(), dataset)
     with TemporaryDirectory() as scratch:
         return final_models(inputs, Path(scratch, "run"), QUIET)[0][0]
 

@@ -19,6 +19,7 @@ FEWEST_IN_REFERENCE = 10
 _GENES_WATCHED = 1000
 _SAMPLES_INSPECTED = 2000
 _MOST_AXES = 24
+_ONE_SAMPLES_SHARE = 0.8
 #: There are at least this many samples, and genes, for each axis.
 _PER_AXIS = 5
 _FEWEST_GENES_FOR_AXES = 20
@@ -153,7 +154,7 @@ class Variation(BaseModel):
     def loadings(self, deviations: pd.DataFrame) -> np.ndarray:
         """(axes, genes): how far each gene moves in training for one deviation along an axis."""
         axes = np.frombuffer(self.axes, "<f2").reshape(-1, len(self.genes)).astype(np.float32)
-        values = np.nan_to_num(deviations.to_numpy().clip(-_CLIP, _CLIP), copy=False)
+        values = _drawn_in(np.nan_to_num(deviations.to_numpy().clip(-_CLIP, _CLIP), copy=False))
         positions = values[:, deviations.columns.get_indexer(self.genes)] @ axes.T
         return np.linalg.qr(positions)[0].T @ values / np.float32(np.sqrt(len(values)))
 
@@ -272,8 +273,20 @@ def _filled(deviations: np.ndarray) -> np.ndarray:
 def _axes(values: np.ndarray, count: int) -> np.ndarray:
     from sklearn.utils.extmath import randomized_svd  # slow to import, and only a fit needs it
 
-    centred = values - values.mean(axis=0)
+    centred = _drawn_in(values - values.mean(axis=0))
     return randomized_svd(centred, count, n_iter=2, random_state=0)[2]
+
+
+def _drawn_in(values: np.ndarray) -> np.ndarray:
+    """Centred values from which axes can be stored, as they give away no patient's profile.
+
+    An outlier would be an axis by herself, so none is left further out than the median sample. A
+    gene that varies in one sample alone would mark her place on the axes, so it is left out.
+    """
+    squares = values**2
+    values = values * (squares.max(axis=0) < _ONE_SAMPLES_SHARE * squares.sum(axis=0))
+    lengths = np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-6)
+    return values * np.minimum(np.median(lengths) / lengths, 1)
 
 
 def _without(values: np.ndarray, axes: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ def card(model: SavedModel, manifest: Mapping[str, Any]) -> str:
         ],
         "Training cohort": [
             _sizes(manifest["cohort"]),
-            f"Platform: {about['platform'] or 'not named by the author'}. The values that it knows:",
+            f"Platform: {about['platform'] or 'not named by the author'}. Its values:",
             *(_platform(name, model.profile) for name in model.profile.assay.layers),
         ],
         "Inputs needed": _inputs(model),

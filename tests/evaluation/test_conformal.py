@@ -10,9 +10,7 @@ from graphpath.experiment.withholding import at_prevalence
 def drawn(rng, count, shares, signal=1.0):
     """Classes, and overconfident probabilities that take no heed of how rare a class is."""
     truth = rng.choice(len(shares), count, p=shares)
-    scores = softmax(
-        3 * (signal * np.eye(len(shares))[truth] + rng.normal(size=(count, len(shares)))), 1
-    )
+    scores = softmax(3 * rng.normal(signal * np.eye(len(shares))[truth]), axis=1)
     is_binary = len(shares) == 2
     outcome = Outcome("binary" if is_binary else "multiclass", truth, tuple("abc"[: len(shares)]))
     return outcome, scores[:, 1] if is_binary else scores
