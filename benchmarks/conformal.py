@@ -59,7 +59,9 @@ def main():
     for task in given.tasks:
         dataset = cohort(task, network)
         found = coverage(dataset, network, given.folds)
-        print(task, len(dataset), *(f"{name} {value:.3f}" for name, value in found.items()), sep="; ")
+        print(
+            task, len(dataset), *(f"{name} {value:.3f}" for name, value in found.items()), sep="; "
+        )
 
 
 if __name__ == "__main__":

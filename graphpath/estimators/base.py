@@ -160,12 +160,12 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
     @property
     def pathways_(self) -> pd.DataFrame:
         """The rows of ``pathways.csv``. Importances here are those of the training patients."""
-        return self._tables()["pathways"]
+        return self._ranking("pathways")
 
     @property
     def genes_(self) -> pd.DataFrame:
         """The rows of ``genes.csv``. Importances here are those of the training patients."""
-        return self._tables()["genes"]
+        return self._ranking("genes")
 
     @property
     def coef_(self) -> np.ndarray:
@@ -293,6 +293,11 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
         if all(isinstance(name, str) for name in columns.names):
             self.feature_names_in_ = np.asarray(columns.names, dtype=object)
         return self
+
+    def _ranking(self, name: str) -> pd.DataFrame:
+        if name not in (tables := self._tables()):
+            raise AttributeError(f"This model was stored without a ranking of {name}. See coef_.")
+        return tables[name]
 
     def _tables(self) -> dict[str, pd.DataFrame]:
         check_is_fitted(self, "model_")

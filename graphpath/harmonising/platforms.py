@@ -282,11 +282,13 @@ def _drawn_in(values: np.ndarray) -> np.ndarray:
 
     An outlier would be an axis by herself, so none is left further out than the median sample. A
     gene that varies in one sample alone would mark her place on the axes, so it is left out.
+    The total variance is then restored.
     """
     squares = values**2
     values = values * (squares.max(axis=0) < _ONE_SAMPLES_SHARE * squares.sum(axis=0))
     lengths = np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-6)
-    return values * np.minimum(np.median(lengths) / lengths, 1)
+    kept = np.minimum(lengths, np.median(lengths))
+    return values * (kept / lengths * np.linalg.norm(lengths) / np.linalg.norm(kept))
 
 
 def _without(values: np.ndarray, axes: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """An exported model's card: what it predicts, from what, and how well."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -25,6 +26,7 @@ def card(model: SavedModel, manifest: Mapping[str, Any]) -> str:
     results = {each["tested_on"]: Performance(**each) for each in manifest["performance"]}
     layers = " ".join(f"--omics {name}=FILE" for name in model.profile.assay.layers)
     labels = " --labels FILE" if trained.profile.assay.covariates else ""
+    versions = ", ".join(" ".join(pair) for pair in manifest["versions"].items())
     sections = {
         f"GraphPath model: {model.name}": [
             "For research use only. To score new samples:",
@@ -46,10 +48,10 @@ def card(model: SavedModel, manifest: Mapping[str, Any]) -> str:
             if about["with_network"]
             else "Left out. The scores do not need it, and explanations are by gene alone."
         ],
-        "Patients' privacy": [_PRIVACY],
+        "Patients' privacy": textwrap.wrap(_PRIVACY, 96),
         "Versions": [
             f"Format {about['format']}, exported by GraphPath {about['graphpath']}.",
-            *(f"Fitted with {name} {version}" for name, version in manifest["versions"].items()),
+            f"Fitted with: {versions or 'not recorded'}.",
         ],
     }
     blocks = ("\n  ".join([title, *lines]) for title, lines in sections.items())
@@ -79,9 +81,10 @@ def _sizes(cohort: Mapping[str, Any]) -> str:
     text = f"{cohort['samples']:,} samples"
     if cohort.get("patients", cohort["samples"]) != cohort["samples"]:
         text += f" of {cohort['patients']:,} patients"
-    parts = [f"{size:,} {name}" for name, size in cohort.get("class_sizes", {}).items()]
+    sizes, words = cohort.get("class_sizes", {}), cohort.get("class_names", {})
+    parts = [f"{words.get(name, name)}: {size:,}" for name, size in sizes.items()]
     parts += [f"{cohort['events']:,} events"] if cohort.get("events") else []
-    return text + (f" ({', '.join(parts)})." if parts else ".")
+    return text + (f" ({'; '.join(parts)})." if parts else ".")
 
 
 def _platform(name: str, profile: Profile) -> str:

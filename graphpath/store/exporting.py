@@ -38,10 +38,10 @@ def export(
     overwrite: bool = False,
 ) -> str:
     """Write the file, and return its card."""
-    if run.is_exported:
-        raise InputError(f"{run.location} is exported already. Copy it, or export the run again.")
     model, fitted = load_model(run, registry, name), run.of_models.manifest
-    samples, model = len(model.provenance.samples or ()), anonymous(model)
+    if model.provenance.samples is None:
+        raise InputError(f"{run.location} is exported already. Copy it, or export the run again.")
+    samples, model = len(model.provenance.samples), anonymous(model)
     if not (with_network := with_network or _is_open(model.network, fitted)):
         model = _without_network(model)
     trained = model.provenance
