@@ -35,7 +35,13 @@ def test_stored_baselines_score_as_they_did(version):
     folder = STORED / f"format-{version}"
     inputs = {"omics": {layer: folder / f"{layer}.csv" for layer in ("cna", "expression")}}
     scores = read_csv(folder / "baselines-scores.csv").groupby("model")["score"]
-    assert len(scores) == 9
+    assert len(scores) == {2: 9, 3: 10}[version]
     for model, then in scores:
         now = predict(folder / "baselines", model=model, labels=folder / "labels.csv", **inputs)
         np.testing.assert_allclose(now.table["score"], then, atol=1e-5)
+
+
+def test_the_stored_default_model_has_a_network():
+    """So that the scores above hold the network's format too."""
+    final = Run(STORED / "format-3/graphpath").manifest["tasks"][-2]
+    assert final["repeat"] is None and final["facts"]["attention_share"] > 0
