@@ -62,7 +62,7 @@ def validate(
     )
     finished = Run(out)
     show_estimates(finished.table("estimates.csv"), finished.manifest["headline"])
-    shown = "^(model|t[pn]r|concordance|calibration_.*|coverage|called)$"
+    shown = "^(model|t[pn]r|concordance|calibration_(slope|intercept)|coverage|called)$"
     show_table(summary.filter(regex=shown), "Also")
     say(f"\n{replication_text(finished.tables['replication'])}")
     say(f"\nResults: {out / 'validation.csv'}. Report: {out / 'report.html'}")

@@ -208,4 +208,5 @@ class Baseline(BaseModel):
     def _hazards(self, times: Sequence[float] | np.ndarray) -> np.ndarray:
         if self.times:
             return np.r_[0, self.hazards][np.searchsorted(self.times, times, side="right")]
-        return np.interp(times, np.linspace(0, self.last_time, len(self.hazards)), self.hazards)
+        grid = np.linspace(0, self.last_time, len(self.hazards))
+        return np.asarray(np.interp(times, grid, self.hazards))

@@ -116,8 +116,8 @@ def predict(
     table = _table(saved, scored, times, seen).assign(model_performance=account(performance))
     if not has_outcome:
         table = table.drop(columns=["prediction_set", "model_performance"])
-    elif text := _about_sets(saved, scored, table):
-        context.tell(text)
+    elif about_sets := _about_sets(saved, scored, table):
+        context.tell(about_sets)
     metrics = pd.DataFrame()
     if new.labelled is not None:
         labelled = scored.cohort.samples.get_indexer(new.labelled.cohort.samples)
@@ -264,12 +264,17 @@ def _references(saved: SavedModel, given: Mapping[str, Any], context: Context) -
 
 
 def _explained(saved: SavedModel, cohort: Cohort, context: Context) -> dict[str, pd.DataFrame]:
-    from graphpath.explain import explain_patients  # it imports scipy.stats
+    from graphpath.explain import Burden, explain_patients  # it imports scipy.stats
 
     trained, options = saved.provenance, context.options("explain", ExplainOptions)
     scales = {name: scale.encoding for name, scale in saved.profile.scales.items()}
+    layers, offset = trained.profile.assay.layers, saved.decision.offset
+    burdens = {
+        name: Burden(pd.Series(layers[name].altered, layers[name].genes), median)
+        for name, (_, median, _) in trained.profile.burden.items()
+    }
     tables = explain_patients(
-        saved.explainers, cohort, saved.network, trained.classes, scales, options
+        saved.explainers, cohort, saved.network, trained.classes, scales, options, burdens, offset
     )
     return {kind: tables[f"patient_{kind}"] for kind in _EXPLANATIONS}
 

@@ -23,9 +23,9 @@ class TuneOptions(Options):
 
 
 class PredictOptions(Options):
-    min_measured: float = Field(0.5, ge=0, le=1)
+    min_measured: float = Field(default=0.5, ge=0, le=1)
     """Refuse a cohort that measures less than this share of what the model relies on."""
-    min_agreement: float | None = Field(None, ge=0, le=1)
+    min_agreement: float | None = Field(default=None, ge=0, le=1)
     """Refuse a cohort that keeps less of training's gene-to-gene correlations; 0 refuses none."""
     usual_mix: bool = False
     """Take samples from another platform to be a mix of patients like training's."""

@@ -94,9 +94,8 @@ def _widened(span: Span) -> Span:
     if span.is_code:
         return span
     units = leading_unit(np.minimum(np.abs(span[:3]), span.high - span.low))
-    ends = zip(span[:3], units, (np.floor, np.round, np.ceil), strict=True)
-    low, middle, high = (float(rounded(*each)) for each in ends)
-    return Span(low, middle, high, is_code=False)
+    low, high = rounded(span.low, units[0], np.floor), rounded(span.high, units[2], np.ceil)
+    return Span(float(low), float(rounded(span.middle, units[1])), float(high), is_code=False)
 
 
 def _refuse_ids_as_categories(profile: Profile, samples: list[str]) -> None:

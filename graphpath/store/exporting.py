@@ -6,6 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import pandas as pd
+
 from graphpath.data import PathwayNetwork
 from graphpath.errors import InputError
 from graphpath.files.spreadsheet import write_csv
@@ -100,14 +102,22 @@ def _without_network(model: SavedModel) -> SavedModel:
     genes = {
         gene for each in layers for name in each.genes for gene in each.targets.get(name, [name])
     }
-    # Former symbols and ids are public facts about genes, and say nothing of any pathway. A name
-    # of two genes must keep both meanings, or it would come to match one.
-    names = model.network.gene_names
-    known = genes.union(names["name"][names["gene"].isin(genes)])
-    names = names[names["name"].isin(known) | names["gene"].isin(known)]
+    names = _other_names(model.network.gene_names, genes)
     whole = "(all genes)"
     network = PathwayNetwork([(whole, "All genes")], [(whole, gene) for gene in genes], (), names)
     return replace(model, network=network)
+
+
+def _other_names(table: pd.DataFrame, genes: set[str]) -> pd.DataFrame:
+    """The genes' former symbols and ids, which are public facts and say nothing of any pathway.
+
+    A name that is another gene's too keeps both meanings, or that gene would come to match.
+    """
+    names, meant = (table[column].str.upper() for column in ("name", "gene"))
+    known = {gene.upper() for gene in genes}
+    known.update(meant[names.isin(known)])
+    known.update(names[meant.isin(known)])
+    return table[names.isin(known) | meant.isin(known)]
 
 
 def _write(out: Path, content: bytes, overwrite: bool) -> None:

@@ -81,7 +81,8 @@ def validate(
     workspace = _workspace(Path(out))
     inputs = load_inputs(config, context)
     new = read_external(inputs, external, context, external_settings)
-    return _validate(workspace, inputs, new, context, overwrite).tables["validation"]
+    source = external.model_dump(mode="json", include={"cohort", "omics"})
+    return _validate(workspace, inputs, new, context, overwrite, source).tables["validation"]
 
 
 def validate_datasets(
@@ -151,7 +152,12 @@ def _workspace(out: Path) -> Workspace:
 
 
 def _validate(
-    workspace: Workspace, inputs: Loaded, new: NewSamples, context: Context, overwrite: bool
+    workspace: Workspace,
+    inputs: Loaded,
+    new: NewSamples,
+    context: Context,
+    overwrite: bool,
+    source: Mapping[str, Any] | None = None,
 ) -> Validation:
     """An earlier validation stays whole, with its models, until this one has finished."""
     config = inputs.config.replace(splits=None, holdout=None, controls=False)
@@ -176,7 +182,7 @@ def _validate(
             staged = workspace.stage()
             if manifest["run"]:
                 shutil.copytree(workspace.part, staged / _MODELS)
-            _write(staged, tables, manifest, identity)
+            _write(staged, tables, manifest | {"external": source or {}}, identity)
             finished = workspace.publish(staged)
     return Validation(finished.folder, dict(finished.tables), finished.manifest)
 

@@ -225,3 +225,34 @@ def test_no_stored_axis_is_an_outlying_patients_profile():
     loadings = np.frombuffer(scale.loadings, "<f2").reshape(-1, 600).astype(float)
     assert abs(np.corrcoef(values[7], loadings)[0, 1:]).max() < 0.5
     assert not loadings[:, 0].any()
+
+
+def test_other_names_of_genes_mean_what_they_did(shared_study, no_report):
+    """OLD is G00. So is g99, but G99 is another gene's own symbol."""
+    names = [("OLD", "G00"), ("g99", "G01"), ("7", "G99"), ("8", "ELSEWHERE")]
+    network = graphpath.load_network("table", shared_study.folder).replace(gene_names=names)
+    X, y = shared_study.cna, shared_study.labels["state"]
+    graphpath.GraphPathClassifier(network).fit(X, y).save("saved")
+    graphpath.export("saved", "m.zip")
+    assert b"ELSEWHERE" not in contents("m.zip")["model/network.json"]
+    new = {"cna": X.rename(columns={"G00": "OLD", "G01": "G99"})}
+    given = {"omics": new, "settings": {"predict.min_measured": 0}}
+    ours, theirs = (graphpath.predict(each, **given).table for each in ("saved", "m.zip"))
+    assert 0.3 < ours["measured"][0] < 0.9
+    pd.testing.assert_series_equal(ours["score"], theirs["score"])
+
+
+def test_attention_goes_with_an_open_network_and_never_without_one():
+    settings = {"pathways": 100, "crosstalk": "products", "effect": 2, "samples": 800}
+    context = graphpath.Context({f"simulated.{key}": value for key, value in settings.items()})
+    network = graphpath.load_network("simulated", context=context)
+    dataset = graphpath.load_dataset(network, context, cohort="simulated")
+    fitted = graphpath.GraphPathClassifier(network).fit(dataset.cohort, dataset.outcome.values)
+    assert fitted.model_.share > 0
+    fitted.save("open")
+    scores = graphpath.load(graphpath.export("open", "m.zip")).predict_proba(dataset.cohort)
+    np.testing.assert_allclose(scores, fitted.predict_proba(dataset.cohort), atol=1e-6)
+    network.source = "kegg"
+    fitted.save("closed")
+    with pytest.raises(InputError, match="need the genes of its pathways"):
+        graphpath.export("closed", "closed.zip")
