@@ -21,7 +21,7 @@ nav:
   - index.md
   - tutorial.md
   - Your study: [your-data.md, mutations.md, sources.md, cli.md, python-api.md, long-runs.md]
-  - Results: [report.md, interpretation.md, statistics.md, new-cohorts.md]
+  - Results: [report.md, interpretation.md, statistics.md, new-cohorts.md, subtypes.md]
   - Evidence: [models.md, baselines.md, performance.md, reproduction.md]
   - Methods: [method.md, pathway-test.md]
   - Developing: [plugins.md, reference.md, architecture.md]

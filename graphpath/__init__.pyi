@@ -22,4 +22,5 @@ from .plugin import Context as Context
 from .plugin import hookimpl as hookimpl
 from .report import plots as plots
 from .studies.activity import activity as activity
+from .studies.subtypes import subtypes as subtypes
 from .version import __version__ as __version__

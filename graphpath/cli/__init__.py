@@ -19,6 +19,7 @@ from graphpath.cli.plugins import plugins
 from graphpath.cli.predict import predict
 from graphpath.cli.reproduce import reproduce
 from graphpath.cli.run import run
+from graphpath.cli.subtypes import subtypes
 from graphpath.cli.validate import validate
 from graphpath.errors import InputError, is_out_of_memory
 from graphpath.version import __version__
@@ -28,6 +29,7 @@ COMMANDS: list[Callable[..., None]] = [
     predict,
     export,
     activity,
+    subtypes,
     ablate,
     validate,
     reproduce,

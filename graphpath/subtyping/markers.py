@@ -7,11 +7,12 @@ import pandas as pd
 
 from graphpath.data import Dataset, Layer, PathwayNetwork, burden
 from graphpath.features.activity import activity_table
-from graphpath.findings.changes import CHANGES, WORDS
+from graphpath.findings.changes import CHANGES, WORDS, extent
 from graphpath.findings.evidence import Catalogue, Evidence
 from graphpath.findings.leading import arms
 from graphpath.findings.loci import locus_table
 from graphpath.findings.pathways import pathway_table
+from graphpath.findings.places import unit_columns
 
 COLUMNS = [
     *("subtype", "kind", "layer", "id", "name", "change", "genes"),
@@ -40,7 +41,7 @@ def marker_tables(dataset: Dataset, network: PathwayNetwork) -> tuple[pd.DataFra
         dataset = dataset.take(
             np.sort(np.random.default_rng(0).permutation(len(dataset))[:_MOST_SAMPLES])
         )
-    evidence, subtypes = Evidence.of(Catalogue(dataset, network)), dataset.outcome.values
+    evidence, subtypes = _evidence(Catalogue(dataset, network)), dataset.outcome.values
     rows, columns = [], []
     for words, values in (*_loci(evidence), *_genes(evidence), *_pathways(evidence)):
         is_own = subtypes == words["subtype"]
@@ -69,20 +70,36 @@ def subtype_name(markers: pd.DataFrame) -> str:
         f"{' and '.join(rows['name'])} {change}"
         for change, rows in alterations.groupby("change", sort=False)
     ]
-    parts += [
-        f"{row.change} {row.name}" for row in markers.query("kind == 'burden'").head(1).itertuples()
-    ]
+    burdens = markers[(markers["kind"] == "burden") & (markers["change"] == "high")]
+    parts += [f"high {name}" for name in burdens["name"][:1]]
     graded = markers[~is_alteration & (markers["kind"] != "burden")]
     genes = graded[graded["kind"] == "gene"]
     if len(parts) < 2 and len(genes):
         change = "high" if (genes["change"] == "high").any() else "low"
         parts.append(f"{' and '.join(genes.loc[genes['change'] == change, 'name'][:2])} {change}")
     if len(parts) < 2:
+        lacking = markers[(markers["kind"] == "burden") & (markers["change"] == "low")]
+        parts += [f"low {name}" for name in lacking["name"][:1]]
+    if len(parts) < 2:
         parts += [
             f"{row.name} {row.change}"
             for row in graded.query("kind == 'pathway'").head(1).itertuples()
         ]
     return ", ".join(parts) or "no clear marker"
+
+
+def _evidence(catalogue: Catalogue) -> Evidence:
+    """The cohort's tests, but with copy number unadjusted: a subtype's burden may be its loci."""
+    evidence, outcome = Evidence.of(catalogue), catalogue.dataset.outcome
+    for name in catalogue.copy_number:
+        layer = catalogue.layers[name][1]
+        layer = layer.take(rows := np.flatnonzero(layer.assayed))
+        members = unit_columns(np.eye(len(outcome.classes), dtype=np.float32)[outcome.values[rows]])
+        calls, genes = layer.dense(), catalogue.genes.get_indexer(layer.genes)
+        for change, sign in CHANGES["copy number"].items():
+            z = unit_columns(np.asarray(extent(calls, sign))).T @ members * np.sqrt(len(rows))
+            evidence.z[catalogue.changes.get_loc((name, change)), genes] = np.where(z, z, np.nan)
+    return evidence
 
 
 def _column(layer: Layer, gene: str) -> np.ndarray:

@@ -14,7 +14,7 @@ MOST_SUBTYPES = 10
 DRAWS = 20
 LEVEL = 0.05
 #: What each further subtype must add to the gap. In real tumours it widens a little for ever.
-COST = 0.0125
+COST = 0.01
 MOST_TESTED = 600
 _PATIENTS_A_SUBTYPE = 10
 _STARTS = 3
@@ -33,7 +33,7 @@ def evidence_for_k(
     """``k, spread, null_spread, gap, null_deviation, p_value``, from 2 up to ``also`` at least.
 
     ``spread`` is the share of the variance that k-means leaves, as in SigClust, and ``gap`` the
-    logarithm of the clouds' over the cohort's (Tibshirani et al. 2001). Each cloud goes through
+    clouds' less the cohort's, after Tibshirani et al. (2001). Each cloud goes through
     all that the cohort does. The p-value is Student's for one more draw, times the number of k.
     """
     blocks = _tested(blocks, rng)
@@ -42,18 +42,18 @@ def evidence_for_k(
     ks = sorted({*range(2, most + 1), min(max(also, 2), count - 1)})
     drawers = [_mutations(each, rng) if each.sort == MUTATION else _copula(each) for each in blocks]
 
-    def log_spreads(cloud: Sequence[Block]) -> np.ndarray:
+    def spreads(cloud: Sequence[Block]) -> np.ndarray:
         places = Space.fit(cloud).place(cloud)
         left = [k_means(places, k, _STARTS, rng)[1] for k in ks]
-        return np.log(np.array(left) / (count * places.var(axis=0).sum() + 1e-9) + 1e-6)
+        return np.array(left) / (count * places.var(axis=0).sum() + 1e-9)
 
-    own, draws = log_spreads(blocks), []
+    own, draws = spreads(blocks), []
     for _ in progress(range(DRAWS)):
         rotation = stats.ortho_group.rvs(count, random_state=rng).astype(np.float32)
-        draws.append(log_spreads([draw(rotation) for draw in drawers]))
+        draws.append(spreads([draw(rotation) for draw in drawers]))
     mean, deviation = np.mean(draws, axis=0), np.std(draws, axis=0, ddof=1) + 1e-6
     p = stats.t.sf((mean - own) / deviation / np.sqrt(1 + 1 / DRAWS), DRAWS - 1)
-    table = pd.DataFrame({"k": ks, "spread": np.exp(own), "null_spread": np.exp(mean)})
+    table = pd.DataFrame({"k": ks, "spread": own, "null_spread": mean})
     return table.assign(gap=mean - own, null_deviation=deviation, p_value=(p * len(ks)).clip(max=1))
 
 
