@@ -25,7 +25,7 @@ _MOST = {
     "loci": 20_000,
     "members": 400_000,
     "edges": 100_000,
-    "by_class": 60_000,
+    "by_class": 15_000,
     "patients": 10_000,
 }
 _MOST_EDGES_DRAWN = 8000

@@ -108,7 +108,7 @@ const DETAILS = {
       data.map &&
         make(
           "p",
-          {},
+          { className: "on-screen" },
           button(`Show it in the network, with ${counted(row.degree, "neighbour")}`, onMap),
         ),
       ...part(

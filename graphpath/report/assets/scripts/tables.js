@@ -1,7 +1,7 @@
 /** A name that opens its details, for one class if `ofClass` is given. */
-const link = (kind, id, text = id, ofClass = "") => {
+const link = (kind, id, text = id, ofClass) => {
   const element = button(text, null, "link");
-  Object.assign(element.dataset, { kind, id, ofClass });
+  Object.assign(element.dataset, { kind, id, ofClass: ofClass ?? "" });
   return element;
 };
 const small = (text) => make("small", { className: "under" }, text);
@@ -88,6 +88,7 @@ function sortableTable({
     button("Previous", () => show(first - size)),
     button("Next", () => show(first + size)),
   ];
+  const pager = make("span", { className: "pager" }, previous, next);
   let [found, shownKeys, first, sortKey, sign] = [[], [], 0, null, 1];
   let numeric = new Set();
 
@@ -140,7 +141,7 @@ function sortableTable({
     count.hidden = !search && found.length <= size;
     previous.disabled = first === 0;
     next.disabled = first + size >= found.length;
-    previous.hidden = next.hidden = count.hidden;
+    pager.hidden = count.hidden;
   }
 
   function arrange(isSearch) {
@@ -189,7 +190,7 @@ function sortableTable({
   return make(
     "div",
     { className: "sortable" },
-    make("div", { className: "tools" }, input, ...controls, count, previous, next),
+    make("div", { className: "tools" }, input, ...controls, count, pager),
     note,
     make("div", { className: "scroll" }, make("table", {}, head, body)),
     saveButtons(name, { CSV }),
