@@ -124,7 +124,7 @@ def _tested(
         tables["random_signatures"] = concordant_pairs(test, scores)
     if key.control or not can.explain:
         return {"tables": tables}
-    summary = summarise(can.explain, test)
+    summary = summarise(can.explain, test, offset=decision.offset)
     if key.repeat == 0:
         summary |= embed(can.explain, training.everything, test)
     return {"tables": tables, "summary": summary}
