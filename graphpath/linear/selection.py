@@ -1,11 +1,10 @@
 """Choosing a few inputs, one at a time, whose ridge regression reproduces given scores."""
 
-from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from graphpath.data import as_dense
+from graphpath.data.matrices import row_span
 from graphpath.features import Features, Inputs
 from graphpath.linear.solver import moments
 
@@ -43,11 +42,11 @@ class Prior(NamedTuple):
         l2 = np.where(np.arange(count) < genes, _PRIOR_CARRIERS, 1) / samples
         favour, depths = np.ones(count), np.zeros((len(of_counts), count))
         for (name, _), own in features.blocks.items():
-            if scale := features.layers[name].scale:
+            if len(scale := np.array(features.layers[name].scale)):
                 favour[own] = np.minimum(scale / np.median(scale), _MOST_FAVOUR)
                 l2[own] = _L2 / favour[own]
                 if name in of_counts:
-                    depths[of_counts.index(name), own] = np.divide(_DEPTH_DEVIATION, scale)
+                    depths[of_counts.index(name), own] = _DEPTH_DEVIATION / scale
         return cls(l2, favour, depths)
 
     def take(self, columns: np.ndarray) -> "Prior":
@@ -58,46 +57,59 @@ class Covariance:
     """That of the inputs, of which only a few rows are ever worked out."""
 
     def __init__(self, inputs: Inputs) -> None:
-        self._blocks = inputs.dense, inputs.calls.tocsc(), inputs.covariates
-        self.variance = np.hstack([moments(block)[1] for block in self._blocks]).astype(float)
+        self._dense, self._covariates = inputs.dense, inputs.covariates
+        self._calls = inputs.calls.T.tocsr()
+        blocks = inputs.dense, inputs.calls, inputs.covariates
+        self.variance = np.hstack([moments(block)[1] for block in blocks])
+        self._rows: dict[int, np.ndarray] = {}
 
     def with_values(self, values: np.ndarray) -> np.ndarray:
         """(columns of ``values``, inputs)."""
         centred = ((values - values.mean(axis=0)) / len(values)).astype(np.float32)
-        return np.vstack([block.T @ centred for block in self._blocks]).T.astype(float)
+        parts = centred.T @ self._dense, (self._calls @ centred).T, centred.T @ self._covariates
+        return np.hstack(parts)
 
     def row(self, column: int) -> np.ndarray:
-        for block in self._blocks:
-            if column < block.shape[1]:
-                break
-            column -= block.shape[1]
-        return self.with_values(as_dense(block[:, column : column + 1]))[0]
+        if column not in self._rows:
+            self._rows[column] = self.with_values(self._values(column)[:, None])[0]
+        return self._rows[column]
+
+    def _values(self, column: int) -> np.ndarray:
+        call = column - self._dense.shape[1]
+        if call < 0:
+            return self._dense[:, column]
+        if call < self._calls.shape[0]:
+            return row_span(self._calls, call, call + 1).toarray()[0]
+        return self._covariates[:, call - self._calls.shape[0]]
 
 
 def forward_selection(
-    covariance: Covariance, targets: np.ndarray, prior: Prior, genes: int
-) -> Iterator[int]:
-    """Of the first ``genes`` inputs, each that most lowers the penalised error of the targets.
+    covariance: Covariance, targets: np.ndarray, prior: Prior, genes: int, count: int
+) -> np.ndarray:
+    """``count`` of the first ``genes`` inputs: in turn, that which most lowers the penalised error.
 
     The other inputs are in the model from the start. Each step adds a row to a Cholesky factor,
     and so costs one pass over the inputs.
     """
+    l2, favour, depths = (each.astype(np.float32) for each in prior)
     unexplained = covariance.with_values(targets)
-    diagonal = covariance.variance + prior.l2 + np.square(prior.depths).sum(axis=0)
-    factor, free = np.empty((0, len(diagonal))), np.ones(len(diagonal), bool)
-    kept = list(range(genes, len(diagonal)))
-    while free.any():
-        if kept:
-            column = kept.pop()
-        else:
-            gains = np.square(unexplained).sum(axis=0) * prior.favour / diagonal
-            yield (column := int(np.where(free, gains, -1).argmax()))
-        row = covariance.row(column) + prior.depths[:, column] @ prior.depths
-        row = (row - factor[:, column] @ factor) / np.sqrt(diagonal[column])
-        unexplained -= np.outer(unexplained[:, column] / np.sqrt(diagonal[column]), row)
-        free[column], row[column] = False, 0
-        diagonal -= free * row**2
-        factor = np.vstack([factor, row])
+    diagonal = covariance.variance + l2 + np.square(depths).sum(axis=0)
+    chosen = list(range(genes, len(diagonal)))
+    factor = np.empty((len(chosen) + min(count, genes), len(diagonal)), np.float32)
+    for step, row in enumerate(factor):
+        if step == len(chosen):
+            gains = np.square(unexplained).sum(axis=0) * favour / diagonal
+            gains[chosen] = -1
+            chosen.append(int(gains.argmax()))
+        column, pivot = chosen[step], np.sqrt(diagonal[chosen[step]])
+        row[:] = covariance.row(column) - factor[:step, column] @ factor[:step]
+        for depth in depths:
+            row += depth[column] * depth
+        row /= pivot
+        row[chosen[: step + 1]] = 0
+        unexplained -= unexplained[:, column, None] / pivot * row
+        diagonal -= row**2
+    return np.array(chosen[len(diagonal) - genes :], int)
 
 
 def ridge_weights(values: np.ndarray, targets: np.ndarray, prior: Prior) -> np.ndarray:
@@ -105,3 +117,12 @@ def ridge_weights(values: np.ndarray, targets: np.ndarray, prior: Prior) -> np.n
     centred = values - values.mean(axis=0)
     gram = centred.T @ centred / len(values) + np.diag(prior.l2) + prior.depths.T @ prior.depths
     return np.linalg.solve(gram, centred.T @ targets / len(values))
+
+
+def columns_among(few: Features, every: Features) -> np.ndarray:
+    """Where the genes of some features are among those of others, with one column for each."""
+    found = (
+        every.blocks[name, -1][every.layers[name].index.get_indexer(few.layers[name].index)]
+        for name, _ in few.blocks
+    )
+    return np.concatenate([np.zeros(0, int), *found])

@@ -1,7 +1,6 @@
 """A short signature: a few genes, chosen and weighted to reproduce the default model's scores."""
 
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +12,13 @@ from graphpath.data import Cohort, Dataset, PathwayNetwork, as_dense
 from graphpath.data.narrowing import Genes, narrowed
 from graphpath.features import Features
 from graphpath.linear import AdditiveFit, AdditiveModel, fit_additive, one_thread
-from graphpath.linear.selection import Covariance, Prior, forward_selection, ridge_weights
+from graphpath.linear.selection import (
+    Covariance,
+    Prior,
+    columns_among,
+    forward_selection,
+    ridge_weights,
+)
 from graphpath.model.default import DefaultModel
 from graphpath.model.signature_table import signature_table
 from graphpath.training import Explanation, Fitted, Loss, Saved, Threshold, Training
@@ -111,8 +116,7 @@ class _Student:
 
     def models(self, sizes: list[int]) -> list[AdditiveModel]:
         genes = len(self.features.genes)
-        path = forward_selection(self.covariance, self.targets, self.prior, genes)
-        chosen = np.fromiter(islice(path, max(sizes)), int)
+        chosen = forward_selection(self.covariance, self.targets, self.prior, genes, max(sizes))
         cohort = narrowed(self.dataset.cohort, self._named(chosen))
         return [self._model(narrowed(cohort, self._named(chosen[:size]))) for size in sizes]
 
@@ -124,13 +128,8 @@ class _Student:
         features = Features.plain(cohort)
         inputs, layers = features.transform(cohort), features.genes["layer"].to_numpy()
         values = as_dense(inputs.matrix()).astype(float)
-        columns = [
-            self.features.blocks[name, -1][self.features.layers[name].index.get_indexer(own.index)]
-            for name, own in features.layers.items()
-            if own.genes
-        ]
         covariates = np.arange(len(self.features.genes), len(self.prior.l2))
-        prior = self.prior.take(np.concatenate([*columns, covariates]))
+        prior = self.prior.take(np.r_[columns_among(features, self.features), covariates])
         weights = ridge_weights(values, self.targets, prior)
         # The ridge shrinks layers unequally, so each, and each covariate, is scaled afresh.
         parts = pd.factorize(np.r_[layers, covariates.astype(object)])[0]

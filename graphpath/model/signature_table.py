@@ -6,7 +6,7 @@ import pandas as pd
 from graphpath.data import Cohort, PathwayNetwork
 from graphpath.features import Features
 from graphpath.linear import AdditiveModel
-from graphpath.linear.selection import Covariance
+from graphpath.linear.selection import Covariance, columns_among
 
 _STAND_INS, _LEAST_CORRELATION = 3, 0.5
 #: How a value of each kind enters the score, where that is not as it is given.
@@ -40,7 +40,7 @@ def signature_table(
     genes = genes.assign(
         intercept=0.0,
         value=[_VALUES.get(each.origin or str(each.kind), "as given") for each in layers],
-        stand_ins=_stand_ins(features.genes, candidates.genes, covariance),
+        stand_ins=_stand_ins(features, candidates, covariance),
         pathways=["; ".join(names[row]) for row in members.tolil().rows],
     )
     covariates = [
@@ -62,10 +62,10 @@ def signature_table(
     return pd.concat(tables, names=["class"]).reset_index(0)
 
 
-def _stand_ins(chosen: pd.DataFrame, candidates: pd.DataFrame, covariance: Covariance) -> list[str]:
+def _stand_ins(chosen: Features, candidates: Features, covariance: Covariance) -> list[str]:
     """For each gene, those of its layer outside the signature that follow it most closely."""
-    columns = pd.MultiIndex.from_frame(candidates).get_indexer(pd.MultiIndex.from_frame(chosen))
-    layers, names = pd.factorize(candidates["layer"])[0], candidates["gene"].to_numpy()
+    layers, names = pd.factorize(candidates.genes["layer"])[0], candidates.genes["gene"].to_numpy()
+    columns = columns_among(chosen, candidates)
     deviations, found = np.sqrt(covariance.variance[: len(names)]) + 1e-9, []
     for column in columns:
         correlations = covariance.row(column)[: len(names)] / deviations / deviations[column]
