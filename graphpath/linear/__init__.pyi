@@ -8,4 +8,6 @@ from .blend import fit_additive as fit_additive
 from .candidates import Candidates as Candidates
 from .lasso import l1_path as l1_path
 from .solver import ConvergenceWarning as ConvergenceWarning
+from .solver import Regressors as Regressors
+from .solver import fista as fista
 from .solver import one_thread as one_thread

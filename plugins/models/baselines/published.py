@@ -14,8 +14,7 @@ from graphpath.data.narrowing import narrowed
 from graphpath.errors import InputError, examples, suggestion
 from graphpath.features import Features
 from graphpath.files import read_arrays, write_arrays
-from graphpath.linear import AdditiveModel, one_thread
-from graphpath.linear.solver import Regressors, fista
+from graphpath.linear import AdditiveModel, Regressors, fista, one_thread
 from graphpath.plugin import Saved, Training
 from graphpath.training import Loss, Objective, Threshold
 
