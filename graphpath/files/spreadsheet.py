@@ -14,7 +14,7 @@ _MANY_CELLS = 1_000_000
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 #: Columns that hold names, however much they look like numbers.
 _TEXT_COLUMNS = (
-    *("sample", "model", "part", "label", "prediction", "class", "left_out"),
+    *("sample", "model", "part", "label", "prediction", "prediction_set", "class", "left_out"),
     *("pathway", "name", "gene", "layer", "source", "target"),
     *("id", "locus", "genes", "lead_gene", "leading_genes", "chromosome"),
 )
