@@ -136,14 +136,15 @@ def match_genes(
         describe(name, found, np.array([bool(genes) for genes in reached], bool), context)
         renamed[name] = found
         measured.update(*reached)
-        if not any(reached):
+        # A saved model's own genes need no pathway, and a signature's may have none.
+        if not any(reached) and known[name].isdisjoint(found.genes):
             unmatched.append(
                 f"No gene in {sources[name]} ({examples(spelled.get(name, layer.genes))}) is in "
                 f"any pathway ({examples(network.genes)}). Use pathways of the same species and "
                 "kind of id, match other names with --set genes.hgnc=FILE, or map probes and the "
                 f"like to genes with --set features.{name}=FILE."
             )
-    if not measured:
+    if len(unmatched) == len(layers):
         raise InputError(unmatched[0])
     for problem in unmatched:
         context.tell(problem, warning=True)
