@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from graphpath.data.cohort import Cohort, Layer
-from graphpath.data.kinds import Kind, are_whole, could_be, guess_kind, largest_value
+from graphpath.data.kinds import Kind, are_unlogged, are_whole, could_be, guess_kind, largest_value
 from graphpath.data.outcome import label_key
 from graphpath.errors import InputError, examples
 
@@ -57,6 +57,8 @@ class LayerAssay(BaseModel):
         kinds = {self.kind, self.looked}
         if layer.kind:  # by its file's format
             return self.kind if layer.kind in kinds else layer.kind
+        if self.kind == "continuous" and are_unlogged(layer.values, layer.assayed, self.largest):
+            return "intensities"
         seen = self.largest, self.whole and self.looked == "continuous"
         if any(could_be(kind, layer.values, layer.assayed, *seen) for kind in kinds):
             return self.kind

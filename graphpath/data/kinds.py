@@ -83,6 +83,15 @@ def could_be(kind: Kind, values: Matrix, assayed: np.ndarray, seen: float, was_w
     return is_positive and (largest > _LARGEST_LOG_VALUE or not is_telling)
 
 
+def are_unlogged(values: Matrix, assayed: np.ndarray, seen: float) -> bool:
+    """Whether a signature's few genes are linear, where training's reached only ``seen``."""
+    if values.shape[1] >= _FEWEST_GENES_FOR_LIBRARY_SIZE or not 0 < seen < _LARGEST_LOG_VALUE:
+        return False
+    known = _inspected(values, assayed)
+    is_high = known > max(_LARGEST_LOG_VALUE, 3 * seen)
+    return bool(known.size and known.min() >= 0 and not _nearly_all(~is_high) and np.median(known))
+
+
 def are_logarithms(values: Matrix) -> bool:
     """Whether values are too small, or too often negative, to be counts or TPM."""
     known = _inspected(values, np.ones(values.shape[0], bool))
