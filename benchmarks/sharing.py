@@ -2,13 +2,12 @@
 
     python benchmarks/sharing.py [small] [p1000] [expression]
 
-Each time is the least of three, in seconds and in units of the time that `import torch` takes.
+Each is the least of three processor times, in seconds and in units of that of `import torch`.
 """
 
 import os
 import subprocess
 import sys
-import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -32,9 +31,9 @@ def python(*arguments):
 
 
 def seconds(work):
-    started = time.perf_counter()
+    started = sum(os.times()[:4])
     work()
-    return time.perf_counter() - started
+    return sum(os.times()[:4]) - started
 
 
 def timed(name, scratch):
