@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mudata import MuData
 
     from graphpath.estimators.base import GraphPathEstimator
+    from graphpath.studies.subtypes import Subtypes
 
 
 class Results(Run):
@@ -316,13 +317,13 @@ def export(
     return Path(out)
 
 
-def load(folder: Path | str) -> "Results | GraphPathEstimator":
+def load(folder: Path | str) -> "Results | Subtypes | GraphPathEstimator":
     """Open a folder or a file that GraphPath wrote. Nothing in it is unpickled or run.
 
     Parameters
     ----------
     folder
-        That of a run or a validation, or one that an estimator saved, or an exported file.
+        That of a run, a validation, subtypes or a saved estimator, or an exported file.
 
     Returns
     -------
@@ -330,6 +331,10 @@ def load(folder: Path | str) -> "Results | GraphPathEstimator":
         The results, or the fitted estimator.
     """
     results = Results(folder)
+    if "subtypes" in results.manifest and not results.is_exported:
+        from graphpath.studies.subtypes import Subtypes
+
+        return Subtypes(folder)
     is_one_model = results.is_exported or "estimator" in results.manifest
     return results.estimator() if is_one_model else results
 

@@ -47,4 +47,4 @@ def export(
         )
     except exporting.NeedsNetwork as error:
         raise InputError(f"{error} If you may pass the network on, add --with-network.") from None
-    say(f"{card}\nWrote {out} ({out.stat().st_size / 1e6:.1f} MB). SHA-256: {sha256(out)}")
+    say(f"{card}\nWrote {out} ({out.stat().st_size / 1e3:,.0f} kB). SHA-256: {sha256(out)}")

@@ -202,7 +202,7 @@ def _about_sets(saved: SavedModel, scored: Scored, table: pd.DataFrame) -> str |
             "'prediction_set' has the classes that cannot be ruled out."
         )
         if rare := [name for name, p in zip(classes, conformal.floors, strict=True) if not p]:
-            text += f" The held-out patients are too few ever to rule out {examples(rare)}."
+            text += f" The held-out scores are too few or too poor to rule out {examples(rare)}."
     if scored.changes or scored.at_prevalence is not None:
         text += f" The {COVERAGE:.0%} is promised only on training's own platform."
     return text

@@ -29,8 +29,8 @@ def configured(config: RunConfig, context: Context | None) -> tuple[RunConfig, C
     return config, context
 
 
-def load_inputs(config: RunConfig, context: Context | None = None) -> Loaded:
-    config, context = configured(config, context)
+def with_network(config: RunConfig, context: Context) -> tuple[RunConfig, PathwayNetwork]:
+    """The configuration, with the source's default cohort if it names none, and its network."""
     source = context.registry.source(*config.plugin)
     for failure in context.registry.failures:
         context.tell(str(failure), warning=True)
@@ -38,6 +38,12 @@ def load_inputs(config: RunConfig, context: Context | None = None) -> Loaded:
     if not config.cohort and not config.omics:
         config = config.replace(cohort=source.default_cohort)
         context.tell(f"No --cohort or --omics was given: using the default cohort {config.cohort}.")
+    return config, network
+
+
+def load_inputs(config: RunConfig, context: Context | None = None) -> Loaded:
+    config, context = configured(config, context)
+    config, network = with_network(config, context)
     if len(requests := config.cohort_requests()) > 1:
         from graphpath.inputs.assembly.pooling import load_pooled
 

@@ -61,6 +61,8 @@ class Run:
             unpacked = ExitStack()
             self.folder = unpacked.enter_context(opened(self.location))
             weakref.finalize(self, unpacked.close)
+        elif self.location.suffix == ".zip" and not self.location.exists():
+            raise InputError(f"{folder} does not exist. Check the path.")
         path = self.location / MANIFEST
         if not (self.folder / MANIFEST).is_file():
             raise InputError(

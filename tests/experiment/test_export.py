@@ -256,3 +256,16 @@ def test_attention_goes_with_an_open_network_and_never_without_one():
     fitted.save("closed")
     with pytest.raises(InputError, match="need the genes of its pathways"):
         graphpath.export("closed", "closed.zip")
+
+
+def test_a_stored_file_scores_as_it_did():
+    """Never regenerate it: add one of a new format."""
+    folder = STORED / "format-3"
+    omics = {layer: folder / f"{layer}.csv" for layer in ("cna", "expression")}
+    now = graphpath.predict(
+        folder / "exported.zip", omics=omics, labels=folder / "labels.csv"
+    ).table
+    then = read_csv(folder / "exported-scores.csv")
+    np.testing.assert_allclose(now["score"], then["score"], atol=1e-5)
+    for column in ("prediction", "prediction_set", "model_performance"):
+        assert now[column].tolist() == then[column].tolist()

@@ -57,11 +57,11 @@ def test_predict_takes_any_model_of_the_run(trained, study, invoke, tmp_path):
     assert "does not explain" in invoke(*arguments, "--model=burden", "--explain", status=2)
 
 
-@pytest.mark.parametrize("name", ["graphpath/weights.safetensors", "training.json"])
+@pytest.mark.parametrize("name", ["graphpath/additive.safetensors", "training.json"])
 def test_a_damaged_model_is_refused(trained, study, tmp_path, name):
     path = shutil.copytree(trained[0], tmp_path / "copy") / "model" / name
     content = path.read_bytes()
-    path.write_bytes(content[: -len(content) // 10].ljust(len(content), b"\0"))
+    path.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
     with pytest.raises(InputError, match="damaged"):
         predict(tmp_path / "copy", omics=omics_of(study))
 

@@ -22,7 +22,7 @@ class First:
 
 def fit(training):
     (layer,) = training.everything.cohort.layers.values()
-    assert layer.values.shape == (150, 30)
+    assert layer.values.shape == (150 if training.final else 120, 30)
     assert set(layer.dense().flat) == {0, 2}
     return First()
 
@@ -112,8 +112,8 @@ def with_outcomes(tables, seed):
 @pytest.mark.parametrize(
     ("outcome", "columns"),
     [
-        (["--target=grade"], ["score_a", "score_b", "score_c"]),
-        (["--target=size", "--task=regression"], []),
+        (["--target=grade"], ["score_a", "score_b", "score_c", "prediction_set"]),
+        (["--target=size", "--task=regression"], ["prediction_low", "prediction_high"]),
         (["--time=months", "--event=died", "--external-time=os"], ["event"]),
     ],
 )
@@ -129,7 +129,7 @@ def test_the_other_outcomes(invoke, inputs, training, external, tmp_path, outcom
     assert 0.55 < result["concordance_low"] <= result["concordance"] <= result["concordance_high"]
     bins = pd.read_csv(tmp_path / "out" / "calibration.csv")
     assert bins["predicted"].corr(bins["observed"]) > 0.9
-    if not columns:
+    if "--task=regression" in outcome:
         tau = rows["label"].corr(rows["score"], "kendall")
         assert result["concordance"] == pytest.approx((tau + 1) / 2)
 
@@ -154,7 +154,9 @@ def test_calibration_recovers_a_known_distortion():
         0.5, 0.05
     )
     bins, line = calibration(outcome, expit(truth + 1))
-    assert list(line.values()) == pytest.approx([1, -1], abs=0.05)
+    slope, low, high, intercept = line.values()
+    assert [slope, intercept] == pytest.approx([1, -1], abs=0.05)
+    assert low < 1 < high
     assert (bins["high"] < bins["predicted"]).all()
 
 
