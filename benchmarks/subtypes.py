@@ -27,6 +27,7 @@ from graphpath.data import Cohort, Layer
 from graphpath.inputs import load_cohort
 from graphpath.subtyping import null
 from graphpath.subtyping.centroids import Atlas, Centroids
+from graphpath.subtyping.space import AXES, WEIGHTS
 
 SEEDS = 3
 
@@ -56,6 +57,9 @@ def clustered(cohort, k, seed=0):
     """As the command does it, with all the resamples."""
     of_atlas, _, of_centroids = np.random.default_rng(seed).spawn(3)
     atlas, _ = Atlas.fit(cohort, of_atlas)
+    if "spread" in atlas.readers:  # `smoothing`'s layer, which is to weigh as mutations do
+        first = AXES * [*atlas.readers].index("spread")
+        atlas.space.scales[first : first + AXES] *= WEIGHTS["mutation"]
     places = atlas.place(cohort)
     votes = Centroids.fit(atlas, places, k, of_centroids).votes(places)
     return pd.Series(votes.argmax(axis=1), cohort.samples)
@@ -158,15 +162,16 @@ CLOUDS = {
 
 def clouds(options):
     """The k that is chosen where there is one cloud. Draws take the six cohorts in turn."""
-    found = {}
+    passed = []
     for kind in options.kinds or CLOUDS:
         ks = []
         for draw in range(options.draws):
             real = loaded(f"subtypes/{tasks().index[draw % len(tasks())]}")
             layers = {name: layer.dense() for name, layer in real.layers.items()}
             ks.append(chosen(cohort_of(**CLOUDS[kind](layers, np.random.default_rng(draw))), draw))
-        found[kind] = {"one subtype": f"{ks.count(1)} of {len(ks)}", "k": " ".join(map(str, ks))}
-    return pd.DataFrame(found).T
+        passed += [k == 1 for k in ks]
+        print(f"{kind}: one subtype in {ks.count(1)} of {len(ks)} {ks}", flush=True)
+    return f"One subtype in {sum(passed)} of {len(passed)}"
 
 
 def planted(options):

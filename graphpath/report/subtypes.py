@@ -73,7 +73,7 @@ def headline(results: RunView) -> list[str]:
     if len(clinical := results["clinical"]):
         related = clinical.loc[clinical["fdr"] <= _FDR, "column"].astype(str)
         named = listed([*related[:5], *[f"{len(related) - 5} more"] * (len(related) > 5)])
-        lines.append(f"They go with {named or 'no clinical column'} (FDR {_FDR}).")
+        lines.append(f"Clinical columns that differ between them (FDR {_FDR}): {named or 'none'}.")
     return lines
 
 
@@ -104,7 +104,8 @@ def _methods(results: RunView) -> str:
         f"{manifest['settings']['seed']} and no labels, to look for subtypes among "
         f"{counted(results.cohort['samples'], 'sample')}, from {layers}.",
         f"Up to {blocks.MOST_GENES:,} genes of each layer were reduced to {space.AXES} principal "
-        "axes: continuous values as normal scores, copy number as gains and losses, and mutations "
+        "axes: continuous values as normal scores (in wide layers, less each sample's level and "
+        "its trend with intensity), copy number as gains and losses, and mutations "
         "less what burden predicts, beside log burden.",
         "A layer that a sample lacked was predicted from its others, and each sample was scaled to "
         "unit length.",

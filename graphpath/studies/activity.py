@@ -11,7 +11,7 @@ import pandas as pd
 from graphpath.data import Cohort, Dataset, Layer, PathwayNetwork
 from graphpath.errors import InputError, counted, examples
 from graphpath.experiment import RunConfig
-from graphpath.experiment.preparing import configured
+from graphpath.experiment.preparing import configured, with_network
 from graphpath.features.activity import activity_table
 from graphpath.features.plausibility import screened_cohort
 from graphpath.genes.names import spellings
@@ -75,11 +75,7 @@ def activity(
 def configured_activity(config: RunConfig, standardise: bool, context: Context) -> pd.DataFrame:
     """As `activity`, for what a configuration names. Several studies are each scored alone."""
     config, context = configured(config, context)
-    source = context.registry.source(*config.plugin)
-    network = load_network(source.name, config.pathways, context)
-    if not config.cohort and not config.omics:
-        config = config.replace(cohort=source.default_cohort)
-        context.tell(f"No cohort was named: using the default cohort {config.cohort}.")
+    config, network = with_network(config, context)
     cohorts = [load_cohort(network, context, **fields) for fields in config.cohort_requests()]
     if len({frozenset(each.layers) for each in cohorts}) > 1:
         raise InputError("The studies have different layers. Score each one by itself.")

@@ -18,7 +18,7 @@ from graphpath.errors import InputError, examples
 from graphpath.evaluation.batches import with_declared_batch
 from graphpath.experiment import RunConfig
 from graphpath.experiment.identity import Identity, digest_data, hash_files
-from graphpath.experiment.preparing import configured
+from graphpath.experiment.preparing import configured, with_network
 from graphpath.experiment.workspace import Workspace
 from graphpath.explain.embedding import tsne
 from graphpath.features.plausibility import screened
@@ -145,11 +145,7 @@ def configured_subtypes(
     """As `subtypes`, for what a configuration names. Several studies are pooled."""
     Workspace(out).check(may_be_finished=overwrite)
     config, context = configured(config, context)
-    source = context.registry.source(*config.plugin)
-    network = load_network(source.name, config.pathways, context)
-    if not config.cohort and not config.omics:
-        config = config.replace(cohort=source.default_cohort)
-        context.tell(f"No cohort was named: using the default cohort {config.cohort}.")
+    config, network = with_network(config, context)
     if len(requests := config.cohort_requests()) > 1:
         dataset = load_pooled(network, context, requests, read_everyone)
     else:
@@ -170,7 +166,7 @@ def _carry_out(
     from graphpath.report.subtypes import write_report
 
     dataset = _prepared(dataset, k, context)
-    clinical = Clinical(dataset.clinical, "the labels")
+    clinical = Clinical(dataset.clinical, "the labels table")
     survival = _survival(clinical, config, context)
     digest = digest_data(dataset, network, ()) + joblib.hash(dataset.clinical.to_csv())
     inputs = hash_files([*context.files, *dataset.files])

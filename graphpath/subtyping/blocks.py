@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 from scipy.special import ndtri
 
 from graphpath.data import Cohort, Layer, burden
@@ -17,7 +18,9 @@ from graphpath.findings.changes import readable
 
 CONTINUOUS, COPY_NUMBER, MUTATION = "continuous", "copy number", "mutation"
 MOST_GENES = 2000
-#: The normal scores at which a gene's quantiles are kept.
+#: Among fewer genes, a sample's overall level can be the signal itself.
+_FEWEST_TO_EVEN = 500
+#: The levels at which a gene's quantiles are kept.
 _LEVELS = np.linspace(0.01, 0.99, 25)
 
 
@@ -77,12 +80,20 @@ class Reader:
         values = layer.with_genes(self.genes).dense()
         known = ~np.isnan(values) & self.genes.isin(layer.genes) & layer.assayed[:, None]
         if self.sort == CONTINUOUS:
-            values = self._normal_scores(values) * self.spread
+            values = self._evened(np.where(known, self._normal_scores(values) * self.spread, 0))
         elif self.sort == MUTATION:
             values = values != 0
             counts = np.nan_to_num(burden(layer, self.altered)[:, :2].sum(axis=1))
         values = np.where(known, values, 0).astype(np.float32)
         return Block(self.sort, values, known.any(axis=1), counts)
+
+    def _evened(self, values: np.ndarray) -> np.ndarray:
+        """Less each sample's level and its slope on the genes' medians, which tell of the assay."""
+        if len(self.genes) < _FEWEST_TO_EVEN:
+            return values
+        medians = self.quantiles[len(_LEVELS) // 2]
+        trends = linalg.orth(np.column_stack([np.ones_like(medians), medians]))
+        return values - values @ trends @ trends.T
 
     def _normal_scores(self, values: np.ndarray) -> np.ndarray:
         """Interpolated from both ends, so that tied values get the middle of their scores."""

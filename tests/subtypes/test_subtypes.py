@@ -170,6 +170,13 @@ def test_mutations_alone_make_subtypes_whatever_the_burden():
     assert adjusted_rand_score(groups, votes(cohort, 2).argmax(axis=1)) > 0.85
 
 
+def test_the_brightness_of_an_array_makes_no_subtype():
+    rng, groups = np.random.default_rng(9), np.arange(40) % 2
+    values = rng.uniform(4, 12, 600) * rng.choice([0.7, 1.3], (40, 1)) + rng.choice([0, 3], (40, 1))
+    values += rng.normal(size=values.shape) + 1.5 * np.outer(groups, np.arange(600) < 60)
+    assert adjusted_rand_score(groups, votes(cohort_of(rna=values), 2).argmax(axis=1)) > 0.85
+
+
 def test_confidence_falls_where_a_cut_is_arbitrary():
     noise = np.random.default_rng(5).normal(size=(60, 120))
     assert votes(cohort_of(expression=noise), 3).max(axis=1).mean() < 0.8
