@@ -207,3 +207,15 @@ def test_each_step_takes_the_input_that_a_search_of_all_would():
 @pytest.mark.slow
 def test_conforms_on_each_task(network):
     check_model("signature", network=network)
+
+
+@pytest.mark.slow
+def test_its_genes_need_no_pathway_and_may_come_unlogged(run, invoke, files, no_report):
+    (files / "far.gmt").write_text("\t".join(["P", "", *GENES[100:]]))
+    options = [*OUTCOMES["binary"], f"--pathways={files}/far.gmt", "--set=signature.genes=8"]
+    signature = run(["expression"], *options)
+    assert signature["pathways"].isna().all()
+    linear = {"expression": 2 ** (study()["expression"][120:] - 5) * np.r_[[1] * 119, 100]}
+    reference = "--reference=expression=expression.csv"
+    few = predicted(invoke, only_its_genes(signature, linear), reference)
+    np.testing.assert_allclose(few["score"], predicted(invoke, linear, reference)["score"], atol=1e-5)
