@@ -86,8 +86,10 @@ class Signature:
         counts = [count for count in SIZES if count != own and count < most]
         with one_thread():
             models = _Student(training.everything, self.full).models(counts) if counts else []
-        others = {n: Signature(each, self.network) for n, each in zip(counts, models, strict=True)}
-        return {**others, min(own, most): self, None: self.full.model}
+        fits: dict[int | None, Fitted] = {min(own, most): self, None: self.full.model}
+        for count, model in zip(counts, models, strict=True):
+            fits[count] = Signature(model, self.network)
+        return fits
 
     def save(self, folder: Path) -> None:
         self.additive.save(folder)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -137,5 +138,5 @@ def test_the_commands_compare_it_with_random_signatures(command, invoke, dataset
     (row,) = pd.read_csv("out/random_signatures.csv").itertuples()
     assert row.concordance > 0.95 and row.p_value < 0.06
     assert f"{row.as_good} of 1,000 random signatures" in printed
-    with open("out/report.html", encoding="utf-8") as page:
-        assert "Against random signatures" in page.read()
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert "Against random signatures" in page

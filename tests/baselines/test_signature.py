@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -139,8 +140,8 @@ def test_a_run_shows_its_signature_which_scores_another_platform(run, invoke):
     assert sizes.index.tolist() == [5, 10, 20, 50, 100, 0]
     estimates = pd.read_csv("run/estimates.csv").set_index("metric")
     assert sizes.loc[20, "estimate"] == estimates.loc["auc", "estimate"]
-    with open("run/report.html", encoding="utf-8") as page:
-        section = page.read().partition('<section id="signature"')[2].partition("</section>")[0]
+    page = Path("run/report.html").read_text(encoding="utf-8")
+    section = page.partition('<section id="signature"')[2].partition("</section>")[0]
     assert "figure-sizes" in section and f"<b>{gene}</b>" in section
 
     rng, new = np.random.default_rng(1), data["expression"][120:]
@@ -218,4 +219,6 @@ def test_its_genes_need_no_pathway_and_may_come_unlogged(run, invoke, files, no_
     linear = {"expression": 2 ** (study()["expression"][120:] - 5) * np.r_[[1] * 119, 100]}
     reference = "--reference=expression=expression.csv"
     few = predicted(invoke, only_its_genes(signature, linear), reference)
-    np.testing.assert_allclose(few["score"], predicted(invoke, linear, reference)["score"], atol=1e-5)
+    np.testing.assert_allclose(
+        few["score"], predicted(invoke, linear, reference)["score"], atol=1e-5
+    )
