@@ -24,9 +24,11 @@ inline const auto start_openmp_team =
     reinterpret_cast<StartTeam>(dlsym(RTLD_DEFAULT, "GOMP_parallel"));
 
 // Runs work(data) on at most `threads` threads, this one among them, and waits for them all.
-inline void run_team(void (*work)(void*), void* data, int threads) {
-  if (threads <= 1) return work(data);
+inline void run_team(void (*work)(void*), void* data, int threads, Size tasks) {
+  if (threads <= 1 || tasks <= 1) return work(data);
+  // OpenMP would end the threads that a smaller team left out.
   if (start_openmp_team) return start_openmp_team(work, data, threads, 0);
+  threads = std::min<Size>(threads, tasks);
   std::vector<std::thread> helpers;
   helpers.reserve(threads);
   try {
@@ -62,9 +64,8 @@ void parallel_for(Size count, Size grain, int threads, Body body) {
       for (Size index = first; index < std::min(first + grain, count); ++index) body(index, worker);
     }
   };
-  // OpenMP ends the threads that a smaller team leaves out, so a team is all of them or one.
-  run_team([](void* own) { (*static_cast<decltype(work)*>(own))(); }, &work,
-           count > grain ? threads : 1);
+  const auto start = [](void* own) { (*static_cast<decltype(work)*>(own))(); };
+  run_team(start, &work, threads, (count + grain - 1) / grain);
 }
 
 }  // namespace graphpath
