@@ -41,12 +41,12 @@ def test_without_openmp_the_kernel_has_threads_of_its_own(native):
 import _graphpath_native, time, torch
 from graphpath.ops import masked_gat
 assert not _graphpath_native.shares_openmp
-z, edges = torch.randn(256, 100, 2, 8), torch.randint(100, (2, 8000))
+z, edges = torch.randn(2048, 100, 2, 8), torch.randint(100, (2, 8000))
 outs = []
 for threads in (1, 4):
     torch.set_num_threads(threads)
     own, total = time.thread_time(), time.process_time()
-    outs += [masked_gat(z, edges, *z[0, :2], backend="native") for _ in range(10)]
+    outs += [masked_gat(z, edges, *z[0, :2], backend="native") for _ in range(5)]
 assert time.thread_time() - own < 0.9 * (time.process_time() - total)
 assert all(torch.equal(out, outs[0]) for out in outs)
 """
