@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from graphpath.data import Cohort, PathwayNetwork, as_dense, picker
+from graphpath.data.burden import LEVELS
 from graphpath.features import Features, Inputs
 from graphpath.linear import AdditiveModel, reliance_table
 from graphpath.model.nodes import inputs_to_nodes, node_table
@@ -123,6 +124,7 @@ class DefaultModel:
             embedding=contributions.reshape(len(cohort), -1),
             output_weights=np.zeros(contributions.shape[1:], np.float32),
             attention=pd.DataFrame({"source": "", "target": "", "head": 0, "weight": 0.0}, []),
+            burdens=self._burdens(inputs),
         )
         if self.attention:
             found = self.attention.added_to(found, cohort, chosen)
@@ -139,6 +141,23 @@ class DefaultModel:
             weighted.eliminate_zeros()
             into[:] = as_dense(inputs.combine(weighted)) - self.additive.means[:columns] @ weighted
         return terms.transpose(1, 2, 0)
+
+    def _burdens(self, inputs: Inputs) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        means, weights = self.additive.means, self.additive.weights
+        shape = len(inputs.dense), LEVELS, self.objective.outputs
+        found = {
+            ramp.layer: (np.zeros(shape), np.full(LEVELS, np.nan)) for ramp in self.features.ramps
+        }
+        for column, ramp in enumerate(self.features.ramps):
+            terms, medians = found[ramp.layer]
+            terms[:, ramp.level] += np.outer(
+                inputs.dense[:, column] - means[column], weights[column]
+            )
+            # Ramps end at quantiles, and most samples are past those below the median.
+            passed = ramp.high if ramp.mean > 0.5 else ramp.low
+            if ramp.mean > 0.5 or np.isnan(medians[ramp.level]):
+                medians[ramp.level] = passed
+        return found
 
     @cached_property
     def _to_nodes(self) -> sparse.csr_array:

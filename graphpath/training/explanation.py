@@ -1,6 +1,7 @@
 """What a fitted GraphPath model says about some samples."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,9 @@ class Explanation:
     attention : ``source, target, head, weight``
         The mean over the samples; a target's weights sum to 1 in each head. A model that is
         additive has no rows.
+    burdens
+        For a layer with a node of burden: that node's (samples, levels, outputs) contributions by
+        level of call, and each level's median count in training.
     """
 
     samples: pd.Index
@@ -50,6 +54,7 @@ class Explanation:
     embedding: np.ndarray
     output_weights: np.ndarray
     attention: pd.DataFrame
+    burdens: Mapping[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
 
 def attributed_genes(reliance: np.ndarray, outputs: int) -> np.ndarray:
