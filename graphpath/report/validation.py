@@ -14,6 +14,10 @@ from graphpath.store.performance import performance_of
 
 #: A slope within this factor of 1 matters little, however clearly it differs.
 _TOLERATED = 1.15
+#: So does a gap between prediction and outcome of this share of a patient's deviation.
+_TOLERATED_GAP = 0.1
+#: Of the test of that gap. It is strict, since the slope is tested too.
+_LEVEL = 0.01
 
 
 class Verdict(NamedTuple):
@@ -92,12 +96,16 @@ def _level(results: RunView, bins: pd.DataFrame) -> tuple[str, str]:
     names = bins["class"].astype(object).fillna("")
     shares = bins["samples"] / bins["samples"].groupby(names).transform("sum")
     means = bins[["predicted", "observed"]].mul(shares, axis=0).groupby(names).sum()
-    errors = ((shares * (bins["high"] - bins["low"]) / (2 * Z_95)) ** 2).groupby(names).sum() ** 0.5
+    variances = ((bins["high"] - bins["low"]) / (2 * Z_95)) ** 2
+    if results.classes:  # as it would be if the predictions were true
+        variances = bins["predicted"] * (1 - bins["predicted"]) / bins["samples"]
+    errors = (shares**2 * variances).groupby(names).sum() ** 0.5
     gaps = means["predicted"] - means["observed"]
     name = gaps.abs().idxmax()
     predicted, observed = means.loc[name]
     fault = ""
-    if abs(gaps[name]) > ndtri(1 - 0.025 / len(gaps)) * errors[name]:
+    tolerated = _TOLERATED_GAP * (bins["samples"].sum() / len(gaps)) ** 0.5
+    if abs(gaps[name]) > max(-ndtri(_LEVEL / 2 / len(gaps)), tolerated) * errors[name]:
         fault = f"run too {'high' if gaps[name] > 0 else 'low'}{f' for {name}' if name else ''}"
     if results.task == "regression":
         return fault, (

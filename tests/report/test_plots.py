@@ -1,4 +1,5 @@
 import inspect
+from itertools import combinations
 from xml.etree import ElementTree
 
 import matplotlib
@@ -35,7 +36,14 @@ def texts_of(path):
     return " ".join(" ".join(ElementTree.parse(path).getroot().itertext()).split())
 
 
-@pytest.mark.parametrize("name", sorted({*plots.__all__} - {"replication", "signature_sizes"}))
+@pytest.mark.parametrize(
+    "name",
+    [
+        name
+        for name in plots.__all__
+        if not name.startswith(("replication", "signature", "subtype"))
+    ],
+)
 def test_each_plot_draws_on_the_given_axes_and_changes_nothing_else(runs, name):
     plot, ax = getattr(plots, name), axes()
     settings, size = dict(matplotlib.rcParams), ax.figure.get_size_inches()
@@ -137,3 +145,14 @@ def test_saved_figures_keep_whole_names_and_leave_out_what_is_flat(runs, odd_nam
     for name in ("paper-pathways", "paper-genes", "network", "tsne"):
         assert "".join(odd_name.split()) in "".join(texts_of(hostile / f"{name}.svg").split())
     assert "_no" in texts_of(hostile / "tsne.svg")
+
+
+@pytest.mark.parametrize("size", [(6.4, 4.8), (12, 5)])
+def test_the_network_fits_half_a_figure(runs, size):
+    figure = Figure(size, layout="constrained")
+    ax = plots.network(runs("binary"), figure.subplots(1, 2)[0])
+    figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in ax.texts]
+    for box in (*boxes, ax.get_legend().get_window_extent()):
+        assert 0 <= box.x0 < box.x1 < figure.bbox.width / 2
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))

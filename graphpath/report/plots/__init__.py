@@ -24,6 +24,12 @@ from graphpath.report.plots.performance import (
 from graphpath.report.plots.rankings import genes, heatmap, paper_genes, paper_pathways, pathways
 from graphpath.report.plots.replication import replication
 from graphpath.report.plots.signature import signature_sizes
+from graphpath.report.plots.subtypes import (
+    subtype_evidence,
+    subtype_map,
+    subtype_markers,
+    subtype_survival,
+)
 from graphpath.report.plots.survival import kaplan_meier, time_auc
 
 __all__ = [
@@ -46,6 +52,10 @@ __all__ = [
     "residuals",
     "roc",
     "signature_sizes",
+    "subtype_evidence",
+    "subtype_map",
+    "subtype_markers",
+    "subtype_survival",
     "time_auc",
     "training",
     "tsne",
