@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from graphpath.data import Cohort
-from graphpath.model.nodes import OTHER_GENES
+from graphpath.model.nodes import OTHER_GENES, burden_node
 from graphpath.plugin.settings import ExplainOptions
 from graphpath.training.explanation import Explanation
 
@@ -54,7 +54,14 @@ def patient_tables(
         own=kept[:, 1],
         neighbours=kept[:, 0] - kept[:, 1],
         logit=logits[samples, outputs].repeat(len(pathways) // len(cases)),
+        level=-1,
+        typical=np.nan,
     )
+    # Of a burden's levels, such as gains and losses, the one that most pushes it its own way.
+    for layer, (by_level, medians) in explanations[0].burdens.items():
+        own, by_level = pathways["pathway"] == burden_node(layer), by_level[samples, :, outputs]
+        levels = (by_level * by_level.sum(axis=1, keepdims=True)).argmax(axis=1)
+        pathways.loc[own, "level"], pathways.loc[own, "typical"] = levels, medians[levels]
 
     features, values = _mean(
         [(each.features, each.attributions[samples, :, outputs, None]) for each in explanations]

@@ -1,13 +1,13 @@
 """What was measured in each patient, to stand beside her terms."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphpath.data import Cohort, PathwayNetwork, picker
+from graphpath.data import Cohort, Layer, PathwayNetwork, picker
 from graphpath.data.burden import burdens
 from graphpath.features.encoding import LayerEncoding
 from graphpath.findings.changes import WORDS, Layers, readable, symbols, values_at
@@ -16,6 +16,7 @@ from graphpath.model.nodes import OTHER_GENES, burden_node
 #: A term names up to three genes, from among the patient's largest.
 _GENES_NAMED, GENES_CONSIDERED = 3, 25
 _COUNTED = {"copy number": "genes gained or lost", "mutation": "mutations"}
+_LEVELS = ("genes gained", "genes lost", "genes amplified", "genes deeply deleted")
 #: A burden within this factor of the median is neither few nor many.
 _ABOUT_TYPICAL = 1.4
 
@@ -52,22 +53,32 @@ def with_values(
         no_measured_gene=(pathways["kind"] == "pathway") & pathways["pathway"].isin(unmeasured),
         value=_covariate_values(pathways, cohort) + _genes_behind(pathways, genes, cohort, network),
         measurement=np.nan,
-        typical=np.nan,
     )
     for name, (sort, layer) in layers.items():
         if (own := pathways["pathway"] == burden_node(name)).any() and sort != "continuous":
-            rates = trained[name].rates if name in trained else layer.alterations()
-            counts = burdens(layer, rates, [0])[:, 0, :2].sum(axis=1)
-            typical = round(trained[name].typical if name in trained else np.nanmedian(counts))
-            counts = counts[cohort.samples.get_indexer(pathways.loc[own, "sample"])].round()
-            noun = _COUNTED.get(sort, f"{name} alterations")
-            pathways.loc[own, "value"] = [_burden_value(noun, n, typical) for n in counts]
-            pathways.loc[own, "measurement"], pathways.loc[own, "typical"] = counts, typical
+            found = _burden_values(pathways[own], name, sort, layer, trained.get(name))
+            for column, values in found.items():
+                pathways.loc[own, column] = values
     genes["gene"] = symbols(genes["gene"], cohort)
-    return {"patient_pathways": pathways, "patient_genes": genes}
+    return {"patient_pathways": pathways.drop(columns="level"), "patient_genes": genes}
 
 
-def _burden_value(noun: str, count: float, typical: int) -> str:
+def _burden_values(
+    terms: pd.DataFrame, name: str, sort: str, layer: Layer, trained: Burden | None
+) -> dict[str, Any]:
+    """Copy number is counted at the level that matters most, where the model says which."""
+    by_level = burdens(layer, trained.rates if trained else layer.alterations(), [0])[:, 0]
+    totals, rows = by_level[:, :2].sum(axis=1), layer.samples.get_indexer(terms["sample"])
+    is_split = terms["typical"].notna() & (sort == "copy number")
+    counts = np.where(is_split, by_level[rows, terms["level"]], totals[rows]).round()
+    typical = terms["typical"].where(is_split, trained.typical if trained else np.nanmedian(totals))
+    whole = _COUNTED.get(sort, f"{name} alterations")
+    nouns = np.where(is_split, np.array(_LEVELS)[terms["level"]], whole)
+    words = [*map(_amount, nouns, counts, typical.round())]
+    return {"value": words, "measurement": counts, "typical": typical.round()}
+
+
+def _amount(noun: str, count: float, typical: float) -> str:
     if np.isnan(count):
         return f"an unmeasured number of {noun}"
     is_far = max(count, typical) > _ABOUT_TYPICAL * min(count, typical)

@@ -1,6 +1,7 @@
 """A few small runs, which between them have every outcome and optional part, and one browser."""
 
 import shutil
+import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -60,9 +61,11 @@ def dataset(task, seed=0):
     }[task]
     clinical = pd.DataFrame({"site": np.where(dose > 0.6, "metastatic", "primary")}, samples)
     clinical["centre"] = rng.choice(["north", "south"], SAMPLES)
-    covariates = {"age": rng.normal(60, 9, SAMPLES)} if task == "survival" else {}
+    covariates = {"age": rng.normal(60, 9, SAMPLES).round(), "centre": clinical["centre"]}
+    covariates = covariates if task == "survival" else {}
     cohort = Cohort(layers, pd.DataFrame(covariates, samples))
-    return Dataset(cohort, outcome, np.arange(SAMPLES), clinical, (), ("response",), "Test tumours")
+    target = ("days_to_event", "event") if task == "survival" else ("response",)
+    return Dataset(cohort, outcome, np.arange(SAMPLES), clinical, (), target, "Test tumours")
 
 
 def hostile(network, dataset):
@@ -89,7 +92,7 @@ def hostile(network, dataset):
 #: Each run's outcome, its options, and whether it has a warning.
 RUNS = {
     "binary": ("binary", {"models": ("graphpath", "ridge"), "controls": True}, False),
-    "multiclass": ("multiclass", {}, True),
+    "multiclass": ("multiclass", {"repeats": 6}, True),
     "regression": ("regression", {"holdout": "centre", "repeats": 2}, False),
     "survival": ("survival", {"controls": True, "repeats": 1}, True),
     "baselines": ("multiclass", {"models": ("ridge", "burden")}, False),
@@ -164,3 +167,18 @@ def opened(browser):
         assert not problems
 
     return open_page
+
+
+@pytest.fixture(scope="session")
+def printed():
+    """The text of a page on paper."""
+
+    def text(page):
+        if not shutil.which("pdftotext"):
+            pytest.skip("put pdftotext on PATH to read the printed page")
+        found = subprocess.check_output(
+            ["pdftotext", "-raw", "-", "-"], input=page.pdf(format="A4")
+        )
+        return " ".join(found.decode().split())
+
+    return text

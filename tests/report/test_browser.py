@@ -2,38 +2,21 @@ import csv
 import io
 import re
 import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
+from PIL import Image
 
 from graphpath.files.spreadsheet import read_csv
+from graphpath.report import write_report
+from tests.report.reading import CLIPPED, column, download, number, on_a_phone, saved, search
 
 pytestmark = pytest.mark.slow
 
 SLIPS = re.compile(r"[−+-]0\.000\b|\b1 (neighbours|splits)|\b(nan|NaN|None|undefined|null)\b|\{'")  # noqa: RUF001
-#: Whatever is wider than the box that should hold it.
-CLIPPED = """() => [document.documentElement, ...document.querySelectorAll(".scroll, td, th")]
-    .filter((box) => box.scrollWidth > box.clientWidth + 1)
-    .map((box) => box.textContent.slice(0, 80))"""
 
 
-def number(text):
-    return float(text.replace("\N{MINUS SIGN}", "-").rstrip("%"))
-
-
-def column(table, heading):
-    headings = table.locator("th").all_text_contents()
-    return table.locator(f"td:nth-child({headings.index(heading) + 1})").all_text_contents()
-
-
-def saved(page, button):
-    with page.expect_download() as download:
-        button.click()
-    return download.value.path()
-
-
-def test_every_report_reads_cleanly_fits_a_phone_and_prints_whole(each_run, opened, tmp_path):
+def test_every_report_reads_cleanly_fits_a_phone_and_prints_whole(each_run, opened, printed):
     with opened(each_run) as page:
         text = page.inner_text("main")
         assert not SLIPS.search(text.replace("is undefined", ""))
@@ -43,8 +26,7 @@ def test_every_report_reads_cleanly_fits_a_phone_and_prints_whole(each_run, open
         assert ("Left out" in text) == ("holdout.csv" in each_run.manifest["files"])
         assert ("No baseline was run" in text) == (len(each_run.manifest["models"]) == 1)
 
-        page.set_viewport_size({"width": 375, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") == 375
+        assert on_a_phone(page).evaluate(CLIPPED) == []
         assert page.get_by_role("link", name="Performance").is_visible()
 
         headings = page.locator("#pathways-table th").all_text_contents()
@@ -52,14 +34,10 @@ def test_every_report_reads_cleanly_fits_a_phone_and_prints_whole(each_run, open
         page.set_viewport_size({"width": 703, "height": 1000})  # A4 within its margins
         assert page.evaluate(CLIPPED) == []
         assert not page.locator("input:visible, select:visible, .save:visible, nav:visible").count()
-        page.pdf(path=tmp_path / "page.pdf", format="A4")
-    if not shutil.which("pdftotext"):
-        pytest.skip("put pdftotext on PATH to read the printed page")
-    printed = subprocess.check_output(["pdftotext", "-raw", tmp_path / "page.pdf", "-"], text=True)
-    printed = "".join(printed.split())
+        paper = "".join(printed(page).split())
     assert "FDR" in headings
-    assert "".join("".join(headings).split()) in printed
-    assert each_run.manifest["versions"]["numpy"] in printed[printed.rindex("Versions") :]
+    assert "".join("".join(headings).split()) in paper
+    assert each_run.manifest["versions"]["numpy"] in paper[paper.rindex("Versions") :]
 
 
 def test_the_first_screen_answers_in_the_cohorts_words(runs, opened):
@@ -82,7 +60,7 @@ def test_a_pathway_leads_to_its_genes_and_a_gene_to_its_pathways(runs, opened):
     run = runs("binary")
     members = run.table("pathway_genes.csv").query("pathway == 'P00'")
     with opened(run) as page:
-        page.fill("#pathways-table input[type=search]", "prostate")
+        search(page.locator("#pathways-table"), "prostate")
         page.locator("#pathways-table td").first.click()
         genes = page.locator("#detail .sortable").first
         assert column(genes, "Gene") == members["gene"].tolist()
@@ -90,6 +68,7 @@ def test_a_pathway_leads_to_its_genes_and_a_gene_to_its_pathways(runs, opened):
             members["importance"].max(), rel=0.01
         )
         assert column(genes, "Direction")[0] == "towards metastatic"
+        search(genes, "tp5")
         genes.get_by_role("button", name="TP53").press("Enter")
         assert "17p13.1" in page.inner_text("#detail")
         holders = column(page.locator("#detail .sortable").first, "Pathway")
@@ -116,13 +95,13 @@ def test_search_forgives_and_says_why_something_is_absent(runs, opened):
     with opened(runs("binary")) as page:
         table = page.locator("#pathways-table")
         for query, name in wanted.items():
-            table.get_by_role("searchbox").fill(query)
+            search(table, query)
             assert column(table, "Pathway") == [name], query
         table = page.locator("#genes-table")
         for query, reason in {"or4f5": "was measured, but", "BRAF": "was not measured"}.items():
-            table.get_by_role("searchbox").fill(query)
+            search(table, query)
             assert reason in table.get_by_role("status").inner_text()
-        table.get_by_role("searchbox").fill("TP35")
+        search(table, "TP35")
         assert column(table, "Gene") == ["TP53"]
 
 
@@ -147,7 +126,9 @@ def test_tables_sort_turn_pages_and_rank_by_class(runs, opened):
 
 def test_the_network_names_neighbours_that_the_keyboard_can_follow(runs, opened):
     with opened(runs("binary")) as page:
-        page.fill("#network-search", "prostate")
+        search(page.locator("#network"), "prostate")
+        page.keyboard.press("Tab")
+        assert page.evaluate("document.activeElement.id") == "zoom-in"
         page.press("#network-search", "Enter")
         neighbours = page.locator("#network-side li button")
         assert sorted(neighbours.all_text_contents()) == ["PI3K Akt signaling pathway", "Set B"]
@@ -165,52 +146,76 @@ def test_the_network_names_neighbours_that_the_keyboard_can_follow(runs, opened)
         page.press("#map", "ArrowLeft")
         assert float(node.get_attribute("r")) > radius
         assert float(node.get_attribute("cx")) > x
+        x, box = float(node.get_attribute("cx")), page.locator("#map").bounding_box()
+        page.mouse.move(box["x"] + 300, box["y"] + 300)
+        page.mouse.down()
+        page.mouse.move(box["x"] + 200, box["y"] + 300, steps=3)
+        assert float(node.get_attribute("cx")) == x  # nothing is drawn again until the drag ends
+        page.mouse.up()
+        assert float(node.get_attribute("cx")) < x - 50
         page.click("#zoom-reset")
         node.click()
         assert page.inner_text("#network-side h3") == node.text_content()
 
 
-def test_a_patient_has_a_probability_a_call_and_her_own_values(runs, opened):
-    run = runs("binary")
-    patient = run.predictions.query("model == 'graphpath' and label == '1'").iloc[-1]
-    terms = run.table("patient_pathways.csv").query("sample == @patient['sample']")
-    tp53 = run.table("patient_genes.csv").query(
-        "sample == @patient['sample'] and gene == 'TP53' and layer == 'mutation'"
-    )
-    with opened(run) as page:
-        page.fill("#patients-table input", patient["sample"].lower())
-        assert page.inner_text("#patient-name") == patient["sample"]
-        observed, call, probability, _ = page.locator("#patient-facts dd").all_text_contents()
-        assert observed == "metastatic"
-        assert call == {"1": "metastatic (right)", "0": "primary (wrong)"}[patient["prediction"]]
-        assert number(probability.lstrip("<> ")) == pytest.approx(100 * patient["score"], abs=0.1)
-        *parts, logit = map(number, column(page.locator("#patient-terms"), "Contribution"))
-        assert logit == pytest.approx(terms["logit"].iloc[0], abs=0.001)
-        assert sum(parts) == pytest.approx(logit, abs=0.01)
-        assert f"TP53 {tp53['value'].item()} (mutation" in page.text_content("#patient-genes")
-        page.fill("#patients-table input", "nobody")
-        assert not page.is_visible("#patient-panel")
-        assert "No sample here" in page.inner_text("#patients-table")
+def test_an_exact_name_comes_first_and_a_band_finds_its_arm(runs, opened):
+    with opened(runs("binary")) as page:
+        # Rows of the page's own kind, since this cohort has no such names.
+        first = page.evaluate("""() => [
+            searchPathways([{name: "Cell cycle checkpoints", pathway: "a"},
+                            {name: "Cell cycle", pathway: "b"}], "cell cycle").found[0].name,
+            named([{id: "TCGA-A1-A0SB-01"}, {id: "TCGA-A1-A0SD-01"}], "id",
+                  "TCGA-A1-A0SD-01A-11D-A142-09").map((row) => row.id).join(),
+            named([{id: "S1"}], "id", "S10").length,
+            ...["17q12", "chr17q25", "ERBB2", "17q loss", "17p"].map((query) =>
+                searchLoci([{locus: "17q", change: "loss", genes: "NF1"}], query).found.length),
+            ["Xp22", "10q", "2q11.2", "2p11", "2q", "2p25.3", "2q3"]
+                .sort((a, b) => genomeOrder(a) - genomeOrder(b)).join(" "),
+        ]""")
+        order = "2p25.3 2p11 2q 2q3 2q11.2 10q Xp22"
+        assert first == ["Cell cycle", "TCGA-A1-A0SD-01", 0, 1, 1, 1, 1, 0, order]
+        table = page.locator("#genes-table")
+        table.get_by_role("button", name="Locus", exact=True).press("Enter")
+        assert all(band.startswith("1p") for band in column(table, "Locus"))
+        search(page.locator("#loci-table"), "erbb2")
+        page.keyboard.press("Enter")
+        assert page.inner_text("#detail-title") == "17q12"
 
 
-def test_a_patient_has_each_classs_probability_or_a_risk_group(runs, opened):
+def test_the_chosen_class_reaches_the_panel_the_paper_and_the_saved_file(runs, opened, printed):
     run = runs("multiclass")
+    her2 = run.table("genes_by_class.csv").query("`class` == 'Her2' and gene == 'TP53'").iloc[0]
     with opened(run) as page:
-        patient = run.predictions.set_index("sample").loc[page.inner_text("#patient-name")]
-        table = page.locator("#patient-classes")
-        names = column(table, "Class")
-        assert len(names) == 3
-        for name, text in zip(names, column(table, "Probability"), strict=True):
-            expected = 100 * patient[f"score_{name.strip()}"]
-            assert number(text.lstrip("<> ")) == pytest.approx(expected, abs=0.1)
-    run = runs("survival")
-    with opened(run) as page:
-        rows = run.predictions.query("model == 'graphpath'").set_index("sample")
-        patient = rows.loc[page.inner_text("#patient-name")]
-        observed, group, score = page.locator("#patient-facts dd").all_text_contents()
-        assert observed.startswith("event" if patient["event"] else "censored")
-        assert (group, number(score)) == (patient["prediction"], round(patient["score"], 3))
-        assert run.table("verdicts.csv")["text"][0] in page.inner_text("#result")
+        loci = page.locator("#loci-table")
+        loci.get_by_role("combobox").select_option("Her2")
+        search(loci, "17q12 gain")
+        assert column(loci, "Of the class") == ["100%"]
+        assert number(column(loci, "Of all patients")[0]) < 50
+        table = page.locator("#genes-table")
+        table.get_by_role("combobox").select_option("Her2")
+        search(table, "TP53")
+        assert "for Her2, matching “TP53”" in printed(page)
+        file = download(page, table.get_by_role("button", name="Save CSV"))
+        assert file.suggested_filename == "genes-for-her2-matching-tp53.csv"
+        table.get_by_role("button", name="TP53", exact=True).press("Enter")
+        panel = printed(page)
+    assert "TP53, for Her2" in panel
+    assert f"rank {her2['rank']} In the model {her2['change']} {her2['direction']}" in panel
+    assert "Performance" not in panel
+
+
+def test_the_first_screen_says_how_many_findings_it_leaves_out(runs, opened, tmp_path, monkeypatch):
+    folder = shutil.copytree(runs("multiclass").folder, tmp_path / "run")
+    count = len(read_csv(folder / "findings.csv"))
+    monkeypatch.setattr("graphpath.report.summary._ROWS", 1)
+    monkeypatch.setattr("graphpath.report.page.write_figures", lambda results: {})
+    with opened(write_report(folder)) as page:
+        card = page.locator("#findings")
+        assert f"These are 1 of the {count} leading findings" in card.inner_text()
+        assert len(read_csv(saved(page, card.get_by_role("button", name="Save CSV")))) == count
+        assert card.locator("tr:visible").count() == 2
+        card.get_by_role("button", name="Show all").press("Enter")
+        assert card.locator("tr:visible").count() == count + 1
 
 
 def test_figures_and_tables_are_saved_from_the_page_with_names_as_text(runs, opened, odd_name):
@@ -221,7 +226,7 @@ def test_figures_and_tables_are_saved_from_the_page_with_names_as_text(runs, ope
             svg = saved(page, page.locator(holder).get_by_role("button", name="Save SVG"))
             assert "onerror=alert(1)>$" in "".join(ElementTree.parse(svg).getroot().itertext())
         png = saved(page, page.locator("#figure-genes").get_by_role("button", name="Save PNG"))
-        assert png.read_bytes().startswith(b"\x89PNG")
+        assert Image.open(png).info["dpi"] == pytest.approx((300, 300), abs=0.01)
         table = saved(page, page.locator("#genes-table").get_by_role("button", name="Save CSV"))
         assert read_csv(table)["gene"].tolist() == run.table("genes.csv")["gene"].tolist()
         own = saved(page, page.locator("#patient-genes").get_by_role("button", name="Save CSV"))

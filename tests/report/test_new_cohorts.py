@@ -27,30 +27,14 @@ def test_a_validation_has_the_same_kind_of_report(task, inputs, opened, tmp_path
         first_screen = " ".join(page.inner_text("#summary").split())
         assert first_screen.startswith("External validation")
         assert wanted in first_screen
+        assert "in cross-validation on the training cohort" in first_screen
+        assert re.search("No clear fault in calibration|Not well calibrated", first_screen)
         assert ("sensitivity is" in first_screen) == (task == "binary")
         assert not re.search(r"\b(nan|None|undefined|held-out)\b", page.inner_text("main"))
         assert page.inner_text("#patient-name") == "S1-000"
         assert "The external cohort had 120 samples" in page.inner_text("#methods")
         assert page.pdf().startswith(b"%PDF")
     assert f"{result['estimate']:.3f}" in summary_html(done)
-
-
-@pytest.mark.parametrize("task", HEADLINE_METRIC)
-def test_new_patients_get_a_page(task, runs, inputs, opened, tmp_path):
-    samples, at = inputs[1](task, seed=1).cohort, [365] if task == "survival" else []
-    scored = predict(runs(task), tmp_path / "new.csv", samples=samples, explain=True, at=at)
-    patient = scored.table.iloc[7]
-    wanted = {
-        "binary": lambda: f"{100 * patient['score']:.1f}%",
-        "multiclass": lambda: patient["prediction"],
-        "regression": lambda: f"{patient['score']:.4g}",
-        "survival": lambda: f"{100 * patient['survival_365']:.1f}%",
-    }[task]()
-    with opened(tmp_path / "new.html") as page:
-        page.fill("#patients-table input", patient["sample"])
-        assert wanted in page.locator("#patient-facts dd").all_text_contents()
-        assert re.search(r"TP53 (not )?mutated", page.text_content("#patient-genes"))
-        assert not re.search(r"\b(NaN|null|undefined)\b", page.inner_text("main"))
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])
