@@ -72,7 +72,7 @@ def what_was_fitted(manifest: Mapping[str, Any]) -> str | None:
         )
     if any(each != bool(final["attention_share"]) for each in tested):
         text += f" It had a share in {sum(tested)} of the {len(tested)} fits that were tested."
-    return text
+    return text if manifest["models"][0] == "graphpath" else f"graphpath: {text}"
 
 
 def _data(results: RunView) -> Iterator[str]:

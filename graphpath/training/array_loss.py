@@ -38,7 +38,7 @@ class Loss:
         self.curvature = max(float(curvature), 1e-3)
 
     def __call__(self, logits: np.ndarray) -> float:
-        """The mean loss of (samples, outputs) logits, as `Objective.loss` gives it."""
+        """The weighted mean loss of (samples, outputs) logits; for survival, per event."""
         return self.with_gradient(logits)[0]
 
     def with_gradient(self, logits: np.ndarray) -> tuple[float, np.ndarray]:
