@@ -1,5 +1,7 @@
 """The ``graphpath`` command. Commands import what they need as they run, so help is quick."""
 
+import atexit
+import gc
 import re
 import warnings
 from collections.abc import Callable
@@ -40,6 +42,7 @@ COMMANDS: list[Callable[..., None]] = [
 
 #: How the loader, threads and parsers say that the address space is used up.
 _NO_ROOM = re.compile("failed to map|cannot map|start new thread|out of memory|allocate memory")
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -104,5 +107,8 @@ for _command in COMMANDS:
 
 
 def main() -> None:
+    # Looking for garbage among the libraries' million objects takes a tenth of a short command.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     warnings.showwarning = lambda message, *where: warn(str(message))
     app(prog_name="graphpath")

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from graphpath.data import kinds
 from graphpath.data.kinds import Kind
-from graphpath.data.matrices import Matrix, as_dense, filled, picker
+from graphpath.data.matrices import Matrix, as_dense, as_sparse, filled, picker
 from graphpath.data.network import PathwayNetwork
 from graphpath.data.outcome import Outcome, Task
 
@@ -57,9 +57,9 @@ class Layer:
             values = np.asarray(values, dtype=np.float32)
         if (
             sparse.issparse(values)
-            or np.count_nonzero(values) < _SPARSE_BELOW_DENSITY * values.size
+            or np.count_nonzero(values != 0) < _SPARSE_BELOW_DENSITY * values.size
         ):
-            values = sparse.csr_array(values, dtype=np.float32)
+            values = sparse.csr_array(as_sparse(values), dtype=np.float32)
         assayed = np.ones(values.shape[0], dtype=bool)
         return cls(values, pd.Index(samples), pd.Index(genes), assayed, kind)
 
@@ -120,6 +120,15 @@ class Layer:
             values = np.where(columns >= 0, self.values.take(columns, axis=1), np.float32(0))
             return replace(self, values=values, genes=genes)
         return replace(self, values=self.values @ picker(columns, len(self.genes)), genes=genes)
+
+    def stored_by_name(self) -> "Layer":
+        """The same values. A sparse row's lie in the order of their genes' names, as fits want."""
+        if isinstance(self.values, np.ndarray):
+            return self
+        order = np.argsort(self.genes.to_numpy(), kind="stable").astype(self.values.indices.dtype)
+        by_name = self.values.tocsc()[:, order].tocsr()
+        parts = by_name.data, order[by_name.indices], by_name.indptr
+        return replace(self, values=sparse.csr_array(parts, by_name.shape))
 
     def settled(self) -> "Layer":
         """The layer with a kind: its own, or else the one that its values suggest."""

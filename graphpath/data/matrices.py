@@ -17,7 +17,16 @@ def as_dense(matrix: Matrix) -> np.ndarray:
 
 
 def as_sparse(matrix: Matrix) -> sparse.csr_array:
-    return sparse.csr_array(matrix) if isinstance(matrix, np.ndarray) else matrix
+    """Several times as quick as SciPy's own way, which goes through coordinates."""
+    if not isinstance(matrix, np.ndarray):
+        return matrix
+    if matrix.flags.f_contiguous and not matrix.flags.c_contiguous:
+        return as_sparse(matrix.T).T.tocsr()
+    index: type = np.int32 if matrix.size < 2**31 else np.int64
+    positions = np.flatnonzero(matrix != 0)
+    starts = positions.searchsorted(np.arange(len(matrix) + 1) * matrix.shape[1]).astype(index)
+    columns = positions.astype(index) % matrix.shape[1]
+    return sparse.csr_array((matrix.ravel()[positions], columns, starts), matrix.shape)
 
 
 def filled(matrix: sparse.csr_array) -> np.ndarray:

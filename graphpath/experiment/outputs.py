@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,10 @@ from graphpath.evaluation.verdicts import headline
 from graphpath.experiment.identity import Identity
 from graphpath.experiment.plan import Plan, TaskKey
 from graphpath.experiment.results import StoredResult
+from graphpath.experiment.workers import Workers
 from graphpath.explain import brief, explanation_tables
+from graphpath.explain.embedding import tsne_table
+from graphpath.explain.summary import Summary
 from graphpath.files.spreadsheet import write_csv
 from graphpath.plugin import Context
 from graphpath.store.description import describe
@@ -32,7 +36,12 @@ _PACKAGES = ("graphpath", "torch", "numpy", "pandas", "scipy", "scikit-learn")
 
 
 def write_outputs(
-    folder: Path, plan: Plan, results: TaskResults, identity: Identity, context: Context
+    folder: Path,
+    plan: Plan,
+    results: TaskResults,
+    identity: Identity,
+    context: Context,
+    workers: Workers,
 ) -> None:
     """With no split there is nothing to report, and only the models and estimates are written."""
     explained = plan.explained({key: result.record for key, result in results.items()})
@@ -42,24 +51,23 @@ def write_outputs(
     for name, table in own.items():
         write_csv(table, folder / f"{name}.csv")
     if plan.splits:
-        from graphpath.findings.crosstalk import crosstalk_table
         from graphpath.report import write_report
         from graphpath.report.methods import what_was_fitted
 
+        fitted = what_was_fitted(manifest)
+        crosstalk = workers.aside(plan, _crosstalk) if fitted else lambda: None
+        repeats = range(len(plan.splits) if explained else 0)
+        summaries = [results[TaskKey(str(explained), r)].section("summary") for r in repeats]
+        tsne = workers.aside(plan, partial(_tsne, summaries[0] if summaries else None))
         tables = _test_tables(plan, results)
         design = manifest["design"] = plan.design.describe(plan.dataset, plan.splits)
         manifest["methods"] = f"{design['text']} {design['intervals']}"
         manifest["headline"] = headline(tables, plan.dataset.outcome.task)
-        crosstalk = None
-        if fitted := what_was_fitted(manifest):
-            manifest["headline"].append(fitted)
-            crosstalk = crosstalk_table(plan.dataset, plan.network)
+        manifest["headline"] += [fitted] if fitted else []
         if "controls" in tables:
             verdicts = tables["controls"].itertuples()
             manifest["verdicts"] = [f"{v.question} {v.answer}. {v.evidence}" for v in verdicts]
-        repeats = range(len(plan.splits) if explained else 0)
-        summaries = [results[TaskKey(str(explained), r)].section("summary") for r in repeats]
-        tables |= explanation_tables(plan.dataset, plan.network, summaries, crosstalk=crosstalk)
+        tables |= explanation_tables(plan.dataset, plan.network, summaries, crosstalk(), tsne)
         names = manifest["cohort"]["class_names"]
         manifest["findings"] = brief(tables, names) if "findings" in tables else []
         for name, table in tables.items():
@@ -70,6 +78,16 @@ def write_outputs(
         found = (result.section("tables")["estimates"] for result in results.values())
         write_csv(pd.concat(found), folder / "estimates.csv")
     write_manifest(folder, manifest)
+
+
+def _crosstalk(plan: Plan) -> pd.DataFrame:
+    from graphpath.findings.crosstalk import crosstalk_table
+
+    return crosstalk_table(plan.for_fits, plan.network)
+
+
+def _tsne(first: Summary | None, plan: Plan) -> pd.DataFrame:
+    return tsne_table(plan.dataset, first)
 
 
 def _test_tables(plan: Plan, results: TaskResults) -> dict[str, pd.DataFrame]:

@@ -1,8 +1,8 @@
 """What a run will fit: its models, splits and tasks."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -75,6 +75,13 @@ class Plan:
             return wanted and not self.splits
         tested = np.unique(np.concatenate([np.zeros(0, int), *(s.test for s in self.splits)]))
         return bool(events[tested].sum() < min(_AMPLE_EVENTS, events.sum() / 2))
+
+    @cached_property
+    def for_fits(self) -> Dataset:
+        """The dataset, stored so that no fit need sort its calls again."""
+        cohort = self.dataset.cohort
+        layers = {name: layer.stored_by_name() for name, layer in cohort.layers.items()}
+        return replace(self.dataset, cohort=replace(cohort, layers=layers))
 
     def split(self, repeat: int | None) -> Split:
         if repeat is not None:

@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 import psutil
 
+from graphpath.experiment.config import DEFAULT_REPEATS, RunConfig
 from graphpath.experiment.plan import Plan
 
 #: A process with its libraries, and what a fit holds for each byte of its cohort and each
@@ -24,6 +25,15 @@ def share_cores(jobs: int | None, tasks: int) -> tuple[int, int]:
     asked = os.environ.get("OMP_NUM_THREADS", "")
     limit = int(asked) if asked.isdigit() else cores
     return processes, max(1, min(cores // processes, limit))
+
+
+def workers_to_expect(config: RunConfig) -> tuple[int, int]:
+    """Those worth starting before the inputs are loaded, and threads for each."""
+    if config.scheduler or config.holdout or config.splits or config.device != "cpu":
+        return 0, 1
+    processes, threads = share_cores(config.jobs, config.repeats or DEFAULT_REPEATS)
+    # Most of the memory is left for loading.
+    return min(processes - 1, available_memory() // (4 * _BYTES_TO_START)), threads
 
 
 def jobs_that_fit(plan: Plan) -> int:

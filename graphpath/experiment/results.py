@@ -1,4 +1,4 @@
-"""One task's result: a zip of JSON, Parquet and safetensors files, and never a pickle."""
+"""One task's result: a zip of JSON, Arrow and safetensors files, and never a pickle."""
 
 import json
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
+import pyarrow as pa
 
 
 def pack_result(sections: Mapping[str, Mapping[str, Any]]) -> bytes:
@@ -17,7 +18,9 @@ def pack_result(sections: Mapping[str, Mapping[str, Any]]) -> bytes:
     with ZipFile(buffer, "w") as archive:
         for section, items in sections.items():
             for name, item in items.items():
-                content = item if isinstance(item, bytes) else item.to_parquet()
+                content = (
+                    item if isinstance(item, bytes) else pa.ipc.serialize_pandas(item, nthreads=1)
+                )
                 archive.writestr(f"{section}/{name}", content)
     return buffer.getvalue()
 
@@ -41,7 +44,8 @@ class StoredResult:
         return json.loads(self._files("task")["record.json"])
 
     def section(self, section: str) -> dict[str, pd.DataFrame]:
-        return {name: pd.read_parquet(BytesIO(data)) for name, data in self._files(section).items()}
+        files = self._files(section).items()
+        return {name: pa.ipc.deserialize_pandas(data, use_threads=False) for name, data in files}
 
     def extract_model(self, folder: Path) -> None:
         folder.mkdir(parents=True)

@@ -14,7 +14,9 @@ from graphpath.experiment.local import Store, run_locally
 from graphpath.experiment.outputs import TaskResults, write_outputs
 from graphpath.experiment.plan import Plan, TaskKey, make_plan
 from graphpath.experiment.preparing import configured, load_inputs
+from graphpath.experiment.resources import workers_to_expect
 from graphpath.experiment.results import StoredResult
+from graphpath.experiment.workers import Workers
 from graphpath.experiment.workspace import Workspace
 from graphpath.plugin import Context
 from graphpath.store.run import Run
@@ -32,9 +34,11 @@ def run(
     workspace = Workspace(Path(out))
     workspace.check(may_be_finished=overwrite or reuse)
     config, context = configured(config, context)
-    config, network, dataset = load_inputs(config, context)
-    plan = make_plan(dataset, network, config, None, context)
-    return _carry_out(plan, workspace, context, overwrite, reuse, is_repeatable=True)
+    with closing(Workers()) as workers:
+        workers.resize(*workers_to_expect(config))
+        config, network, dataset = load_inputs(config, context)
+        plan = make_plan(dataset, network, config, None, context)
+        return _carry_out(plan, workspace, context, workers, overwrite, reuse, is_repeatable=True)
 
 
 def run_experiment(
@@ -64,13 +68,14 @@ def run_experiment(
     workspace = Workspace(Path(out))
     workspace.check(may_be_finished=overwrite or reuse)
     plan = make_plan(dataset, network, config, splits, context)
-    return _carry_out(plan, workspace, context, overwrite, reuse, is_repeatable=False)
+    return _carry_out(plan, workspace, context, Workers(), overwrite, reuse, is_repeatable=False)
 
 
 def _carry_out(
     plan: Plan,
     workspace: Workspace,
     context: Context,
+    workers: Workers,
     overwrite: bool,
     reuse: bool,
     is_repeatable: bool,
@@ -83,18 +88,21 @@ def _carry_out(
         hash_files([*context.files, *plan.dataset.files]),
         digest_data(plan.dataset, plan.network, plan.splits),
     )
-    with workspace.locked():
+    with workspace.locked(), closing(workers):
         if finished := workspace.begin(identity, overwrite=overwrite, reuse=reuse):
             return finished
-        results = _finish_tasks(plan, workspace, context)
+        results = _finish_tasks(plan, workspace, context, workers)
+        workers.resize(min(len(workers.pools), 1))  # one helps with the outputs
         staged = workspace.stage()
         if is_repeatable:
             plan.config.write(staged / "config.toml")
-        write_outputs(staged, plan, results, identity, context)
+        write_outputs(staged, plan, results, identity, context, workers)
         return workspace.publish(staged)
 
 
-def _finish_tasks(plan: Plan, workspace: Workspace, context: Context) -> TaskResults:
+def _finish_tasks(
+    plan: Plan, workspace: Workspace, context: Context, workers: Workers
+) -> TaskResults:
     results: dict[TaskKey, StoredResult] = {}
     while True:
         keys = plan.tasks({key: result.record for key, result in results.items()})
@@ -107,7 +115,7 @@ def _finish_tasks(plan: Plan, workspace: Workspace, context: Context) -> TaskRes
             context.tell(f"Carrying on: {len(done)} of {len(new)} tasks were already finished.")
         for key in done:
             _relay_warnings(new[key], context)
-        with closing(_execute(plan, pending, workspace.store, context)) as finishing:
+        with closing(_execute(plan, pending, workspace.store, context, workers)) as finishing:
             for _ in context.progress(pending, "Fitting"):
                 _relay_warnings(new[next(finishing)], context)
         results |= new
@@ -120,10 +128,10 @@ def _relay_warnings(result: StoredResult, context: Context) -> None:
 
 
 def _execute(
-    plan: Plan, keys: Sequence[TaskKey], store: Store, context: Context
+    plan: Plan, keys: Sequence[TaskKey], store: Store, context: Context, workers: Workers
 ) -> Generator[TaskKey, None, None]:
     if not (keys and plan.config.scheduler):
-        return run_locally(plan, keys, store, context.status)
+        return run_locally(plan, keys, store, context.status, workers)
     from graphpath.experiment.cluster import run_on_cluster
 
     return run_on_cluster(plan, keys, plan.config.scheduler, store, context)

@@ -40,7 +40,7 @@ def training_for(
     """What the task's fit is given, and its test part."""
     config, split = plan.config, plan.split(key.repeat)
     seeds = spawn_seeds(config.seed, 1 + (key.repeat or 0))[-1]
-    dataset = harmonised_from(plan.dataset, np.r_[split.train, split.validation])
+    dataset = harmonised_from(plan.for_fits, np.r_[split.train, split.validation])
     network, parts = plan.network, tuple(map(dataset.take, split))
     if key.control:
         network, parts = control_variant(key.control, network, parts, seeds.control)

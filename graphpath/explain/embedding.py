@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from graphpath.data import Dataset, Matrix, Outcome, as_dense
 from graphpath.explain.summary import Summary
@@ -60,14 +61,15 @@ def tsne(values: Matrix) -> pd.DataFrame:
     # samples are about equally far apart, and t-SNE throws a few of them far from the rest.
     centred = as_dense(values)
     centred = centred - centred.mean(axis=0)
-    variances, directions = np.linalg.eigh(centred @ centred.T)
-    components = (directions * np.sqrt(variances.clip(0)))[:, -_COMPONENTS:]
     method = TSNE(
-        perplexity=min(_PERPLEXITY, (len(components) - 1) / 3),
+        perplexity=min(_PERPLEXITY, (len(centred) - 1) / 3),
         early_exaggeration=4,
         max_iter=400,
         angle=0.7,
         init="random",
         random_state=0,
     )
-    return pd.DataFrame(method.fit_transform(components), columns=["x", "y"])
+    with threadpool_limits(1):  # sums in one order, whatever the number of jobs
+        variances, directions = np.linalg.eigh(centred @ centred.T)
+        components = (directions * np.sqrt(variances.clip(0)))[:, -_COMPONENTS:]
+        return pd.DataFrame(method.fit_transform(components), columns=["x", "y"])

@@ -1,6 +1,6 @@
 """The tables of explanations that a run, an estimator and ``predict --explain`` give."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 
@@ -27,12 +27,15 @@ def explanation_tables(
     network: PathwayNetwork,
     summaries: Sequence[Summary],
     crosstalk: pd.DataFrame | None = None,
+    tsne: Callable[[], pd.DataFrame] | None = None,
 ) -> dict[str, pd.DataFrame]:
-    """All of a run's tables of findings, by name. ``summaries`` may be empty."""
+    """All of a run's tables of findings, by name. ``summaries`` may be empty.
+
+    ``tsne`` waits for a `tsne_table` that is being made elsewhere.
+    """
     catalogue = Catalogue(dataset, network)
     tables = _ranking_tables(catalogue, summaries, crosstalk)
     tables |= portrait_tables(dataset, network, tables["pathways"])
-    tables["tsne"] = tsne_table(dataset, summaries[0] if summaries else None)
     if summaries:
         tables["attention"] = rankings.mean_attention(summaries, network)
         tables["edges"] = network.edges
@@ -44,6 +47,7 @@ def explanation_tables(
         unmeasured = tables["pathways"].query("no_measured_gene")["pathway"]
         held_out = {name: _first_held_out(summaries, name) for name in _OF_PATIENTS}
         tables |= with_values(held_out, dataset.cohort, network, scales, unmeasured, {})
+    tables["tsne"] = tsne() if tsne else tsne_table(dataset, summaries[0] if summaries else None)
     return tables
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from graphpath.data import Matrix, as_dense
+from graphpath.data.matrices import as_sparse
 from graphpath.errors import InputError
 from graphpath.files import limits
 from graphpath.files.frames import TableSource, as_text, typed_table
@@ -187,14 +188,7 @@ def _parse(path: Path, block: list[Row], names: list[str], parser: NumberParser)
 
 
 def _compact(block: np.ndarray) -> Matrix:
-    present = block != 0
-    counts = np.count_nonzero(present, axis=1)
-    if counts.sum() > block.size / 2:
-        return block
-    positions = np.flatnonzero(present).astype(np.int32)
-    starts = np.concatenate([[0], counts.cumsum()]).astype(np.int32)
-    parts = block.ravel()[positions], positions % np.int32(block.shape[1]), starts
-    return sparse.csr_array(parts, shape=block.shape)
+    return block if np.count_nonzero(block != 0) > block.size / 2 else as_sparse(block)
 
 
 def _stack(blocks: list[Matrix]) -> Matrix:
@@ -202,7 +196,7 @@ def _stack(blocks: list[Matrix]) -> Matrix:
         return np.zeros((0, 0), np.float32)
     stored = sum(block.size for block in blocks)  # a sparse block's size counts its non-zeros
     if stored <= sum(block.shape[0] for block in blocks) * blocks[0].shape[1] / 2:
-        return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
+        return sparse.vstack([as_sparse(block) for block in blocks], format="csr")
     return np.vstack([as_dense(b) for b in blocks])
 
 

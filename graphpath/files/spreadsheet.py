@@ -1,16 +1,17 @@
 """CSV files in which no name runs as a formula, and which read back as they were written."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import csv
+import pyarrow.compute as pc
 
 # Leading apostrophes are matched too, so that the one we add can be told from a user's own.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
-_MANY_CELLS = 1_000_000
+_CELLS_AT_ONCE = 2**22
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 #: Columns that hold names, however much they look like numbers.
 _TEXT_COLUMNS = (
@@ -31,21 +32,33 @@ def unescape(text: str) -> str:
 
 def write_csv(frame: pd.DataFrame, path: Path | str) -> None:
     """Write the columns, without the index. A reader never sees half a file."""
-    partial = Path(f"{path}.partial")
-    if (
-        frame.size > _MANY_CELLS
-        and (frame.dtypes.iloc[1:].map(lambda each: each.kind) == "f").all()
-    ):
-        # Arrow writes numbers three times as fast, and quotes all text.
-        csv.write_csv(pa.Table.from_pandas(_map_text(frame, escape), preserve_index=False), partial)
-        partial.replace(path)
-        return
-    texts = (column.unique() for _, column in frame.select_dtypes(exclude="number").items())
-    # Python quotes a carriage return only if the line ending has one; bare, it would start a row.
-    has_return = any("\r" in str(text) for column in texts for text in column)
-    ending = "\r\n" if has_return else "\n"
-    _map_text(frame, escape).to_csv(partial, index=False, lineterminator=ending)
+    partial, step = Path(f"{path}.partial"), 1 + _CELLS_AT_ONCE // max(frame.shape[1], 1)
+    with partial.open("w", encoding="utf-8", newline="") as file:
+        file.write(",".join(map(_field, frame.columns)) + "\n")
+        for start in range(0, len(frame) if frame.size else 0, step):
+            columns = (_cells(column) for _, column in frame.iloc[start : start + step].items())
+            lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
+            # Readers would skip a blank line.
+            file.writelines(f"{line}\n" if line else '""\n' for line in lines.to_pylist())
     partial.replace(path)
+
+
+def _cells(column: pd.Series) -> pa.Array:
+    """As text, or null where missing. Arrow writes numbers several times as fast as pandas."""
+    if column.dtype.kind not in "fiu":
+        codes, values = pd.factorize(column)
+        return pa.array([*map(_field, values), None], pa.string()).take(codes % (len(values) + 1))
+    texts = pa.array(column).cast(pa.string())
+    if column.dtype.kind != "f":
+        return texts
+    # Without its point, a column of whole numbers would be read back as integers.
+    is_whole = pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-"))
+    return pc.if_else(is_whole, pc.binary_join_element_wise(texts, "0", "."), texts)
+
+
+def _field(value: object) -> str:
+    text = escape(str(value))
+    return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
 
 
 def read_csv(path: Path | str, text: Iterable[str] = ()) -> pd.DataFrame:
@@ -56,14 +69,9 @@ def read_csv(path: Path | str, text: Iterable[str] = ()) -> pd.DataFrame:
         keep_default_na=False,
         na_values=[""],
     )
-    return _map_text(frame, unescape)
-
-
-def _map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
-    frame = frame.rename(columns=lambda name: change(str(name)))
-    for name, column in frame.items():
-        if not pd.api.types.is_numeric_dtype(column):
-            texts = [value for value in column.unique() if isinstance(value, str)]
-            if changed := {text: change(text) for text in texts if change(text) != text}:
-                frame[name] = [changed.get(value, value) for value in column]
+    frame = frame.rename(columns=unescape)
+    for name, column in frame.select_dtypes(exclude=["number", "bool"]).items():
+        texts = (value for value in column.unique() if isinstance(value, str))
+        if changed := {text: unescape(text) for text in texts if text.startswith("'")}:
+            frame[name] = [changed.get(value, value) for value in column]
     return frame

@@ -55,7 +55,9 @@ def values_at(layer: Layer, rows: np.ndarray, genes: pd.Series) -> np.ndarray:
     measured = (columns >= 0) & layer.assayed[rows]
     values = np.full(len(rows), np.nan, np.float32)
     if measured.any():
-        values[measured] = layer.values[rows[measured], columns[measured]]
+        # A sparse row is searched from its start for each value, so first keep the genes asked for.
+        asked, places = np.unique(columns[measured], return_inverse=True)
+        values[measured] = layer.values[:, asked][rows[measured], places]
     return values
 
 

@@ -43,7 +43,7 @@ _CELLS_AT_ONCE = 2**19
 def crosstalk_table(dataset: Dataset, network: PathwayNetwork) -> pd.DataFrame:
     """The rows of crosstalk.csv: each edge that could be tested, the smallest p-value first."""
     dataset = dataset.take(testable_rows(dataset, seed=0))
-    if len(dataset) < FEWEST_PATIENTS or not network.edge_index.size:
+    if len(dataset) < FEWEST_PATIENTS or not has_edges_to_test(network):
         return pd.DataFrame(columns=COLUMNS).astype({"p_value": float, "fdr": float})
     with one_thread():
         tests = EdgeTests(
@@ -65,6 +65,17 @@ def crosstalk_table(dataset: Dataset, network: PathwayNetwork) -> pd.DataFrame:
     is_multiclass = outcome.task == "multiclass"
     table["class"] = np.array(outcome.classes)[found["output"]] if is_multiclass else ""
     return table[COLUMNS]
+
+
+def has_edges_to_test(network: PathwayNetwork) -> bool:
+    """Not if one end of each edge holds all the other's genes, as in Reactome's hierarchy."""
+    return bool(_has_own(network.incidence(network.genes), network.edge_index).all(axis=0).any())
+
+
+def _has_own(members: sparse.sparray, edges: np.ndarray) -> np.ndarray:
+    """(ends, edges): whether that end has a gene that the other lacks."""
+    members = abs(members.tocsc()).sign()
+    return members.sum(axis=0)[edges] > (members[:, edges[0]] * members[:, edges[1]]).sum(axis=0)
 
 
 def testable_rows(dataset: Dataset, seed: int, first: np.ndarray | None = None) -> np.ndarray:
@@ -133,12 +144,8 @@ class EdgeTests:
         self._nuisance = basis(known).astype(np.float32)
         self._known = np.hstack([self._nuisance, additive.logits])
         self._adjusted = self._standardised(self.activity.reshape(-1, shape[2])).reshape(shape)
-        # (layers, ends, edges): whether that end has a gene that the other lacks.
-        has_own = np.zeros((shape[0], *self._edges.shape), bool)
-        for layer, weights in enumerate(self._weights):
-            members = abs(weights).sign()
-            shared = (members[:, self._edges[0]] * members[:, self._edges[1]]).sum(axis=0)
-            has_own[layer] = members.sum(axis=0)[self._edges] > shared
+        has_own = np.array([_has_own(weights, self._edges) for weights in self._weights], bool)
+        has_own = has_own.reshape(shape[0], *self._edges.shape)
         self._testable = has_own[:, None, 0] & has_own[None, :, 1]
 
     def run(self, rows: np.ndarray, most: int | None = None) -> pd.DataFrame:

@@ -1,13 +1,15 @@
 """Ridge regression, with a variance for each group of inputs set by the marginal likelihood."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 from scipy import linalg, sparse
 
-from graphpath.data import Outcome, as_dense
+from graphpath.data import Matrix, Outcome, as_dense
 from graphpath.data.matrices import combined
-from graphpath.linear.candidates import Candidates
+from graphpath.linear.candidates import Candidates, PriorGroup
+from graphpath.linear.products import product
 from graphpath.linear.solver import Fits, Regressors, conjugate_gradient
 from graphpath.training.array_loss import Loss
 
@@ -36,16 +38,14 @@ def fit_ridge(
     blocks = regressors.blocks
     is_wide = count <= _MOST_GRAM_ROWS and sum(each.size for each in blocks) > count**2 / 2
     blocks = blocks if is_wide else tuple(block[sample] for block in blocks)
-    grams, variances = [], candidates.prior.copy()
+    grams, pieces, variances = [], [], candidates.prior.copy()
     for group in candidates.groups:
         own = variances[group.columns]
         own /= max(float(own @ regressors.variance[group.columns]), 1e-12)
-        if group.calls is None:
-            values = as_dense(combined(blocks, candidates.basis[:, group.columns])) * np.sqrt(own)
-            grams.append(_centred(values @ values.T))
-        else:
-            is_common = regressors.mean[group.columns] > _DENSE_ABOVE
-            grams.append(_gram_of_calls(blocks[1], group.calls, np.sqrt(own), is_common))
+        scaled = _scaled(candidates, group, blocks, np.sqrt(own))
+        grams.append(_centred(reduce(np.add, (as_dense(each @ each.T) for _, each in scaled))))
+        pieces += scaled if is_wide else []
+    scales = np.sqrt(variances)
     sampled = [_centred(gram[sample][:, sample]) for gram in grams] if is_wide else grams
     expected = np.array([*(group.share for group in candidates.groups), _NOISE_SHARE])
     *shares, noise = likeliest_shares(sampled, _standardised(outcome)[sample], expected).tolist()
@@ -66,7 +66,14 @@ def fit_ridge(
     roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
     # On uncorrelated components the solver takes a handful of steps.
     fits = conjugate_gradient(Regressors.of(vectors * roots), loss, rows, l2, axes=0)
-    weights = regressors.rmatvec(fits.weights / roots @ vectors.T) * variances
+    of_patients = (fits.weights / roots).reshape(-1, len(roots)) @ vectors.T
+    sums = np.empty((len(variances), len(of_patients)), np.float32)
+    for columns, values in pieces:
+        sums[columns] = product(values.T, of_patients.T)
+    weights = (
+        sums.T / scales - of_patients.sum(axis=1, keepdims=True) * regressors.mean
+    ) * variances
+    weights = weights.reshape(*fits.weights.shape[:2], -1)
     return candidates.in_full(fits._replace(weights=weights), grouped)
 
 
@@ -97,15 +104,20 @@ def _standardised(outcome: Outcome) -> np.ndarray:
     return (scores / np.maximum(scores.std(axis=0), 1e-9)).astype(np.float32)
 
 
-def _gram_of_calls(
-    calls: sparse.csr_array, columns: np.ndarray, scales: np.ndarray, is_common: np.ndarray
-) -> np.ndarray:
-    """The inner products of the rows, once those columns are scaled and centred."""
-    is_common = is_common | (calls.shape[0] * len(columns) <= _ALWAYS_DENSE_CELLS)
-    common, rare = as_dense(calls[:, columns[is_common]]), calls[:, columns[~is_common]]
+def _scaled(
+    candidates: Candidates, group: PriorGroup, blocks: tuple[Matrix, ...], scales: np.ndarray
+) -> list[tuple[np.ndarray, Matrix]]:
+    """A group's values times ``scales``, in pieces: each has its candidates and their columns."""
+    own = np.arange(group.columns.start, group.columns.stop)
+    if group.calls is None:
+        return [(own, as_dense(combined(blocks, candidates.basis[:, group.columns])) * scales)]
+    calls: sparse.csr_array = blocks[1]
+    is_common = candidates.regressors.mean[own] > _DENSE_ABOVE
+    is_common |= calls.shape[0] * len(own) <= _ALWAYS_DENSE_CELLS
+    common, rare = as_dense(calls[:, group.calls[is_common]]), calls[:, group.calls[~is_common]]
     common *= scales[is_common]
     rare.data *= scales[~is_common][rare.indices]
-    return _centred(common @ common.T + as_dense(rare @ rare.T))
+    return [(own[is_common], common), (own[~is_common], rare)]
 
 
 def _centred(gram: np.ndarray) -> np.ndarray:

@@ -13,7 +13,12 @@ from scipy import optimize
 from torch.optim.adam import adam
 
 from graphpath.data import Outcome
-from graphpath.findings.crosstalk import FEWEST_PATIENTS, EdgeTests, testable_rows
+from graphpath.findings.crosstalk import (
+    FEWEST_PATIENTS,
+    EdgeTests,
+    has_edges_to_test,
+    testable_rows,
+)
 from graphpath.findings.nuisance import without
 from graphpath.linear import AdditiveFit
 from graphpath.model.attention import AttentionPart, Subgraph
@@ -65,7 +70,7 @@ def fit_attention(
     for number, rows in enumerate(additive.left_out):
         fold[rows] = number
     rows = testable_rows(training.everything, training.seed, first=fold >= 0)
-    if len(rows) < FEWEST_PATIENTS or not training.network.edge_index.size:
+    if len(rows) < FEWEST_PATIENTS or not has_edges_to_test(training.network):
         return None, None
     trial = _Trial(training, additive, rows, fold[rows])
     if not trial.tests.has_edges:

@@ -255,9 +255,18 @@ def test_a_mark_that_can_only_part_thousands_is_dropped(write, mark):
     assert read_matrix(write("x.tsv", text)).values.ravel().tolist() == [1500, 2e6, 7]
 
 
-def test_a_large_table_of_numbers_is_written_as_a_small_one_is(tmp_path, monkeypatch):
-    table = pd.DataFrame({"sample": ["=1+1", "007", "a\rb"], "-p": [0.1, np.nan, -2.5]})
-    monkeypatch.setattr(spreadsheet, "_MANY_CELLS", 0)
+@pytest.mark.parametrize("columns", [slice(None), slice(1), slice(1, 2)])
+def test_a_table_is_written_as_pandas_writes_it(tmp_path, columns):
+    table = pd.DataFrame(
+        {
+            "sample": ['a,"b"', None, "007", "é\n"],
+            "p": np.float32([0.1, np.nan, -2, np.inf]),
+            "whole": [1.0, -0.0, 3.0, 1e22],
+            "size": pd.array([1, None, 3, 4], "Int64"),
+            "is_kept": [True, False, True, True],
+            "mixed": [0.5, "x", np.nan, 7],
+            "class": pd.Categorical(["b", "a", None, "b"]),
+        }
+    ).iloc[:, columns]
     spreadsheet.write_csv(table, tmp_path / "x.csv")
-    assert "'=1+1" in (tmp_path / "x.csv").read_text()
-    pd.testing.assert_frame_equal(spreadsheet.read_csv(tmp_path / "x.csv"), table)
+    assert (tmp_path / "x.csv").read_bytes() == table.to_csv(index=False).encode()
