@@ -19,6 +19,7 @@ from graphpath.findings.crosstalk import (
     has_edges_to_test,
     testable_rows,
 )
+from graphpath.findings.evidence import FDR
 from graphpath.findings.nuisance import without
 from graphpath.linear import AdditiveFit
 from graphpath.model.attention import AttentionPart, Subgraph
@@ -47,6 +48,7 @@ class _Trained(NamedTuple):
     module: GraphPath
     history: pd.DataFrame
     logits: np.ndarray
+    is_promising: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +107,7 @@ class _Trial:
         """Each fold is scored by a network whose edges and weights owe nothing to it.
 
         Support must grow with the folds, so a cohort with no crosstalk seldom needs more than one.
+        One unlucky fold does not end the trial of an edge that passed its test.
         """
         folds, logits = self.fold.max() + 1, np.zeros_like(self.offsets)
         evidence = np.zeros(3)
@@ -114,7 +117,8 @@ class _Trial:
             logits[left_out] = trained.logits[left_out]
             evidence += self._evidence(trained, left_out)
             score, *variances = evidence
-            if score <= _SUPPORTED * (number + 1) / folds * math.sqrt(max(variances)):
+            needed = _SUPPORTED * (number + 1) / folds * math.sqrt(max(variances))
+            if score <= needed and not (trained.is_promising and number + 1 < folds):
                 return _Verdict(options, trained.history)
         rows = np.flatnonzero(self.fold >= 0)
         loss = Loss(self.objective, self.dataset.outcome.take(rows))
@@ -142,7 +146,8 @@ class _Trial:
         history = train_on_residuals(module, self.objective, taught, checked, options, epochs)
         with torch.no_grad():
             logits = module(x).cpu().numpy()
-        return _Trained(subgraph, module, history, logits - logits[rows].mean(axis=0))
+        passes = chosen["p_value"].min() * self.training.network.edge_index.shape[1] < FDR
+        return _Trained(subgraph, module, history, logits - logits[rows].mean(axis=0), passes)
 
     def _choose_edges(self, rows: np.ndarray) -> pd.DataFrame:
         """The best edge, and others with a z that chance gives to under one edge of the graph."""
