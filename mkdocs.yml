@@ -20,8 +20,7 @@ plugins:
 nav:
   - index.md
   - tutorial.md
-  - Your study: [your-data.md, mutations.md, sources.md, cli.md, python-api.md, long-runs.md]
-  - Results: [report.md, interpretation.md, statistics.md, new-cohorts.md, subtypes.md]
-  - Evidence: [models.md, baselines.md, performance.md, reproduction.md]
-  - Methods: [method.md, pathway-test.md]
-  - Developing: [plugins.md, reference.md, architecture.md]
+  - Jobs: [predict.md, biology.md, subtypes.md, validate.md, signatures.md, plugins.md]
+  - Look up: [your-data.md, sources.md, outputs.md, python.md, reference.md]
+  - Evidence: [method.md, benchmarks.md, reproduction.md]
+  - Developing: [architecture.md, kernel.md]
