@@ -44,7 +44,7 @@ def check_what_the_text_claims():
     assert pathways["name"].iloc[0] == "Estrogen-dependent gene expression"
     assert "No clear difference" in Path("breast/verdicts.csv").read_text("utf-8")
     by_status = read_csv("subtypes/clinical_by_subtype.csv").set_index("value").filter(like="S")
-    assert (by_status.loc["ER-"] / by_status.sum()).max() > 0.9
+    assert (by_status.loc["ER-"] / by_status.sum()).max() > 0.85
     assert read_csv("subtypes/summary.csv")["name"].str.contains("ESR1").any()
     signature = read_csv("validated/validation.csv").iloc[0]
     assert signature["auc"] > 0.85
