@@ -5,6 +5,7 @@ With GRAPHPATH_REDRAW=1 the notebook's outputs and the page's pictures are writt
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -61,7 +62,7 @@ def check_what_the_text_claims():
     assert external[["tpr", "tnr"]].min() >= 0.6
 
 
-def test_the_commands(local, request):
+def test_the_commands(local):
     page = (DOCS / "tutorial.md").read_text("utf-8")
     for kind, code in re.findall(r"^```(py|console)\n(.*?)^```$", page, re.M | re.S):
         subprocess.run([*PROGRAMS[kind], local(code)], check=True)
@@ -69,10 +70,7 @@ def test_the_commands(local, request):
     for name in re.findall(r"`([\w/]+\.(?:csv|html|svg|zip))`", page):
         assert Path(name).is_file()
     if REDRAW:
-        tab = request.getfixturevalue("browser").new_page(viewport={"width": 1200, "height": 760})
-        for path, name in [("breast/report.html", "report"), ("scores.html", "patient")]:
-            tab.goto(Path(path).resolve().as_uri())
-            tab.screenshot(path=f"{name}.png")
+        photograph({"report.png": "breast/report.html", "patient.png": "scores.html"})
         keep_pictures()
 
 
@@ -92,6 +90,17 @@ def test_the_notebook(local):
                 cell.outputs = [each for each in cell.outputs if each.output_type != "stream"]
         nbformat.write(notebook, DOCS / "tutorial.ipynb")
         keep_pictures()
+
+
+def photograph(pages):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab = browser.new_page(viewport={"width": 1200, "height": 760}, offline=True)
+        for picture, page in pages.items():
+            tab.goto(Path(page).resolve().as_uri())
+            tab.screenshot(path=picture)
 
 
 def keep_pictures():
