@@ -27,6 +27,8 @@ pytestmark = pytest.mark.slow
 def local(real_data, monkeypatch):
     pytest.importorskip("SurvSet", reason="install SurvSet, which holds the breast cohorts")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    Path("tutorial").mkdir()  # the report names the folder of its files
+    monkeypatch.chdir("tutorial")
     # Relative names keep this machine's paths out of the notebook's outputs.
     Path("reactome").symlink_to(real_data / "pathways/reactome_2021")
     Path("_database.zip").symlink_to(real_data / "cohorts/p1000/_database.zip")
@@ -70,7 +72,7 @@ def test_the_commands(local):
     for name in re.findall(r"`([\w/]+\.(?:csv|html|svg|zip))`", page):
         assert Path(name).is_file()
     if REDRAW:
-        photograph({"report.png": "breast/report.html", "patient.png": "scores.html"})
+        photograph(report="breast/report.html", patient="scores.html#patient=9830-000060B")
         keep_pictures()
 
 
@@ -92,18 +94,18 @@ def test_the_notebook(local):
         keep_pictures()
 
 
-def photograph(pages):
+def photograph(**pages):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        tab = browser.new_page(viewport={"width": 1200, "height": 760}, offline=True)
-        for picture, page in pages.items():
-            tab.goto(Path(page).resolve().as_uri())
-            tab.screenshot(path=picture)
+        tab = browser.new_page(viewport={"width": 1340, "height": 720}, offline=True)
+        for name, page in pages.items():
+            tab.goto(f"{Path.cwd().as_uri()}/{page}")
+            tab.screenshot(path=f"{name}.png")
 
 
 def keep_pictures():
     for path in Path().glob("*.png"):
-        picture = Image.open(path).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
+        picture = Image.open(path).convert("RGB").quantize(method=Image.Quantize.MEDIANCUT)
         picture.save(DOCS / "images" / path.name, optimize=True)
