@@ -149,8 +149,9 @@ def match_genes(
     for problem in unmatched:
         context.tell(problem, warning=True)
     empty = network.ids[network.incidence(sorted(measured)).sum(axis=0) == 0]
-    context.tell(
-        f"Empty pathways, with no measured gene: {len(empty):,} of {len(network.ids):,}"
-        + (f" ({examples(empty)})." if len(empty) else ".")
-    )
+    if len(network.ids) > 1:  # a model that was exported without its network has one for all genes
+        context.tell(
+            f"Empty pathways, with no measured gene: {len(empty):,} of {len(network.ids):,}"
+            + (f" ({examples(empty)})." if len(empty) else ".")
+        )
     return renamed
