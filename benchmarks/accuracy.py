@@ -1,4 +1,4 @@
-"""The tables of accuracy in docs/models.md and docs/signatures.md.
+"""The tables of accuracy in docs/benchmarks.md.
 
 GRAPHPATH_TEST_DATA names the folder of data.
 

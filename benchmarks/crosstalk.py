@@ -1,4 +1,4 @@
-"""The tables of crosstalk in docs/models.md. GRAPHPATH_TEST_DATA names the folder of data.
+"""The tables of crosstalk in docs/benchmarks.md. GRAPHPATH_TEST_DATA names the folder of data.
 
 python benchmarks/crosstalk.py planted   # accuracy and power where there is crosstalk
 python benchmarks/crosstalk.py nulls     # false passes and false shares where there is none

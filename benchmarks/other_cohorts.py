@@ -1,4 +1,4 @@
-"""The figures in docs/new-cohorts.md. GRAPHPATH_TEST_DATA names the folder of data.
+"""Figures on other platforms, for docs/benchmarks.md. GRAPHPATH_TEST_DATA names the folder of data.
 
 python benchmarks/other_cohorts.py [platforms] [shifts] [nonsense] [singles]
 """

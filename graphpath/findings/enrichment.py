@@ -1,6 +1,6 @@
 """The pathway test: are a set's genes more associated with the outcome than comparable genes?
 
-docs/pathway-test.md derives it, and names the null that each guard is for.
+docs/method.md describes it, and names the null that each guard is for.
 """
 
 from collections.abc import Iterator
