@@ -29,13 +29,15 @@ _ENOUGH_PATIENTS = 150
 class DefaultModel:
     """What fitting ``graphpath`` returns. ``attention`` is None where its share is 0.
 
-    ``history`` has the losses of a network's training, if this fit tried one.
+    ``history`` has the losses of a network's training, if this fit tried one. If it did not,
+    ``obstacle`` is ``switched off``, ``patients`` or ``edges``.
     """
 
     additive: AdditiveModel
     network: PathwayNetwork
     attention: "AttentionPart | None" = None
     history: pd.DataFrame | None = field(default=None, repr=False)
+    obstacle: str = ""
 
     saved_as = "graphpath"
 
@@ -56,12 +58,14 @@ class DefaultModel:
             progress=lambda done: training.progress(0.8 * done),
         )
         attention = history = None
+        obstacle = "switched off" if not options.attention else "patients"
         if options.attention and len(pd.unique(dataset.groups)) >= _ENOUGH_PATIENTS:
             from graphpath.model.attending import fit_attention
 
             attention, history = fit_attention(training, additive)
+            obstacle = "edges" if history is None else ""
         training.progress(1)
-        return cls(additive.model, network, attention, history)
+        return cls(additive.model, network, attention, history, obstacle)
 
     @property
     def features(self) -> Features:
@@ -85,7 +89,7 @@ class DefaultModel:
             "attention_tried": self.history is not None,
             "attention_share": round(self.share, 3),
             "attention_edges": len(self.attention.subgraph.edges) if self.attention else 0,
-        }
+        } | ({"attention_obstacle": self.obstacle} if self.obstacle else {})
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         """The positive class's probability, a (samples, classes) matrix, a value, or a risk."""

@@ -21,6 +21,11 @@ _DEFAULT_MODEL = (
     "first. Their graph attention architecture is then trained on its residuals, over the "
     "activities of a few screened pathways, and weighted by cross-validation."
 )
+_OBSTACLES = {
+    "switched off": "as it was switched off",
+    "patients": "as there are too few patients",
+    "edges": "as no edge could be tested",
+}
 _POSITIONS = "Gene positions (GRCh38): Ensembl 109, HGNC, and the UCSC Genome Browser's bands."
 CONTROLS = {
     "self-loops": "no edges",
@@ -66,10 +71,8 @@ def what_was_fitted(manifest: Mapping[str, Any]) -> str | None:
             "patients gave it a share of 0."
         )
     else:
-        text = (
-            "The model is additive here: attention between pathways was not tried, for want of "
-            "patients or edges, or by choice."
-        )
+        reason = _OBSTACLES[final["attention_obstacle"]]
+        text = f"The model is additive here: attention between pathways was not tried, {reason}."
     if any(each != bool(final["attention_share"]) for each in tested):
         text += f" It had a share in {sum(tested)} of the {len(tested)} fits that were tested."
     return text if manifest["models"][0] == "graphpath" else f"graphpath: {text}"

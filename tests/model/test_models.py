@@ -221,3 +221,14 @@ def test_the_default_model_on_p1000(real_data, fit):
     assert evaluate(test.outcome, model.predict(test.cohort))["auc"] > 0.93
     assert model.reliance().nlargest(1, "weight")["gene"].item() == "AR"
     assert model.facts["attention_tried"]
+
+
+def test_a_fit_says_why_attention_was_not_tried(simulate, fit):
+    network, dataset = simulate()
+    fits = {
+        "switched off": (network, dataset, {"attention": False}),
+        "patients": (network, dataset.take(np.arange(100))),
+        "edges": (network.replace(edges=()), dataset),
+    }
+    for obstacle, arguments in fits.items():
+        assert fit("graphpath", *arguments)[0].facts["attention_obstacle"] == obstacle

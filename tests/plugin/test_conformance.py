@@ -50,7 +50,13 @@ def test_built_in_models(name, write):
     lines = ["\t".join([id_, id_, *genes]) for id_, genes in sets.items()]
     folder = str(write("ReactomePathways.gmt", "\n".join(lines)).parent)
     network = load_network("reactome", folder)
-    check_model(name, network=network, settings={"pnet.reactome": folder}, epochs=20)
+    signature = str(write("signature.txt", "\n".join(sets[ids[-1]])))
+    settings = {
+        "pnet.reactome": folder,
+        "published.genes": signature,
+        "published.layer": "mutation",
+    }
+    check_model(name, network=network, settings=settings, epochs=20)
 
 
 @pytest.fixture
