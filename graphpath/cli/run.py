@@ -14,6 +14,8 @@ def run(
 ) -> None:
     """Fit and test models on repeated splits, explain them, and write a report."""
     from graphpath import experiment
+    from graphpath.experiment.heap import reuse_freed_memory
 
+    reuse_freed_memory()
     context = terminal_context()
     show_run(experiment.run(config, out, context=context, overwrite=overwrite))

@@ -15,14 +15,16 @@ from pickle import PicklingError
 from typing import Any, TypeVar
 
 import cloudpickle
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 from graphpath.errors import InputError
+from graphpath.experiment.heap import reuse_freed_memory
 from graphpath.experiment.plan import Plan
 
 Result = TypeVar("Result")
 _held: dict[str, Plan] = {}
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_MOST_GROWTH = 2**31
 _NEEDED_BY_FITS = ("graphpath.experiment.tasks", "graphpath.linear.blend")
 
 
@@ -118,6 +120,9 @@ def _start(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    reuse_freed_memory()
+    # The pool measures growth from before the plan came, and would take the first fit for a leak.
+    process_executor._MAX_MEMORY_LEAK_SIZE = _MOST_GROWTH
     for module in _NEEDED_BY_FITS:
         import_module(module)
     gc.freeze()  # later collections need not look through the libraries

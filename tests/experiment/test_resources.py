@@ -3,11 +3,14 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 
+import psutil
 import pytest
 
 from graphpath.data import Dataset
 from graphpath.experiment import RunConfig, local, resources, run
+from graphpath.experiment.workers import Workers
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -90,3 +93,19 @@ def test_a_library_that_cannot_be_mapped_is_the_same_error(invoke, monkeypatch, 
     monkeypatch.setattr("graphpath.cli.limit_in_mb", lambda: 3000)
     monkeypatch.setattr("graphpath.experiment.run", fail)
     assert "'ulimit -v' allows 3,000 MB" in invoke("run", "--out", tmp_path / "run", status=2)
+
+
+@pytest.mark.slow
+def test_a_worker_that_lacks_the_plan_is_sent_it_again():
+    def forget(plan):
+        from graphpath.experiment import workers
+
+        return workers._held.pop("plan"), os.getpid()
+
+    with closing(Workers()) as workers:
+        assert workers.aside("plan", lambda plan: (plan, os.getpid()))() == ("plan", os.getpid())
+        workers.resize(1)
+        workers.on_each("plan", lambda on_worker: None)
+        (first, process), (second, _) = (workers.aside("plan", forget)() for _ in range(2))
+    assert first == second == "plan"
+    assert process != os.getpid() and not psutil.pid_exists(process)
