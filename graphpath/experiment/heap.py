@@ -8,7 +8,7 @@ _BYTES_KEPT = 2**28
 
 
 def reuse_freed_memory() -> None:
-    """Fresh pages take a tenth of a fit. This lasts, so it is only for processes of our own."""
+    """It saves a twentieth of a run. The setting lasts, so it is for our own processes alone."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         if mallopt(_MMAP_THRESHOLD, _BYTES_KEPT):

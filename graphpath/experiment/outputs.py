@@ -67,7 +67,7 @@ def write_outputs(
         if "controls" in tables:
             verdicts = tables["controls"].itertuples()
             manifest["verdicts"] = [f"{v.question} {v.answer}. {v.evidence}" for v in verdicts]
-        tables |= explanation_tables(plan.dataset, plan.network, summaries, crosstalk(), tsne)
+        tables |= explanation_tables(plan.dataset, plan.network, summaries, crosstalk, tsne)
         names = manifest["cohort"]["class_names"]
         manifest["findings"] = brief(tables, names) if "findings" in tables else []
         for name, table in tables.items():

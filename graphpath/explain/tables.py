@@ -19,6 +19,7 @@ from graphpath.findings.portrait import portrait_tables
 from graphpath.plugin.settings import ExplainOptions
 from graphpath.training import Capabilities, Explainer, Fitted
 
+_Crosstalk = Callable[[], pd.DataFrame | None]
 _OF_PATIENTS = ("patient_pathways", "patient_genes")
 
 
@@ -26,12 +27,12 @@ def explanation_tables(
     dataset: Dataset,
     network: PathwayNetwork,
     summaries: Sequence[Summary],
-    crosstalk: pd.DataFrame | None = None,
+    crosstalk: _Crosstalk = lambda: None,
     tsne: Callable[[], pd.DataFrame] | None = None,
 ) -> dict[str, pd.DataFrame]:
     """All of a run's tables of findings, by name. ``summaries`` may be empty.
 
-    ``tsne`` waits for a `tsne_table` that is being made elsewhere.
+    ``crosstalk`` and ``tsne`` wait for those tables, which may be in the making elsewhere.
     """
     catalogue = Catalogue(dataset, network)
     tables = _ranking_tables(catalogue, summaries, crosstalk)
@@ -90,16 +91,16 @@ def explain_patients(
 
 
 def _ranking_tables(
-    catalogue: Catalogue, summaries: Sequence[Summary], crosstalk: pd.DataFrame | None = None
+    catalogue: Catalogue, summaries: Sequence[Summary], crosstalk: _Crosstalk = lambda: None
 ) -> dict[str, pd.DataFrame]:
     evidence = Evidence.of(catalogue)
     loci = locus_table(evidence)
     if not summaries:
-        return tables_of(evidence, pathway_table(evidence), loci, crosstalk)
+        return tables_of(evidence, pathway_table(evidence), loci, crosstalk())
     credit = rankings.Credit(catalogue, summaries)
     pathways = rankings.rank_pathways(evidence, credit, summaries)
     genes = rankings.rank_genes(evidence, credit, pathways)
-    tables = tables_of(evidence, pathways, loci, crosstalk) | {
+    tables = tables_of(evidence, pathways, loci, crosstalk()) | {
         "genes": genes,
         "pathway_genes": rankings.pathway_genes(catalogue, credit, pathways, genes),
         "auxiliary": rankings.rank_auxiliary(summaries),
