@@ -119,8 +119,10 @@ def _loci(evidence: Evidence) -> Iterator[Candidate]:
     """A locus is read at its peak. An arm's loci are one story."""
     catalogue, loci = evidence.catalogue, locus_table(evidence)
     loci = loci[loci["z"] > 0].groupby("output").head(_CANDIDATES)
+    peaks = catalogue.genes[[members[0] for members in loci["members"]]].unique()
+    layers = {name: catalogue.layers[name][1].with_genes(peaks) for name in catalogue.copy_number}
     for row in loci.assign(arm=arms(loci["locus"])).itertuples():
-        values = _column(catalogue.layers[row.layer][1], catalogue.genes[row.members[0]])
+        values = _column(layers[row.layer], catalogue.genes[row.members[0]])
         words = {"subtype": row.output, "kind": "locus", "layer": row.layer, "story": row.arm}
         words |= {"id": row.locus, "name": row.locus, "change": row.change}
         genes = ", ".join(row.genes.split(", ")[:_GENES_OF_A_LOCUS])
