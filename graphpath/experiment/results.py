@@ -9,7 +9,6 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
-import pyarrow as pa
 
 
 def pack_result(sections: Mapping[str, Mapping[str, Any]]) -> bytes:
@@ -18,10 +17,13 @@ def pack_result(sections: Mapping[str, Mapping[str, Any]]) -> bytes:
     with ZipFile(buffer, "w") as archive:
         for section, items in sections.items():
             for name, item in items.items():
-                content = (
-                    item if isinstance(item, bytes) else pa.ipc.serialize_pandas(item, nthreads=1)
-                )
+                content = item if isinstance(item, bytes) else _feather(item)
                 archive.writestr(f"{section}/{name}", content)
+    return buffer.getvalue()
+
+
+def _feather(table: pd.DataFrame) -> bytes:
+    table.to_feather(buffer := BytesIO(), compression="uncompressed")
     return buffer.getvalue()
 
 
@@ -45,7 +47,7 @@ class StoredResult:
 
     def section(self, section: str) -> dict[str, pd.DataFrame]:
         files = self._files(section).items()
-        return {name: pa.ipc.deserialize_pandas(data, use_threads=False) for name, data in files}
+        return {name: pd.read_feather(BytesIO(data), use_threads=False) for name, data in files}
 
     def extract_model(self, folder: Path) -> None:
         folder.mkdir(parents=True)
