@@ -13,8 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 from graphpath.data import Assay, Cohort, Dataset, Outcome, PathwayNetwork
 from graphpath.errors import InputError
 from graphpath.estimators.columns import Columns, count_seen, require_members
+from graphpath.evaluation.missingness import without_telling_gaps
 from graphpath.evaluation.splits import deal_folds, split_rows
-from graphpath.experiment.plan import plausible
+from graphpath.experiment.plan import missing_policy, screened_for_fits
 from graphpath.experiment.scoring import Scored, score
 from graphpath.explain import model_tables
 from graphpath.inputs import is_annotated
@@ -130,7 +131,7 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
         network = self.network or _gene_by_gene(cohort)
         require_members(cohort, network)
 
-        dataset, self._kept = plausible(Dataset(cohort, outcome, groups), context)
+        dataset, self._kept = screened_for_fits(Dataset(cohort, outcome, groups), context)
         fitted = self._fitted(dataset, network, context)
         saved_as = Capabilities.of(fitted).saved_as or self.model
         entry = Entry.of(fitted, dataset, saved_as, self.model)
@@ -256,14 +257,18 @@ class GraphPathEstimator(TransformerMixin, BaseEstimator):
         spec, seed = context.registry.model(self.model), self._seed()
         fractions = (1 - self.validation_fraction, self.validation_fraction)
         rng = np.random.default_rng(seed)
-        train, validation = split_rows(dataset.outcome, dataset.groups, fractions, rng)
+        parts = tuple(
+            map(dataset.take, split_rows(dataset.outcome, dataset.groups, fractions, rng))
+        )
+        if missing_policy(context) != "keep":
+            parts = without_telling_gaps(parts)
         named = ("heads", "width", "dropout", "learning_rate")
         given = {name: value for name in named if (value := getattr(self, name)) is not None}
         options = spec.options(**(self.options or {}) | given)
         return spec.fit(
             Training(
-                dataset.take(train),
-                dataset.take(validation),
+                parts[0],
+                parts[1],
                 network,
                 spec.prepare(options, context.given(network=network)) if spec.prepare else options,
                 seed,

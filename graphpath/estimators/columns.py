@@ -160,7 +160,8 @@ def _matched(layer: Layer, context: Context) -> Layer:
     assayed = layer.assayed & (layer.gaps().sum(axis=1) < len(given))
     if context.network is None or layer.targets:
         return replace(layer, assayed=assayed)
-    found = given.map(context.resolve_genes(given, context.network.genes)).fillna(given)
+    names = context.resolve_genes(given, context.network.genes)
+    found = given.map(lambda name: names.get(name, name))
     genes = pd.Index(found.mask(found.duplicated(keep=False), given).tolist())
     return replace(layer, genes=genes, assayed=assayed)
 

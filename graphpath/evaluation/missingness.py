@@ -50,8 +50,8 @@ def screen_missing(dataset: Dataset, policy: Policy, warn: Callable[[str], None]
 
 
 def without_telling_gaps(parts: Sequence[Dataset]) -> tuple[Dataset, ...]:
-    """The three parts, less the genes whose gaps predict the outcome outside the test part."""
-    train, validation, _ = parts
+    """The parts, less the genes whose gaps predict the outcome in training and validation."""
+    train, validation = parts[:2]
     if not any(layer.gaps().nnz for layer in train.cohort.layers.values()):
         return tuple(parts)
     learned = train.followed_by(validation)
@@ -71,9 +71,13 @@ def without_telling_gaps(parts: Sequence[Dataset]) -> tuple[Dataset, ...]:
     return tuple(map(hidden, parts))
 
 
+def has_every_layer(dataset: Dataset) -> np.ndarray:
+    return np.all([layer.assayed for layer in dataset.cohort.layers.values()], axis=0)
+
+
 def with_every_layer(dataset: Dataset, warn: Callable[[str], None]) -> Dataset:
     """What ``missing=drop`` leaves."""
-    has_all = np.all([layer.assayed for layer in dataset.cohort.layers.values()], axis=0)
+    has_all = has_every_layer(dataset)
     if has_all.all():
         return dataset
     complete = dataset.take(np.flatnonzero(has_all))

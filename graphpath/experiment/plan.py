@@ -17,7 +17,7 @@ from graphpath.evaluation.batches import batch_warning, with_declared_batch
 from graphpath.evaluation.controls import CONTROLS
 from graphpath.evaluation.design import Design
 from graphpath.evaluation.holdout import holdout_splits
-from graphpath.evaluation.missingness import Policy, screen_missing
+from graphpath.evaluation.missingness import Policy, has_every_layer, screen_missing
 from graphpath.evaluation.splits import (
     Split,
     make_splits,
@@ -122,7 +122,7 @@ def make_plan(
 ) -> Plan:
     models = _models(config, dataset, context)
     given = with_declared_batch(dataset, config.settings.get("batch"))
-    dataset = screen_missing(plausible(given, context)[0], _policy(context), _warner(context))
+    dataset = screened_for_fits(given, context)[0]
     if splits is None:
         splits, design = _splits(config, given, dataset, context)
     else:
@@ -140,8 +140,15 @@ def make_plan(
         {name: prepared_options(model, context) for name, model in models.items()},
         context.options("tune", TuneOptions).trials,
         design,
-        _policy(context),
+        missing_policy(context),
     )
+
+
+def screened_for_fits(dataset: Dataset, context: Context) -> tuple[Dataset, np.ndarray]:
+    """`plausible`, and then screened for missing values that predict the outcome."""
+    real, rows = plausible(dataset, context)
+    kept = screen_missing(real, missing_policy(context), _warner(context))
+    return kept, rows if len(kept) == len(real) else rows[has_every_layer(real)]
 
 
 def plausible(dataset: Dataset, context: Context) -> tuple[Dataset, np.ndarray]:
@@ -160,7 +167,7 @@ def plausible(dataset: Dataset, context: Context) -> tuple[Dataset, np.ndarray]:
     return kept, rows
 
 
-def _policy(context: Context) -> Policy:
+def missing_policy(context: Context) -> Policy:
     policy = context.settings.get("missing", GeneralOptions().missing)
     if policy not in get_args(Policy):
         raise InputError(

@@ -137,3 +137,33 @@ def test_saving_replaces_nothing_but_an_estimator(classifier, tmp_path):
     (tmp_path / "model" / "notes.txt").write_text("mine")
     with pytest.raises(InputError, match="not empty"):
         classifier.save(tmp_path / "model", overwrite=True)
+
+
+def noise_with_gaps(columns):
+    """Two layers of noise. In one class, most samples lack the ``columns``."""
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    names = [f"{layer}:G{number}" for layer in ("cna", "mutation") for number in range(30)]
+    X = pd.DataFrame((rng.random((200, 60)) < 0.5) * 1.0, columns=names)
+    X.iloc[(y == 1) & (rng.random(200) < 0.8), columns] = np.nan
+    return X, y
+
+
+def test_a_lacking_layer_that_predicts_the_outcome_stops_the_fit():
+    X, y = noise_with_gaps(slice(30, None))
+    with pytest.raises(InputError, match="Lacking the layer 'mutation' predicts the outcome"):
+        GraphPathClassifier().fit(X, y)
+    dropping = GraphPathClassifier(settings={"missing": "drop"})
+    assert len(dropping.fit_transform(X, y)) == len(X)
+    complete = X.notna().all(axis=1)
+    wanted = GraphPathClassifier().fit(X[complete], y[complete])
+    np.testing.assert_allclose(dropping.coef_, wanted.coef_, atol=1e-6)
+
+
+def test_gaps_that_predict_the_outcome_are_not_learned():
+    X, y = noise_with_gaps(slice(50, None))
+
+    def auc(**settings):
+        model = GraphPathClassifier(model="boosting", settings=settings)
+        return cross_val_score(model, X, y, cv=3, scoring="roc_auc").mean()
+
+    assert auc() < 0.62 < 0.75 < auc(missing="keep")
