@@ -119,7 +119,7 @@ def _cautions(tables: Tables) -> Iterator[str]:
                     "is a confounder, name it as a covariate."
                 )
     if len(adjustment := tables.get("adjustment", pd.DataFrame())):
-        if batch := adjustment["batch"].fillna("").iloc[0]:
+        if batch := adjustment["batch"].astype(object).fillna("").iloc[0]:
             yield f"Patients are compared within each {batch}."
         if len(layers := adjustment.loc[adjustment["confounded"], "layer"]):
             yield (

@@ -111,6 +111,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     formats = (words.number, words.p_value, words.p_equals, words.counted, words.listed)
+    environment.filters["readable"] = words.readable
     environment.filters |= {each.__name__: each for each in (*formats, metric_name)}
     environment.filters["records"] = _records
     environment.globals |= {

@@ -112,6 +112,7 @@ def _level(results: RunView, bins: pd.DataFrame) -> tuple[str, str]:
             f"The mean prediction is {number(predicted, '.3g')}, "
             f"and the mean outcome {number(observed, '.3g')}."
         )
+    observed = round(observed, 10)  # summing the bins must not tip a share such as 42.5%
     if results.task == "survival":
         what = f"have an event by {bins['time'].max():,.4g} {results.time_unit}"
         return fault, f"{predicted:.0%} were predicted to {what}, and {observed:.0%} did."

@@ -123,7 +123,7 @@ def test_a_locus_keeps_all_its_genes_and_leads_with_the_one_that_is_pointed_to(p
         Outcome("multiclass", classes, tuple("abc")),
     )
     with pytest.MonkeyPatch.context() as patch:  # three arms are this cohort's whole burden
-        patch.setattr("graphpath.findings.nuisance._FEWEST_GENES_IN_BURDEN", np.inf)
+        patch.setattr("graphpath.findings.nuisance._FEWEST_GENES_IN_BURDEN", 1e9)
         tables = cohort_tables(Dataset(cohort, outcome, ids.to_numpy()), NETWORK)
     listed = tables["loci"].query("locus == '10q'")["genes"].iloc[0].split(", ")
     assert listed[0] == "PTEN" and len(listed) == (arms == "10q").sum() > 100

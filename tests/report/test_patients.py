@@ -123,6 +123,7 @@ def test_the_sentence_names_the_reasons_on_the_side_of_the_call(runs, inputs, op
             (0, ["is primary", "no mutation in TP53"]),
         ):
             search(page.locator("#patients-table"), values.index[both == dose][0])
+            assert page.is_visible("#patient-counts")
             reasons = page.inner_text("#patient-summary").split("despite")[0]
             assert all(words in reasons for words in wanted)
         search(page.locator("#patients-table"), "nobody")

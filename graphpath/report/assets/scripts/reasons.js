@@ -42,6 +42,7 @@ const OF_A_GENE = {
   "not mutated": "no mutation in",
   "not altered": "unaltered",
 };
+const ONE_COUNT = /genes (gained|lost|amplified|deeply deleted)$/;
 const sumOf = (parts) => parts.reduce((sum, part) => sum + part.size, 0);
 /** Sums of many genes come last, since they are no single reason. */
 const largestFirst = (parts) =>
@@ -123,6 +124,7 @@ function showReasons(row, terms, alterations) {
     survival: ["higher risk", "Risk score"],
   }[task];
   const shared = otherReasons(terms);
+  find("#patient-counts").hidden = !terms.some(({ value }) => ONE_COUNT.test(value));
   const byPathway = largestFirst([...shared, ...pathwayReasons(terms, row.class)]);
   const byGene = largestFirst([...shared, ...geneReasons(alterations, row.class)]);
   const difference = sumOf(byPathway);
