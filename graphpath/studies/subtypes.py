@@ -22,6 +22,7 @@ from graphpath.experiment.preparing import configured, with_network
 from graphpath.experiment.workspace import Workspace
 from graphpath.explain.embedding import tsne
 from graphpath.features.plausibility import screened
+from graphpath.findings.changes import readable
 from graphpath.inputs import load_network
 from graphpath.inputs.assembly.pooling import load_pooled
 from graphpath.inputs.clinical.outcomes import Target
@@ -268,8 +269,10 @@ def _described(
     if len(summary) > 1:
         table, values = markers.marker_tables(found, network)
         table = with_readable_names(table)
+        continuous = [n for n, (sort, _) in readable(found.cohort).items() if sort == "continuous"]
         summary["name"] = [
-            markers.subtype_name(table[table["subtype"] == each]) for each in summary.index
+            markers.subtype_name(table[table["subtype"] == each], continuous)
+            for each in summary.index
         ]
         tables["markers"] = table.round(3)
         values = values.iloc[:: 1 + len(values) // _MOST_DRAWN].round(2)

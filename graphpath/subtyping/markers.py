@@ -1,6 +1,6 @@
 """What marks each subtype. These data made the subtypes, so there are effects and no p-values."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,8 @@ _LEAST_SHARE, _LEAST_DEVIATIONS = 0.15, 0.5
 _BEYOND_BURDEN = 3
 _BURDEN_FOLD = 2
 _CANDIDATES, _OF_A_KIND, _GENES_OF_A_LOCUS = 40, 8, 3
+#: A smaller pathway only repeats its genes under an obscure name.
+_FEWEST_MEMBERS = 10
 _MOST_SAMPLES = 3000
 
 #: A marker's words, and its value in each sample, NaN where it was not measured.
@@ -60,8 +62,12 @@ def marker_tables(dataset: Dataset, network: PathwayNetwork) -> tuple[pd.DataFra
     return table[COLUMNS], pd.DataFrame(shown, dataset.cohort.samples)
 
 
-def subtype_name(markers: pd.DataFrame) -> str:
-    """Such as ``1p and 19q loss, IDH1 mutated``, from one subtype's markers."""
+def subtype_name(markers: pd.DataFrame, continuous: Collection[str]) -> str:
+    """Such as ``1p and 19q loss, IDH1 mutated``, from one subtype's markers.
+
+    A pathway is named only in the ``continuous`` layers, since "high" reads as expression.
+    """
+    markers = markers[(markers["kind"] != "pathway") | markers["layer"].isin(continuous)]
     is_alteration = ~markers["change"].isin(["high", "low"])
     alterations = markers[is_alteration & (markers["kind"] != "burden")]
     # Only what at least a third of its patients have describes the subtype.
@@ -153,10 +159,12 @@ def _pathways(evidence: Evidence) -> Iterator[Candidate]:
     """By activity in the continuous layers, or else in the others. A group is one story."""
     catalogue, pathways = evidence.catalogue, pathway_table(evidence).sort_index()
     cohort, sorts = catalogue.dataset.cohort, [sort for sort, _ in catalogue.layers.values()]
+    sizes = catalogue.members.sum(axis=0)
+    is_broad = sizes >= min(_FEWEST_MEMBERS, sizes.max())
     for position, name in enumerate(catalogue.layers):
         if "continuous" in sorts and sorts[position] != "continuous":
             continue
-        z = np.nan_to_num(evidence.activity[position])
+        z = np.nan_to_num(evidence.activity[position]) * is_broad[:, None]
         alone = type(cohort)({name: cohort.layers[name]}, cohort.covariates)
         activity = activity_table(alone, catalogue.network).to_numpy()
         for (_, subtype), at in np.ndenumerate(np.argsort(-np.abs(z), axis=0)[:_CANDIDATES]):

@@ -16,6 +16,11 @@ def load(location: str | None, options: Options, context: Context) -> PathwayNet
             "The source 'table' needs --pathways FOLDER, with pathways.tsv (id, name), "
             "membership.tsv (pathway, gene) and edges.tsv (source, target) in it."
         )
+    if Path(location).expanduser().is_file():
+        raise InputError(
+            f"{location} is a file. Pass the folder that holds pathways.tsv or, for gene sets in "
+            "one table such as PROGENy's, use --plugin gmt."
+        )
     path = context.locate(location, "pathways.tsv")
     pathways = _read_columns(path, ["id", "name"], filled=["id"])
     pathways["name"] = pathways["name"].where(pathways["name"] != "", pathways["id"])

@@ -12,6 +12,7 @@ from graphpath.evaluation.survival import cox, log_rank
 from graphpath.genes.positions import gene_positions
 from graphpath.subtyping import clinic, null
 from graphpath.subtyping.centroids import Atlas, Centroids
+from graphpath.subtyping.markers import subtype_name
 
 GENES = [f"G{number}" for number in range(120)]
 SETS = pd.DataFrame({"source": [f"set{n // 10}" for n in range(120)], "target": GENES})
@@ -223,3 +224,13 @@ def test_depth_and_a_missing_layer_are_suspected_only_where_they_follow_a_subtyp
         "whether the layer mutation is missing",
     }
     assert clinic.artefacts(pd.Series(np.arange(60) % 2), suspects).empty
+
+
+def test_a_name_takes_its_pathway_from_expression_alone():
+    rows = [
+        ("pathway", "mutation", "Allograft rejection", "high", 1.0),
+        ("gene", "mutation", "FLT3", "mutated", 0.6),
+        ("pathway", "rna", "Cell cycle", "high", 0.5),
+    ]
+    table = pd.DataFrame(rows, columns=["kind", "layer", "name", "change", "in_subtype"])
+    assert subtype_name(table, ["rna"]) == "FLT3 mutated, Cell cycle high"

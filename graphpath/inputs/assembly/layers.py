@@ -105,8 +105,7 @@ def describe(name: str, layer: Layer, in_pathways: np.ndarray, context: Context)
         f"{name}: {layer.assayed.sum():,} samples; {in_pathways.sum():,} of {len(layer.genes):,} "
         f"{noun} matched to a pathway; {KINDS[layer.kind]} (kind.{name}={layer.kind})."
         + (
-            f" The other {len(outside):,} ({examples(outside)}) are kept, and the default model "
-            f"uses them as single {noun}."
+            f" The other {len(outside):,} ({examples(outside)}) are kept, as single {noun}."
             if len(outside)
             else ""
         )
