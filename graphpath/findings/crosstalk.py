@@ -170,7 +170,8 @@ class EdgeTests:
             alike = np.abs(np.atleast_2d(np.corrcoef((source * target)[order]))) > _ALIKE
             table.loc[order, "distinct"] = ~np.triu(alike, 1).any(axis=0)
         choices = self._testable.sum(axis=(0, 1))[table["edge"]] * loss.outputs
-        p_values = 2 * special.ndtr(-table["z"].abs()) * choices
+        # A product has heavy tails, so its variance has Satterthwaite's n / 4 degrees of freedom.
+        p_values = 2 * special.stdtr(len(rows) / 4, -table["z"].abs()) * choices
         table["p_value"] = p_values.clip(upper=1)
         return table.iloc[p_values.argsort(kind="stable")].reset_index(drop=True)
 
