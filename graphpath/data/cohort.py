@@ -42,6 +42,10 @@ class Layer:
     origin: Kind | None = field(default=None, kw_only=True)
     lists_exome: bool = field(default=False, kw_only=True)
 
+    def __post_init__(self) -> None:
+        # pandas 3 keeps text in Arrow, and would convert it again for each of a fit's lookups.
+        object.__setattr__(self, "genes", self.genes.astype(object, copy=False))
+
     def __repr__(self) -> str:
         return f"Layer({len(self.samples):,} samples, {self._contents()})"
 

@@ -56,7 +56,7 @@ class PathwayNetwork:
         ends = np.sort([self._positions(pairs[side], "edges") for side in pairs], axis=0)
         #: Positions of each edge's two ends, shape (2, edges), each edge once.
         self.edge_index = np.unique(ends[:, ends[0] != ends[1]], axis=1)
-        self.genes = pd.Index(self.membership["gene"]).unique().sort_values()
+        self.genes = pd.Index(self.membership["gene"]).unique().sort_values().astype(object)
 
     @property
     def edges(self) -> pd.DataFrame:

@@ -166,7 +166,7 @@ class Features(BaseModel):
         sizes = [len(layer.genes) for layer in self.layers.values()]
         genes = [*chain.from_iterable(layer.genes for layer in self.layers.values())]
         layers = np.array([*self.layers], object).repeat(sizes)
-        return pd.DataFrame({"layer": layers, "gene": np.array(genes, object)})
+        return pd.DataFrame({"layer": layers, "gene": np.array(genes, object)}, dtype=object)
 
     @cached_property
     def blocks(self) -> dict[tuple[str, int], np.ndarray]:

@@ -43,7 +43,7 @@ class DefaultModel:
 
     @classmethod
     def fit(cls, training: Training) -> Self:
-        from graphpath.linear import fit_additive
+        from graphpath.linear import fit_additive, one_thread
 
         dataset, network, options = training.everything, training.network, training.options
         encoding = options.model_dump(include={"levels", "squash", "burden", "dilute"})
@@ -62,7 +62,8 @@ class DefaultModel:
         if options.attention and len(pd.unique(dataset.groups)) >= _ENOUGH_PATIENTS:
             from graphpath.model.attending import fit_attention
 
-            attention, history = fit_attention(training, additive)
+            with one_thread():
+                attention, history = fit_attention(training, additive)
             obstacle = "edges" if history is None else ""
         training.progress(1)
         return cls(additive.model, network, attention, history, obstacle)
