@@ -1,6 +1,6 @@
 """What dense and sparse matrices have to do alike."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 #: A dense block of up to this many columns is multiplied sooner by weights that are dense too.
 _NARROW = 256
+_CELLS_AT_ONCE = 2**20
 
 
 def as_dense(matrix: Matrix) -> np.ndarray:
@@ -29,12 +30,28 @@ def as_sparse(matrix: Matrix) -> sparse.csr_array:
     return sparse.csr_array((matrix.ravel()[positions], columns, starts), matrix.shape)
 
 
+def squared(matrix: Matrix) -> Matrix:
+    if isinstance(matrix, np.ndarray):
+        return matrix**2
+    return type(matrix)((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def column_sums(matrix: sparse.csr_array, of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Of a function of the stored cells, taken in parts so that they are never all copied."""
+    matrix, sums = matrix.tocsr(), np.zeros(matrix.shape[1])
+    for first in range(0, matrix.nnz, _CELLS_AT_ONCE):
+        own = slice(first, first + _CELLS_AT_ONCE)
+        values = of(matrix.data[own])
+        # As one column, in which repeated positions add up: quicker than bincount.
+        ends = np.array([0, len(values)], matrix.indices.dtype)
+        column = sparse.csc_array((values, matrix.indices[own], ends), (len(sums), 1))
+        sums += column @ np.ones(1, np.float32)
+    return sums
+
+
 def filled(matrix: sparse.csr_array) -> np.ndarray:
     """How many of each column's cells are neither 0 nor NaN."""
-    marks = (np.abs(matrix.data) > 0).astype(np.int32)
-    by_column = sparse.csc_array((marks, matrix.indices, matrix.indptr), matrix.shape[::-1])
-    # Quicker than bincount, which would also copy the indices at twice their size.
-    return (by_column @ np.ones(matrix.shape[0], np.int32)).astype(int)
+    return column_sums(matrix, lambda cells: np.abs(cells) > 0).astype(int)
 
 
 def column_quantiles(values: np.ndarray, levels: Sequence[float]) -> np.ndarray:

@@ -55,6 +55,12 @@ class Inputs:
         shares = np.full(len(self.dense), 1 / len(self.dense), np.float32)
         return np.r_[self.dense.mean(axis=0), shares @ self.calls]
 
+    def times(self, weights: np.ndarray) -> np.ndarray:
+        """All three blocks times (columns, outputs) weights."""
+        blocks = self.dense, self.calls, self.covariates
+        parts = np.split(weights, np.cumsum([block.shape[1] for block in blocks[:-1]]))
+        return np.sum([block @ own for block, own in zip(blocks, parts, strict=True)], 0, float)
+
     def combine(self, weights: sparse.csr_array) -> Matrix:
         """``dense`` and ``calls`` times a matrix; sparse if it draws on calls only."""
         return combined((self.dense, self.calls), weights)

@@ -12,12 +12,13 @@ import pandas as pd
 from scipy import sparse, special, stats
 
 from graphpath.data import Dataset, Matrix, PathwayNetwork, as_dense
+from graphpath.data.matrices import squared
 from graphpath.features import Features
 from graphpath.features.activity import activity_values, activity_weights, ulm
 from graphpath.findings.changes import directions
 from graphpath.findings.nuisance import basis, nuisance, without
 from graphpath.linear import AdditiveFit, fit_additive, one_thread
-from graphpath.linear.solver import Regressors, conjugate_gradient, squared
+from graphpath.linear.solver import Regressors, conjugate_gradient
 from graphpath.training import Loss, Objective
 
 COLUMNS = [

@@ -65,10 +65,7 @@ class AdditiveModel:
         return self.objective.threshold
 
     def logits(self, inputs: Inputs) -> np.ndarray:
-        blocks = inputs.dense, inputs.calls, inputs.covariates
-        weights = np.split(self.weights, np.cumsum([block.shape[1] for block in blocks[:-1]]))
-        terms = (block @ own for block, own in zip(blocks, weights, strict=True))
-        return sum(terms, self.intercept.astype(float))
+        return inputs.times(self.weights) + self.intercept
 
     def predict(self, cohort: Cohort) -> np.ndarray:
         return self.objective.scores(self.logits(self.features.transform(cohort)))

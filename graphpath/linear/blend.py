@@ -84,8 +84,9 @@ def fit_additive(
     weights, left_out = blend.weights.mean(axis=0), np.concatenate(blend.left_out)
     intercept = blend.intercept - weights @ candidates.regressors.mean
     weights = candidates.basis @ weights.T
+    logits = (inputs.times(weights.astype(np.float32)) + intercept).astype(np.float32)
+    del candidates, inputs  # as large as the inputs that are made next
     model = AdditiveModel.of(features, objective, weights, intercept, features.inputs(readings))
-    logits = model.logits(inputs).astype(np.float32)
     logits[left_out] = blend.logits
     burdens = np.nan_to_num(readings.burdens[:, :, 0, :2]).reshape(len(dataset), -1)
     return AdditiveFit(model, logits, blend.left_out, burdens)

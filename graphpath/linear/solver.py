@@ -12,6 +12,7 @@ from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from graphpath.data import Matrix
+from graphpath.data.matrices import column_sums
 from graphpath.linear.products import product
 from graphpath.training.array_loss import Loss
 from graphpath.training.contract import unreported
@@ -91,14 +92,9 @@ def moments(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
         mean = matrix.mean(axis=0)
     else:
         shares = np.full(matrix.shape[0], 1 / matrix.shape[0], matrix.dtype)
-        mean, squares = shares @ matrix, shares @ squared(matrix)
+        mean = shares @ matrix
+        squares = (column_sums(matrix, np.square) / matrix.shape[0]).astype(matrix.dtype)
     return mean, np.maximum(squares - mean**2, 0)
-
-
-def squared(matrix: Matrix) -> Matrix:
-    if isinstance(matrix, np.ndarray):
-        return matrix**2
-    return type(matrix)((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
 
 
 class Fits(NamedTuple):

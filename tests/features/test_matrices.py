@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from graphpath.data.matrices import as_dense, combined
+from graphpath.data.matrices import as_dense, column_sums, combined, filled
 from graphpath.linear.products import product
 
 
@@ -35,3 +35,14 @@ def test_a_large_sparse_product_is_the_dense_one(width, kind, indices):
     found = product(matrix, columns)
     assert found.dtype == kind
     np.testing.assert_allclose(found, whole.astype(float) @ columns, atol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [0, 7, 3000])
+def test_columns_are_summed_whole_however_many_cells_they_have(rows):
+    whole = np.random.default_rng(0).integers(-2, 3, (rows, 1000)).astype(np.float32)
+    np.testing.assert_array_equal(
+        column_sums(sparse.csr_array(whole), np.square), (whole**2).sum(axis=0)
+    )
+    expected = np.count_nonzero(whole, axis=0) - (whole == 2).sum(axis=0)
+    whole[whole == 2] = np.nan
+    np.testing.assert_array_equal(filled(sparse.csr_array(whole)), expected)
