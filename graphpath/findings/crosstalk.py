@@ -5,7 +5,7 @@ docs/method.md says what that model allows for, and why.
 """
 
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -43,14 +43,10 @@ _CELLS_AT_ONCE = 2**19
 
 def crosstalk_table(dataset: Dataset, network: PathwayNetwork) -> pd.DataFrame:
     """The rows of crosstalk.csv: each edge that could be tested, the smallest p-value first."""
-    dataset = dataset.take(testable_rows(dataset, seed=0))
-    if len(dataset) < FEWEST_PATIENTS or not has_edges_to_test(network):
-        return pd.DataFrame(columns=COLUMNS).astype({"p_value": float, "fdr": float})
     with one_thread():
-        tests = EdgeTests(
-            dataset, network, fit_additive(Features.fit(dataset.cohort), dataset, network)
-        )
-        found = tests.run(np.arange(len(dataset)))
+        if not (tests := EdgeTests.of(dataset, network)):
+            return pd.DataFrame(columns=COLUMNS).astype({"p_value": float, "fdr": float})
+        found = tests.run(np.arange(tests.patients))
     ends, names = network.edge_index[:, found["edge"]], network.pathways["name"].to_numpy()
     layers, outcome = np.array(tests.layers, object), dataset.outcome
     table = found.assign(
@@ -66,6 +62,32 @@ def crosstalk_table(dataset: Dataset, network: PathwayNetwork) -> pd.DataFrame:
     is_multiclass = outcome.task == "multiclass"
     table["class"] = np.array(outcome.classes)[found["output"]] if is_multiclass else ""
     return table[COLUMNS]
+
+
+def retest(edges: pd.DataFrame, dataset: Dataset, network: PathwayNetwork) -> pd.DataFrame:
+    """``z, correlation, p_value`` of rows of a `crosstalk_table`; NaN where one cannot be tested.
+
+    Each is tested in the layers and the class that it names, so there is no choice to allow for.
+    """
+    table = pd.DataFrame(np.nan, edges.index, ["z", "correlation", "p_value"])
+    classes = pd.Index(dataset.outcome.classes)
+    is_multiclass = dataset.outcome.task == "multiclass"
+    edges = edges.assign(output=classes.get_indexer(edges["class"]) if is_multiclass else 0)
+    edges = edges[(np.ptp(dataset.outcome.scores(), axis=0) > 0)[edges["output"]]]
+    with one_thread():
+        if edges.empty or not (tests := EdgeTests.of(dataset, network)):
+            return table
+        ends = zip(
+            *(network.ids.get_indexer(edges[end]) for end in ("source", "target")), strict=True
+        )
+        chosen = edges.assign(
+            edge=pd.MultiIndex.from_arrays(network.edge_index).get_indexer([*ends]),
+            source_layer=pd.Index(tests.layers).get_indexer(edges["source_layer"]),
+            target_layer=pd.Index(tests.layers).get_indexer(edges["target_layer"]),
+        )
+        table.loc[edges.index, "z"] = tests.z_of(chosen)
+    z = table["z"]
+    return table.assign(correlation=z / tests.patients**0.5, p_value=_two_sided(z, tests.patients))
 
 
 def has_edges_to_test(network: PathwayNetwork) -> bool:
@@ -149,6 +171,18 @@ class EdgeTests:
         has_own = has_own.reshape(shape[0], *self._edges.shape)
         self._testable = has_own[:, None, 0] & has_own[None, :, 1]
 
+    @classmethod
+    def of(cls, dataset: Dataset, network: PathwayNetwork) -> Self | None:
+        """With an additive model of its own; None if there are too few patients, or no edge."""
+        dataset = dataset.take(testable_rows(dataset, seed=0))
+        if len(dataset) < FEWEST_PATIENTS or not has_edges_to_test(network):
+            return None
+        return cls(dataset, network, fit_additive(Features.fit(dataset.cohort), dataset, network))
+
+    @property
+    def patients(self) -> int:
+        return len(self._known)
+
     def run(self, rows: np.ndarray, most: int | None = None) -> pd.DataFrame:
         """``edge, source_layer, target_layer, output, z, p_value, distinct``, the best first.
 
@@ -161,20 +195,24 @@ class EdgeTests:
         table = self._screen(rows, null).head(most).assign(distinct=False)
         shortlist = table.head(max(1, (table["z"].abs() > _WORTH_ADJUSTING).sum()))
         if len(shortlist):
-            source, target, shared = self._apart(shortlist)[..., rows]
-            rivals = np.vstack([shared, *self._strongest_main_effects(rows, null)])
-            rivals = _winning_rivals(source * target, rivals, null)
-            null = NullFit.of(loss, np.hstack([null.columns, *spline(rivals).swapaxes(1, 2)]))
-            for output, own in shortlist.groupby("output").indices.items():
-                table.loc[own, "z"] = _product_z(source[own], target[own], null, int(output))
-            order = np.argsort(-table["z"][: len(shortlist)].abs().to_numpy(), kind="stable")
-            alike = np.abs(np.atleast_2d(np.corrcoef((source * target)[order]))) > _ALIKE
+            z, products = self._examine(shortlist, rows, null)
+            table.loc[shortlist.index, "z"] = z
+            order = np.argsort(-np.abs(z), kind="stable")
+            alike = np.abs(np.atleast_2d(np.corrcoef(products[order]))) > _ALIKE
             table.loc[order, "distinct"] = ~np.triu(alike, 1).any(axis=0)
         choices = self._testable.sum(axis=(0, 1))[table["edge"]] * loss.outputs
-        # A product has heavy tails, so its variance has Satterthwaite's n / 4 degrees of freedom.
-        p_values = 2 * special.stdtr(len(rows) / 4, -table["z"].abs()) * choices
+        p_values = _two_sided(table["z"], len(rows)) * choices
         table["p_value"] = p_values.clip(upper=1)
         return table.iloc[p_values.argsort(kind="stable")].reset_index(drop=True)
+
+    def z_of(self, edges: pd.DataFrame) -> np.ndarray:
+        """For given ``edge, source_layer, target_layer, output``, where a layer of -1 is absent."""
+        z, rows = np.full(len(edges), np.nan), np.arange(self.patients)
+        *layers, edge = edges[["source_layer", "target_layer", "edge"]].to_numpy(int).T
+        can = (np.min(layers, axis=0) >= 0) & self._testable[*layers, edge]
+        if can.any():
+            z[can] = self._examine(edges[can], rows, NullFit.of(self._loss(rows), self._known))[0]
+        return z
 
     @property
     def has_edges(self) -> bool:
@@ -182,7 +220,7 @@ class EdgeTests:
 
     def main_effects(self, pathways: np.ndarray) -> NullFit:
         """The additive model with these pathways' own effects, straight or bent, added."""
-        rows = np.arange(len(self._known))
+        rows = np.arange(self.patients)
         own = spline(self._adjusted[:, pathways]).reshape(-1, len(rows))
         return NullFit.of(self._loss(rows), np.hstack([self._known, own.T]))
 
@@ -214,6 +252,19 @@ class EdgeTests:
         table = pd.DataFrame({"edge": tested, **columns, "z": z[tested, *best].astype(float)})
         return table.sort_values("z", key=abs, ascending=False, ignore_index=True)
 
+    def _examine(
+        self, edges: pd.DataFrame, rows: np.ndarray, null: NullFit
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each edge's z, given all that could fake it, and the (edges, rows) products."""
+        source, target, shared = self._apart(edges)[..., rows]
+        rivals = np.vstack([shared, *self._strongest_main_effects(rows, null)])
+        rivals = _winning_rivals(source * target, rivals, null)
+        columns = np.hstack([null.columns, *spline(rivals).swapaxes(1, 2)])
+        null, z = NullFit.of(self._loss(rows), columns), np.zeros(len(edges))
+        for output, own in edges.groupby("output").indices.items():
+            z[own] = _product_z(source[own], target[own], null, int(output))
+        return z, source * target
+
     def _apart(self, edges: pd.DataFrame) -> np.ndarray:
         """(3, edges, samples): the activity of each end's own genes, and of those in both."""
         found = np.zeros((3, len(edges), self.activity.shape[2]), np.float32)
@@ -241,6 +292,11 @@ def spline(variables: np.ndarray) -> np.ndarray:
     """(4, variables, samples): a parabola on each side of 0, so that an effect may bend."""
     sides = np.maximum(variables, 0), np.minimum(variables, 0)
     return np.stack([*sides, *(side**2 for side in sides)])
+
+
+def _two_sided(z: np.ndarray | pd.Series, patients: int) -> np.ndarray | pd.Series:
+    """A product has heavy tails, so its variance has Satterthwaite's n / 4 degrees of freedom."""
+    return 2 * special.stdtr(patients / 4, -abs(z))
 
 
 def _most_correlated(matrix: Matrix, residuals: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from graphpath.data import Dataset, PathwayNetwork
 from graphpath.findings import loci as of_loci
 from graphpath.findings.evidence import FDR, Catalogue, Evidence
 from graphpath.findings.nuisance import comparable
-from graphpath.findings.passing import passing
+from graphpath.findings.passing import passing, passing_edges
 from graphpath.findings.pathways import pathway_table
 from graphpath.findings.retesting import explained_by
 
@@ -35,7 +35,8 @@ def tables_of(
     tables = {"pathways": pathways, "adjustment": _adjustment(evidence)}
     if crosstalk is not None:
         tables["crosstalk"] = crosstalk
-        rows = [*findings.to_dict("records"), *_edges(crosstalk, pathways).to_dict("records")]
+        edges = passing_edges(crosstalk).head(_ROWS_OF_A_KIND)
+        rows = [*findings.to_dict("records"), *edges.to_dict("records")]
         findings = pd.DataFrame(rows, columns=_COLUMNS)
     tables["findings"] = findings.astype({"pathways": "Int64"})
     if evidence.catalogue.copy_number:
@@ -72,19 +73,6 @@ def arms(loci: pd.Series) -> pd.Series:
 
 def _in_turns(rows: pd.DataFrame, keys: list[pd.Series]) -> pd.DataFrame:
     return rows.iloc[rows.groupby(keys).cumcount().argsort(kind="stable")]
-
-
-def _edges(crosstalk: pd.DataFrame, pathways: pd.DataFrame) -> pd.DataFrame:
-    edges = crosstalk[crosstalk["fdr"] <= FDR].sort_values("p_value").head(_ROWS_OF_A_KIND)
-    names = pathways.set_index("pathway")["name"]
-    ends = list(zip(edges["source"], edges["target"], strict=True))
-    return edges.filter(["class", "direction", "fdr"]).assign(
-        kind="crosstalk",
-        id=[f"{source}|{target}" for source, target in ends],
-        name=[f"{names[source]} with {names[target]}" for source, target in ends],
-        change="interaction",
-        reversed=False,
-    )
 
 
 def _adjustment(evidence: Evidence) -> pd.DataFrame:

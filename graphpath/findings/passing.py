@@ -54,6 +54,18 @@ def passing(evidence: Evidence, pathways: pd.DataFrame, loci: pd.DataFrame) -> p
     )
 
 
+def passing_edges(crosstalk: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a `crosstalk_table` that pass, named as findings."""
+    edges = crosstalk[crosstalk["fdr"] <= FDR]
+    return edges.assign(
+        kind="crosstalk",
+        id=edges["source"].astype(str).str.cat(edges["target"].astype(str), "|"),
+        name=edges["source_name"].astype(str).str.cat(edges["target_name"].astype(str), " with "),
+        change="interaction",
+        reversed=False,
+    )
+
+
 def _genes(evidence: Evidence, with_copy_number: bool) -> pd.DataFrame:
     """Each gene's strongest change. Gains and losses are left to loci, where there are any."""
     catalogue = evidence.catalogue

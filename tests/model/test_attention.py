@@ -1,5 +1,7 @@
 """The default model's network, and the test of crosstalk, on cohorts with and without any."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from graphpath.data import Cohort, Dataset, Layer, Outcome, PathwayNetwork
 from graphpath.evaluation.controls import control_variant
 from graphpath.experiment import Run, evaluate
 from graphpath.findings.crosstalk import crosstalk_table
+from graphpath.findings.replication import replication_table
 from graphpath.model import load
 from graphpath.plugin import Saved
 from graphpath_plugins.loaders.crosstalk import planted_edges
@@ -192,3 +195,43 @@ def test_a_run_says_what_was_fitted(invoke, tmp_path):
     assert "differs from that of Ma and Wang" in page
     assert run.table("attention").empty
     assert not run.table("pathways")["neighbour_share"].any()
+
+
+def replicated(training, external, network):
+    return replication_table(training, external, network).query("kind == 'crosstalk'")
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression", "survival"])
+def test_crosstalk_holds_in_other_patients_and_not_with_their_outcomes_shuffled(simulate, task):
+    network, dataset = simulate(task, 2400, PRODUCTS)
+    training, external = (dataset.take(rows) for rows in np.split(np.arange(2400), [1500]))
+    rows = replicated(training, external, network).set_index("id")
+    planted = rows.loc[["|".join(ends) for ends in planted_edges(network, seed=1)]]
+    assert planted["held"].all()
+    np.testing.assert_allclose(planted["effect"], planted["training_effect"], atol=0.12)
+    shuffled = external.outcome.take(np.random.default_rng(0).permutation(900))
+    rows = replicated(training, replace(external, outcome=shuffled), network)
+    assert rows["p_value"].notna().all() and rows["held"].sum() <= 1
+
+
+def test_crosstalk_of_the_other_sign_does_not_hold(simulate):
+    network, dataset = simulate("regression", 1500, PRODUCTS)
+    turned = replace(dataset.outcome, values=-dataset.outcome.values)
+    rows = replicated(dataset, replace(dataset, outcome=turned), network)
+    assert len(rows) >= 3 and (rows["p_value"] < 0.01).all() and not rows["held"].any()
+
+
+@pytest.mark.parametrize("lacking", ["patients", "the layer", "a class", "all classes but one"])
+def test_crosstalk_is_left_untested_in_a_cohort_that_lacks(simulate, lacking):
+    network, dataset = simulate("multiclass", 1500, PRODUCTS)
+    labels, (layer,) = dataset.outcome.values, dataset.cohort.layers.values()
+    renamed = Cohort({"protein": layer}, dataset.cohort.covariates)
+    external = {
+        "patients": dataset.take(np.arange(40)),
+        "the layer": replace(dataset, cohort=renamed),
+        "a class": dataset.take(np.flatnonzero(labels > 0)),
+        "all classes but one": dataset.take(np.flatnonzero(labels == 0)),
+    }[lacking]
+    rows = replicated(dataset, external, network)
+    is_untestable = (rows["class"] == dataset.outcome.classes[0]) | (lacking != "a class")
+    assert is_untestable.any() and (rows["held"].isna() == is_untestable).all()

@@ -24,7 +24,7 @@ def replication(
     ax : Axes, optional
         Where to draw. By default, a new pyplot figure.
     kind : str, optional
-        ``pathway``, ``activity``, ``locus`` or ``gene``. By default, all.
+        ``pathway``, ``activity``, ``locus``, ``gene`` or ``crosstalk``. By default, all.
 
     Returns
     -------
