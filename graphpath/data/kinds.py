@@ -11,12 +11,10 @@ Kind = Literal["calls", "copies", "counts", "intensities", "continuous", "beta"]
 KINDS: dict[Kind, str] = {
     "calls": "alteration calls, used as they are",
     "copies": "absolute copy number (2 is normal), turned into calls",
-    "counts": "raw counts or TPM, normalised to log2(counts per million + 1), then scaled from the "
-    "training samples",
-    "intensities": "linear intensities, taken as log2(value + 1), then scaled from the training "
-    "samples",
-    "continuous": "continuous values, scaled from the training samples",
-    "beta": "methylation beta values, scaled from the training samples",
+    "counts": "raw counts or TPM, taken as log2(counts per million + 1), then scaled gene by gene",
+    "intensities": "linear intensities, taken as log2(value + 1), then scaled gene by gene",
+    "continuous": "continuous values, scaled gene by gene",
+    "beta": "methylation beta values, scaled gene by gene",
 }
 
 _ROWS_INSPECTED = 128

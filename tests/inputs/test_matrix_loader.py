@@ -64,7 +64,7 @@ def test_a_label_left_in_the_matrix_is_not_a_feature(load, frame, matrix, labels
 def test_raw_counts_are_announced(load, matrix):
     counts = np.random.default_rng(0).poisson(300, (10, 60))
     load(pd.DataFrame(counts, matrix.index, ["AR", *(f"G{i}" for i in range(59))]))
-    assert "raw counts or TPM, normalised" in load.told
+    assert "raw counts or TPM, taken as log2(counts per million" in load.told
 
 
 @pytest.mark.parametrize(("bad", "message"), [(np.inf, "an infinity"), ("high", "'high' is not")])
