@@ -324,6 +324,7 @@ def test_an_additive_model_claims_nothing_of_neighbours(network, make_dataset, l
 
 def test_edges_that_pass_join_the_findings(network, make_dataset):
     edges = network.edges[:2].assign(p_value=[1e-5, 0.3], fdr=[2e-5, 0.3], direction="towards yes")
+    edges = edges.assign(**{f"{end}_name": "Pathway " + edges[end] for end in ("source", "target")})
     tables = explanation_tables(make_dataset(60, effect=0), network, [], lambda: edges)
     assert tables["findings"][["kind", "id"]].to_numpy().tolist() == [["crosstalk", "p00|p01"]]
     first, line = brief(tables)
