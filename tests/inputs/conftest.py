@@ -72,7 +72,7 @@ def frame():
     def of(dataset, name="x"):
         layer = getattr(dataset, "cohort", dataset).layers[name]
         values = np.where(layer.assayed[:, None], layer.dense(), np.nan)
-        return pd.DataFrame(values, layer.samples, layer.genes).sort_index(axis=1)
+        return pd.DataFrame(values, layer.samples, list(layer.genes)).sort_index(axis=1)
 
     return of
 
