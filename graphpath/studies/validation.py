@@ -1,6 +1,7 @@
 """External validation: models of one whole cohort, tested on another."""
 
 import shutil
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -286,22 +287,22 @@ def _scored(
     """
     settings: dict[str, Any] = {"predict.min_agreement": OF_REAL_SAMPLES, **context.settings}
     settings["predict.usual_mix"] = True
-    quiet = context.given(settings=settings, notes=[], show=lambda note: None)
-    # The covariates' own model is only a yardstick, so what it lacks does not stop the others.
-    lenient = quiet.given(settings=settings | {"predict.min_measured": 0})
-    scored = {
-        model.name: score(
-            model, everyone, lenient if model.name == COVARIATES else quiet, rows=rows
-        )
-        for model in models
-    }
-    for each in scored.values():
+    scored, said_by = {}, defaultdict(list)
+    for model in models:
+        # The covariates' own model is only a yardstick, so what it lacks does not stop the others.
+        lenient = {"predict.min_measured": 0} if model.name == COVARIATES else {}
+        quiet = context.given(settings=settings | lenient, notes=[], show=lambda note: None)
+        each = scored[model.name] = score(model, everyone, quiet, rows=rows)
         if each.coverage.share < 1:
             quiet.tell(each.coverage.account())
-    for text in scored[models[0].name].warnings("Here they count, but predict withholds them."):
-        quiet.tell(text, warning=True)
-    for note in dict.fromkeys(quiet.notes):
-        context.tell(note.text, warning=note.warning)
+        if model is models[0]:
+            for text in each.warnings("Here they count, but predict withholds them."):
+                quiet.tell(text, warning=True)
+        for note in quiet.notes:
+            said_by[note].append(model.name)
+    for note, names in said_by.items():
+        whose = "" if models[0].name in names else f"For {' and '.join(names)}: "
+        context.tell(whose + note.text, warning=note.warning)
     return scored
 
 

@@ -222,3 +222,17 @@ def test_its_genes_need_no_pathway_and_may_come_unlogged(run, invoke, files, no_
     np.testing.assert_allclose(
         few["score"], predicted(invoke, linear, reference)["score"], atol=1e-5
     )
+
+
+@pytest.mark.slow
+def test_a_validation_says_which_warning_is_the_signatures_own(invoke, files, no_report):
+    rng, new = np.random.default_rng(1), study()["expression"][120:]
+    (new + rng.normal(-8, 3, 120)).to_csv("other.csv", index_label="sample")
+    options = ["--plugin=gmt", f"--pathways={files}/sets.gmt", *OUTCOMES["binary"]]
+    options += [f"--omics=expression={files}/expression.csv", f"--labels={files}/labels.csv"]
+    options += ["--external-omics=expression=other.csv"]
+    options += [f"--external-labels={files}/new_labels.csv"]
+    models = [f"--model={name}" for name in ("graphpath", "ridge", "signature")]
+    lines = invoke("validate", *options, *models, "--jobs=1", "--out=out").splitlines()
+    openings = [line.partition("expression")[0] for line in lines if "harmonised 40" in line]
+    assert openings == ["Warning: ", "Warning: For signature: "]
