@@ -64,16 +64,24 @@ class Joiner:
 
     def pairs(self, wanted: pd.Index, offered: pd.Index) -> np.ndarray:
         """Positions in ``wanted`` above the positions in ``offered`` that they match."""
-        exact, alike = defaultdict(list), defaultdict(list)
-        spelled = Counter(map(self.key, {*wanted, *offered}))
-        for position, sample in enumerate(offered):
+        ours, theirs = wanted.tolist(), offered.tolist()
+        exact = defaultdict(list)
+        for position, sample in enumerate(theirs):
             exact[sample].append(position)
-            # Other ids than barcodes join only one to one.
-            if _barcode(sample) or (spelled[self.key(sample)] == 2 and sample not in wanted):
-                alike[self.key(sample)].append(position)
+        alike = self._alike(set(ours), theirs) if set(ours) - exact.keys() else {}
         found = [
             (row, position)
-            for row, sample in enumerate(wanted)
-            for position in exact.get(sample) or alike[self.key(sample)]
+            for row, sample in enumerate(ours)
+            for position in exact.get(sample) or alike.get(self.key(sample), [])
         ]
         return np.array(found, dtype=np.intp).reshape(-1, 2).T
+
+    def _alike(self, wanted: set[str], offered: list[str]) -> dict[str, list[int]]:
+        """The positions in ``offered`` that an id with no equal may join, by its `key`."""
+        keys = {sample: self.key(sample) for sample in {*wanted, *offered}}
+        spelled, alike = Counter(keys.values()), defaultdict(list)
+        for position, sample in enumerate(offered):
+            # Other ids than barcodes join only one to one.
+            if _barcode(sample) or (spelled[keys[sample]] == 2 and sample not in wanted):
+                alike[keys[sample]].append(position)
+        return alike
