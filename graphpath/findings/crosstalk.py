@@ -195,7 +195,7 @@ class EdgeTests:
         table = self._screen(rows, null).head(most).assign(distinct=False)
         shortlist = table.head(max(1, (table["z"].abs() > _WORTH_ADJUSTING).sum()))
         if len(shortlist):
-            z, products = self._examine(shortlist, rows, null)
+            z, products = self._examine(shortlist, rows, loss, null)
             table.loc[shortlist.index, "z"] = z
             order = np.argsort(-np.abs(z), kind="stable")
             alike = np.abs(np.atleast_2d(np.corrcoef(products[order]))) > _ALIKE
@@ -211,7 +211,8 @@ class EdgeTests:
         *layers, edge = edges[["source_layer", "target_layer", "edge"]].to_numpy(int).T
         can = (np.min(layers, axis=0) >= 0) & self._testable[*layers, edge]
         if can.any():
-            z[can] = self._examine(edges[can], rows, NullFit.of(self._loss(rows), self._known))[0]
+            loss = self._loss(rows)
+            z[can] = self._examine(edges[can], rows, loss, NullFit.of(loss, self._known))[0]
         return z
 
     @property
@@ -253,17 +254,18 @@ class EdgeTests:
         return table.sort_values("z", key=abs, ascending=False, ignore_index=True)
 
     def _examine(
-        self, edges: pd.DataFrame, rows: np.ndarray, null: NullFit
+        self, edges: pd.DataFrame, rows: np.ndarray, loss: Loss, null: NullFit
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each edge's z, given all that could fake it, and the (edges, rows) products."""
         source, target, shared = self._apart(edges)[..., rows]
+        products = source * target
         rivals = np.vstack([shared, *self._strongest_main_effects(rows, null)])
-        rivals = _winning_rivals(source * target, rivals, null)
+        rivals = _winning_rivals(products, rivals, null)
         columns = np.hstack([null.columns, *spline(rivals).swapaxes(1, 2)])
-        null, z = NullFit.of(self._loss(rows), columns), np.zeros(len(edges))
+        null, z = NullFit.of(loss, columns), np.zeros(len(edges))
         for output, own in edges.groupby("output").indices.items():
             z[own] = _product_z(source[own], target[own], null, int(output))
-        return z, source * target
+        return z, products
 
     def _apart(self, edges: pd.DataFrame) -> np.ndarray:
         """(3, edges, samples): the activity of each end's own genes, and of those in both."""

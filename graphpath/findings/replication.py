@@ -9,7 +9,7 @@ from graphpath.findings.evidence import Catalogue, Evidence
 from graphpath.findings.loci import locus_table
 from graphpath.findings.passing import passing, passing_edges
 from graphpath.findings.pathways import pathway_table
-from graphpath.findings.retesting import HOLDS, Measures
+from graphpath.findings.retesting import Measures, holds
 
 _NAMING = ["kind", "class", "id", "name", "layer", "change", "direction"]
 
@@ -39,7 +39,7 @@ def _main_effects(training: Dataset, external: Dataset, network: PathwayNetwork)
 def _edges(training: Dataset, external: Dataset, network: PathwayNetwork) -> pd.DataFrame:
     edges = passing_edges(crosstalk_table(training, network))
     before, after = (retest(edges, each, network) for each in (training, external))
-    held = (after["z"] * edges["z"] > 0) & (after["p_value"] < HOLDS)
+    held = holds(edges["z"], after["z"], after["p_value"])
     return _side_by_side(edges, before, after.assign(held=held))
 
 

@@ -21,6 +21,11 @@ _SAME_OUTCOME = 0.9
 _FEWEST_IN_A_CATEGORY = 5
 
 
+def holds(direction: pd.Series, z: pd.Series, p_values: pd.Series | np.ndarray) -> pd.Series:
+    """Whether each finding, tested again, has the sign of ``direction`` and is significant."""
+    return (z * direction > 0) & (p_values < HOLDS)
+
+
 class Measures:
     """Each finding as one number for each sample of a cohort, which need not be the one it is from.
 
@@ -61,8 +66,8 @@ class Measures:
                 own = np.arange(len(rows)), rows["output"]
                 table.loc[rows.index] = spread_out(results, tested.varies)[own]
         z = table.pop("z")
-        agrees = z * self.findings["sign"].replace(0, 1) > 0
-        return table.assign(p_value=two_sided(z), held=agrees & (two_sided(z) < HOLDS))
+        p_values, signs = two_sided(z), self.findings["sign"].replace(0, 1)
+        return table.assign(p_value=p_values, held=holds(signs, z, p_values))
 
     def _genes(self, rows: pd.DataFrame, layer: Layer, sign: int) -> np.ndarray:
         positions = layer.genes.get_indexer(self.evidence.catalogue.genes)

@@ -68,7 +68,8 @@ class Joiner:
         exact = defaultdict(list)
         for position, sample in enumerate(theirs):
             exact[sample].append(position)
-        alike = self._alike(set(ours), theirs) if set(ours) - exact.keys() else {}
+        all_equal = all(sample in exact for sample in ours)
+        alike = {} if all_equal else self._alike(set(ours), theirs)
         found = [
             (row, position)
             for row, sample in enumerate(ours)
